@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/neaptide-dev/neaptide/test/worker"
+)
+
+type settings struct {
+	config         worker.Config
+	namespace      string
+	deploymentName string
+	queues         startDelays
+	slots          int
+	heartbeat      time.Duration
+
+	crash        bool
+	noPoll       bool
+	dieAfterPoll bool
+}
+
+// startDelays says how long to wait before polling each task queue.
+type startDelays map[string]time.Duration
+
+func readSettings(args []string, getenv func(string) string) (settings, error) {
+	s := parseFlags(args)
+	s.namespace = getenv("TEMPORAL_NAMESPACE")
+	s.deploymentName = getenv("TEMPORAL_DEPLOYMENT_NAME")
+	s.config.BuildID = getenv("TEMPORAL_WORKER_BUILD_ID")
+	s.config.Pod = getenv("HOSTNAME")
+	if s.config.Pod == "" {
+		s.config.Pod, _ = os.Hostname()
+	}
+	if s.namespace == "" || s.deploymentName == "" || s.config.BuildID == "" {
+		return settings{}, errors.New("set TEMPORAL_NAMESPACE, TEMPORAL_DEPLOYMENT_NAME and TEMPORAL_WORKER_BUILD_ID")
+	}
+	return s, nil
+}
+
+func parseFlags(args []string) settings {
+	s, late := settings{queues: startDelays{}}, startDelays{}
+	flags := flag.NewFlagSet("worker", flag.ExitOnError)
+	queues := flags.String("queues", worker.DefaultQueue, "task queues to poll, separated by commas")
+	flags.Func("late", "queues to start polling late, as in mail=15s", late.set)
+	flags.IntVar(&s.slots, "slots", 0, "activity slots on each queue; 0 is the SDK's default")
+	flags.DurationVar(&s.heartbeat, "heartbeat", 0, "worker heartbeat interval; 0 is the SDK's default, negative is off")
+	flags.BoolVar(&s.config.ActivitiesOnly, "activities-only", false, "run no workflows and no Nexus service")
+	flags.DurationVar(&s.config.StopTimeout, "stop-timeout", 0, "how long activities may go on after SIGTERM")
+
+	flags.BoolVar(&s.crash, "crash", false, "exit with an error at once")
+	flags.BoolVar(&s.noPoll, "no-poll", false, "stay up, but never poll")
+	flags.BoolVar(&s.dieAfterPoll, "die-after-poll", false, "exit once Temporal lists the pollers; later starts of the build never poll")
+	flags.BoolVar(&s.config.Panic, "panic", false, "panic in the first task of every workflow")
+	flags.IntVar(&s.config.FailPercent, "fail-percent", 0, "share of Job workflows to fail")
+	flags.BoolVar(&s.config.FailGate, "fail-gate", false, "fail the Smoke workflow")
+	_ = flags.Parse(args) // It exits on an error.
+
+	for queue := range strings.SplitSeq(*queues, ",") {
+		if queue = strings.TrimSpace(queue); queue != "" {
+			s.queues[queue] = 0
+		}
+	}
+	maps.Copy(s.queues, late)
+	return s
+}
+
+func (d startDelays) set(list string) error {
+	for item := range strings.SplitSeq(list, ",") {
+		queue, text, _ := strings.Cut(strings.TrimSpace(item), "=")
+		delay, err := time.ParseDuration(text)
+		if err != nil {
+			return fmt.Errorf("read delay of queue %q: %w", queue, err)
+		}
+		d[queue] = delay
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+// Package worker holds the workflows that the tests and the demo run. Command
+// cmd/worker serves them in pods, and Register serves them in any other process.
+package worker
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+)
+
+// DefaultQueue is the task queue that the worker polls unless told otherwise.
+const DefaultQueue = "jobs"
+
+// The workflow types.
+const (
+	// Job takes a JobInput, runs one activity, and returns a Result.
+	Job = "Job"
+	// Wait takes nothing, and returns a Result after FinishSignal.
+	Wait = "Wait"
+	// Smoke is a gate. It takes one payload or none, and returns a SmokeResult.
+	Smoke = "Smoke"
+	// CallNexus takes a NexusInput, and returns a Result that names the handler's build.
+	CallNexus = "CallNexus"
+)
+
+// Result says who did the work, and when.
+type Result struct {
+	BuildID string
+	Pod     string
+
+	// Of a Job's activity.
+	Attempt   int
+	Scheduled time.Time // When the first attempt was scheduled.
+	Started   time.Time // When the successful attempt began.
+
+	// Pokes is how many PokeSignals a Wait got.
+	Pokes int
+}
+
+// Config says who a worker is, and which faults its build has.
+type Config struct {
+	BuildID string
+	Pod     string
+	// ActivitiesOnly leaves out the workflows and the Nexus service.
+	ActivitiesOnly bool
+	// StopTimeout is how long an activity goes on once its worker is told to stop.
+	StopTimeout time.Duration
+
+	// Panic makes every workflow panic in its first task.
+	Panic bool
+	// FailPercent is the share of Jobs that fail, chosen by workflow ID.
+	FailPercent int
+	// FailGate makes Smoke fail.
+	FailGate bool
+}
+
+// reportTimeout lets an activity that gave up say so, so that it is retried at
+// once and not after its timeout.
+const reportTimeout = 5 * time.Second
+
+// Options returns the options of a worker in a Worker Deployment, whose
+// workflows stay pinned to the build on which they start.
+func Options(deploymentName string, config Config) worker.Options {
+	return worker.Options{
+		DeploymentOptions: worker.DeploymentOptions{
+			UseVersioning:             true,
+			Version:                   worker.WorkerDeploymentVersion{DeploymentName: deploymentName, BuildID: config.BuildID},
+			DefaultVersioningBehavior: workflow.VersioningBehaviorPinned,
+		},
+		DisableWorkflowWorker: config.ActivitiesOnly,
+		WorkerStopTimeout:     config.StopTimeout + reportTimeout,
+	}
+}
+
+// Register adds everything in this package to a worker.
+func Register(registry worker.Registry, config Config) {
+	b := build{config}
+	registry.RegisterActivityWithOptions(b.sleep, activity.RegisterOptions{Name: sleepActivity})
+	if config.ActivitiesOnly {
+		return
+	}
+	registry.RegisterWorkflowWithOptions(b.job, workflow.RegisterOptions{Name: Job})
+	registry.RegisterWorkflowWithOptions(b.wait, workflow.RegisterOptions{Name: Wait})
+	registry.RegisterWorkflowWithOptions(b.smoke, workflow.RegisterOptions{Name: Smoke})
+	registry.RegisterWorkflowWithOptions(b.callNexus, workflow.RegisterOptions{Name: CallNexus})
+	registry.RegisterNexusService(b.nexusService())
+}
+
+// build is the code of one build: its methods are the workflows and activities.
+type build struct{ Config }
+
+func (b build) result() Result { return Result{BuildID: b.BuildID, Pod: b.Pod} }
+
+func (b build) panicIfBroken() {
+	if b.Panic {
+		panic("build " + b.BuildID + " is broken on purpose")
+	}
+}
