@@ -1,0 +1,146 @@
+// Package cluster runs Kubernetes, KEDA and Temporal as local processes on
+// loopback, with no Docker. Only the node is a stand-in: it runs every pod as a
+// local process of one executable.
+//
+// Nothing that the package starts outlives the calling process, even if that is
+// killed. Package programs says where the executables come from.
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/neaptide-dev/neaptide/test/cluster/programs"
+)
+
+// Options configure a Cluster.
+type Options struct {
+	// Dir is where to keep files. Its "logs" folder outlasts Stop. Empty means a
+	// temporary folder, which Stop removes.
+	Dir string
+	// Worker is the executable that every pod runs, whatever its image. Empty
+	// means no node, so pods stay Pending.
+	Worker string
+	// HPASyncPeriod is how often the HPA acts. Zero means Kubernetes' 15 s.
+	HPASyncPeriod time.Duration
+	// Manifests are applied before the controllers start. Pass CRDs here: the
+	// garbage collector takes up to 30 s to notice one that comes later.
+	Manifests [][]byte
+	// WithoutKEDA leaves out KEDA and its CRDs until StartKEDA is called.
+	WithoutKEDA bool
+	// KEDAWebhooks runs KEDA's admission webhooks along with the rest of it.
+	KEDAWebhooks bool
+	// APIServerOnly runs etcd and the API server, and nothing else.
+	APIServerOnly bool
+	// Progress is told of slow downloads and builds. Nil means standard error.
+	Progress io.Writer
+}
+
+// Cluster is a running Kubernetes cluster.
+type Cluster struct {
+	// Config and Kubeconfig, a path, give an administrator's access.
+	Config     *rest.Config
+	Kubeconfig string
+	// LogDir has a file for each component, and pods/NAMESPACE/NAME.log.
+	LogDir string
+
+	// The components, for tests that kill them. One that was not started is nil.
+	Etcd              *Process
+	APIServer         *Process
+	ControllerManager *Process
+	KEDAOperator      *Process
+	KEDAAdapter       *Process
+	KEDAWebhooks      *Process
+
+	options     Options
+	dir         workDir
+	finder      *programs.Finder
+	credentials credentials
+	client      kubernetes.Interface
+	dynamic     dynamic.Interface
+	node        *node
+
+	mu        sync.Mutex // Guards processes.
+	processes []*Process // In the order of their start.
+}
+
+// Start starts a cluster and waits until it works. The context bounds only the
+// start. After an error, nothing is left running.
+func Start(ctx context.Context, options Options) (*Cluster, error) {
+	finder, err := programs.NewFinder(options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := newWorkDir(options.Dir, "kubernetes")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{LogDir: dir.logs, options: options, dir: dir, finder: finder}
+	if err := c.start(ctx); err != nil {
+		c.Stop()
+		return nil, fmt.Errorf("start cluster: %w", err)
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context) error {
+	if err := c.startAPI(ctx); err != nil {
+		return err
+	}
+	for _, manifest := range c.options.Manifests {
+		if err := c.Apply(ctx, manifest); err != nil {
+			return err
+		}
+	}
+	if c.options.APIServerOnly {
+		return nil
+	}
+	// KEDA goes first, so that the garbage collector knows its kinds at once.
+	if !c.options.WithoutKEDA {
+		if err := c.StartKEDA(ctx); err != nil {
+			return err
+		}
+	}
+	if err := c.startControllerManager(ctx); err != nil {
+		return err
+	}
+	return c.startNode()
+}
+
+// Stop ends every pod and component, and removes their data. It may be called twice.
+func (c *Cluster) Stop() {
+	if c.node != nil {
+		c.node.stop()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// The data is thrown away, so a graceful stop would only cost time.
+	for _, process := range slices.Backward(c.processes) {
+		process.Kill()
+	}
+	c.dir.clean()
+}
+
+// run starts a component, and keeps it for Stop.
+func (c *Cluster) run(ctx context.Context, program programs.Program, command Command) (_ *Process, err error) {
+	if command.Path, err = c.finder.Path(ctx, program); err != nil {
+		return nil, err
+	}
+	command.Log = c.dir.log(program.String())
+	process, err := StartProcess(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.processes = append(c.processes, process)
+	return process, nil
+}
