@@ -88,6 +88,7 @@ func (c *Cluster) apiServerCommand(etcdURL string, port int) Command {
 			"--service-account-signing-key-file=" + key,
 
 			// KEDA's adapter is an aggregated API, which needs the front proxy.
+			"--client-ca-file=" + cert,
 			"--proxy-client-cert-file=" + cert,
 			"--proxy-client-key-file=" + key,
 			"--requestheader-client-ca-file=" + cert,
