@@ -1,0 +1,58 @@
+package policy
+
+import (
+	"slices"
+	"time"
+)
+
+// History is what one trigger's earlier decisions leave for the next. The zero
+// value is a scaler that has just started.
+type History struct {
+	// started is set by the first decision on full evidence.
+	started bool
+	last    int64
+	// peaks holds the demand within the scale-down window, oldest and largest first.
+	peaks []peak
+}
+
+type peak struct {
+	at   time.Time
+	pods int64
+}
+
+// record notes the demand, and returns the need of the scale-down window.
+func (h History) record(e evidence, demand int64) (History, need) {
+	peaks := slices.Clone(h.peaks)
+	if !h.started {
+		// Whoever answered before may have had reasons for the pods there are.
+		peaks = []peak{{e.now, e.podsSeen()}}
+	}
+	h.started = true
+	if demand == 0 {
+		// Only KEDA's cooldown delays zero.
+		h.peaks = nil
+		return h, need{}
+	}
+	window := e.settings.ScaleDownWindow
+	peaks = slices.DeleteFunc(peaks, func(p peak) bool { return p.pods <= demand || e.now.Sub(p.at) >= window })
+	peaks = append(peaks, peak{e.now, demand})
+	h.peaks = peaks
+	return h, because(peaks[0].pods, ReasonScaleDownWindow, "%d pods were needed within the last %s", peaks[0].pods, window)
+}
+
+// atMost limits a count of doubtful pods to the last answer. Dead pods linger
+// in Temporal's lists, so doubt may keep pods but must never add any.
+func (h History) atMost(pods int64) int64 {
+	if !h.started {
+		return pods
+	}
+	return min(pods, h.last)
+}
+
+// atLeast returns the size to hold while the workers cannot be seen.
+func (h History) atLeast(podsSeen int64) int64 {
+	if !h.started {
+		return max(podsSeen, h.last)
+	}
+	return h.last
+}

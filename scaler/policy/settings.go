@@ -1,0 +1,63 @@
+// Package policy decides how many pods one worker version needs. It is pure:
+// the time, the evidence and the settings all arrive as arguments.
+package policy
+
+import (
+	"slices"
+	"time"
+)
+
+// TargetMode says when a version counts as the target of a rollout.
+type TargetMode string
+
+// The values of the rolloutTarget trigger key.
+const (
+	TargetAuto   TargetMode = "auto"
+	TargetAlways TargetMode = "always"
+	TargetNever  TargetMode = "never"
+)
+
+// Settings are a user's choices for one trigger.
+type Settings struct {
+	// TaskQueues and QueueTypes select the work that counts. Empty means all.
+	TaskQueues []string
+	QueueTypes []QueueType
+	// AwaitTaskQueues must be registered before a version that gets traffic may sleep.
+	AwaitTaskQueues []string
+
+	TargetQueueSize           int64
+	ActivationTargetQueueSize int64
+	// TargetSlotUtilization is a percentage.
+	TargetSlotUtilization int64
+	// TargetBacklogAge of zero turns growth on age off.
+	TargetBacklogAge time.Duration
+	ScaleDownWindow  time.Duration
+	AllowPacking     bool
+
+	MinCount      int32
+	Floor         int32
+	RolloutTarget TargetMode
+	// TargetTimeout bounds how long TargetAuto keeps a floor under a version that gets no traffic.
+	TargetTimeout time.Duration
+}
+
+// Defaults returns the settings of a trigger that names only its version.
+func Defaults() Settings {
+	return Settings{
+		TargetQueueSize:       5,
+		TargetSlotUtilization: 80,
+		TargetBacklogAge:      10 * time.Second,
+		ScaleDownWindow:       2 * time.Minute,
+		MinCount:              1,
+		RolloutTarget:         TargetAuto,
+		TargetTimeout:         time.Hour,
+	}
+}
+
+func (s Settings) selectsName(taskQueue string) bool {
+	return len(s.TaskQueues) == 0 || slices.Contains(s.TaskQueues, taskQueue)
+}
+
+func (s Settings) selects(id QueueID) bool {
+	return s.selectsName(id.Name) && (len(s.QueueTypes) == 0 || slices.Contains(s.QueueTypes, id.Type))
+}

@@ -1,0 +1,153 @@
+package policy
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// maxHeartbeatInterval is the SDKs' default, and the longest that they allow.
+	maxHeartbeatInterval = time.Minute
+	// heartbeatSlack covers delivery and the time between two reads.
+	heartbeatSlack = 15 * time.Second
+	// livePollerAge is the most that a live poller's time lags: one long poll, and slack.
+	livePollerAge = 90 * time.Second
+)
+
+// Worker is the latest heartbeat of one SDK worker. A process runs one for each task queue.
+type Worker struct {
+	Key       string
+	Identity  string
+	Host      string
+	Process   string
+	TaskQueue string
+	Stopped   bool
+
+	StartedAt   time.Time
+	HeartbeatAt time.Time
+	// Interval is the time since the heartbeat before. It is zero in the first
+	// one, which is sent before the worker takes any task.
+	Interval time.Duration
+
+	Workflow, Activity, Nexus, LocalActivity Slots
+	// LastWorked is the latest heartbeat that reported finished tasks. Tasks on
+	// sticky queues and eager activities show nowhere else.
+	LastWorked time.Time
+}
+
+// Slots counts a worker's slots for one kind of task.
+type Slots struct {
+	Used int64
+	// Total is zero where the worker has no fixed number.
+	Total int64
+}
+
+// Busy reports whether the worker was running a task at its latest heartbeat.
+func (w Worker) Busy() bool {
+	return w.Workflow.Used+w.Activity.Used+w.Nexus.Used+w.LocalActivity.Used > 0
+}
+
+// Alive reports whether the worker is taken to be running. Temporal lists a
+// killed worker as running for minutes, so two missed heartbeats decide.
+func (w Worker) Alive(now time.Time) bool {
+	return !w.Stopped && now.Before(w.presumedDeadAt())
+}
+
+func (w Worker) presumedDeadAt() time.Time {
+	interval := w.Interval
+	if interval <= 0 || interval > maxHeartbeatInterval {
+		interval = maxHeartbeatInterval
+	}
+	return w.HeartbeatAt.Add(2*interval + heartbeatSlack)
+}
+
+func (w Worker) slots(t QueueType) Slots {
+	switch t {
+	case Workflow:
+		return w.Workflow
+	case Activity:
+		return w.Activity
+	default:
+		return w.Nexus
+	}
+}
+
+// generatedPodName matches the names that a ReplicaSet gives its pods: a hash
+// and five random characters, or 63 characters where the hash was cut.
+var generatedPodName = regexp.MustCompile(
+	`^(.+-[bcdfghjklmnpqrstvwxz2-9]{5,10}-|[a-z0-9.-]{58})[bcdfghjklmnpqrstvwxz2-9]{5}$`)
+
+// podKey is the same for all workers of one pod. The host name is the pod's
+// name, except on the host's network: there each process counts as a pod, since
+// counting too few pods would stop running work.
+func podKey(host, process string) string {
+	if generatedPodName.MatchString(host) {
+		return host
+	}
+	return host + "/" + process
+}
+
+// pod is the live workers of one pod.
+type pod []Worker
+
+func (p pod) busy() bool { return slices.ContainsFunc(p, Worker.Busy) }
+
+// unheardSince reports whether the pod may have taken a task at t that its heartbeats do not show yet.
+func (p pod) unheardSince(t time.Time) bool {
+	return slices.ContainsFunc(p, func(w Worker) bool { return !w.HeartbeatAt.After(t) })
+}
+
+// justStarted reports whether the pod has sent only the heartbeat that precedes its first task.
+func (p pod) justStarted() bool {
+	return slices.ContainsFunc(p, func(w Worker) bool { return w.Interval == 0 })
+}
+
+// livePods returns the pods that serve a selected queue. It keeps all of their
+// workers: work on any other queue dies with the pod too.
+func livePods(now time.Time, workers []Worker, settings Settings) []pod {
+	var pods []pod
+	index := map[string]int{}
+	for _, w := range workers {
+		if !w.Alive(now) {
+			continue
+		}
+		key := podKey(w.Host, w.Process)
+		i, ok := index[key]
+		if !ok {
+			i, index[key] = len(pods), len(pods)
+			pods = append(pods, nil)
+		}
+		pods[i] = append(pods[i], w)
+	}
+	return slices.DeleteFunc(pods, func(p pod) bool {
+		return !slices.ContainsFunc(p, func(w Worker) bool { return settings.selectsName(w.TaskQueue) })
+	})
+}
+
+// silentPollers returns the pollers of q that no heartbeat speaks for.
+func (s Sample) silentPollers(q Queue) []Poller {
+	var silent []Poller
+	for _, p := range q.Pollers {
+		if !slices.ContainsFunc(s.Workers, func(w Worker) bool {
+			return w.Identity == p.Identity && w.TaskQueue == q.Name && p.LastAccess.Before(w.presumedDeadAt())
+		}) {
+			silent = append(silent, p)
+		}
+	}
+	return silent
+}
+
+// pollingPods counts the pods behind the pollers that seem alive. SDKs identify themselves as pid@host.
+func pollingPods(now time.Time, pollers []Poller) int64 {
+	keys := map[string]bool{}
+	for _, p := range pollers {
+		if now.Sub(p.LastAccess) < livePollerAge {
+			process, rest, _ := strings.Cut(p.Identity, "@")
+			host, _, _ := strings.Cut(rest, "@")
+			keys[podKey(host, process)] = true
+		}
+	}
+	return int64(len(keys))
+}

@@ -1,0 +1,224 @@
+package scaler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+)
+
+// parallelReads bounds one deployment's calls in flight.
+const parallelReads = 4
+
+type queueRead struct {
+	QueueReport
+	err error
+}
+
+type versionRead struct {
+	VersionReport
+	currentCreatedAt time.Time
+	err              error
+}
+
+// sweep is one round of backlog reads for one deployment.
+type sweep struct {
+	*deployment
+	temporal Temporal
+	queues   map[policy.QueueID]queueRead
+	// claimed adds up the statistics of the versions read so far.
+	claimed          map[policy.QueueID]policy.Stats
+	currentCreatedAt func() (time.Time, error)
+	err              error // the first failure
+}
+
+// sweep reads each queue's sum, which is cheap, and then only the versions that
+// could have work, which is not. Those that usually explain the sums go first.
+func (d *deployment) sweep(ctx context.Context) error {
+	views := d.views(func(view) bool { return true })
+	s, err := d.beginSweep(ctx, views)
+	if err != nil {
+		return err
+	}
+	s.readQueues(ctx, queuesOf(views))
+	rerouted := s.noteRouting()
+
+	var first, rest []view
+	for _, v := range views {
+		if v.readDue || v.awake || rerouted || s.unreadable(v) || (v.status.GetsTraffic() && s.showsWork(v)) {
+			first = append(first, v)
+		} else {
+			rest = append(rest, v)
+		}
+	}
+	s.read(ctx, first, s.firstPriority)
+	s.read(ctx, rest, s.sleeperPriority)
+	return s.err
+}
+
+// readNewVersions gives new triggers their first answer without waiting for the next sweep.
+func (d *deployment) readNewVersions(ctx context.Context) error {
+	views := d.views(func(v view) bool { return v.describedAt.IsZero() })
+	s, err := d.beginSweep(ctx, views)
+	if err != nil {
+		return err
+	}
+	s.read(ctx, views, func(view) (budget.Priority, bool) { return budget.Routine, true })
+	return s.err
+}
+
+func (d *deployment) beginSweep(ctx context.Context, views []view) (*sweep, error) {
+	temporal, err := d.dial(ctx)
+	if err != nil {
+		d.update(versionsOf(views), func(_ time.Time, v *version) { v.sample.VersionRead.Err = err })
+		return nil, err
+	}
+	return &sweep{
+		deployment: d, temporal: temporal,
+		queues: map[policy.QueueID]queueRead{}, claimed: map[policy.QueueID]policy.Stats{},
+		currentCreatedAt: sync.OnceValues(func() (time.Time, error) { return temporal.CurrentCreatedAt(ctx, d.key.name) }),
+	}, nil
+}
+
+func (s *sweep) readQueues(ctx context.Context, ids []policy.QueueID) {
+	ids = slices.DeleteFunc(ids, func(id policy.QueueID) bool { _, done := s.queues[id]; return done })
+	reads := inParallel(ids, func(id policy.QueueID) (read queueRead) {
+		read.QueueReport, read.err = s.temporal.ReadQueue(ctx, id)
+		return read
+	})
+	for i, id := range ids {
+		s.queues[id], s.err = reads[i], cmp.Or(s.err, reads[i].err)
+	}
+}
+
+// noteRouting reports whether any queue's routing changed, and with it the status of some version.
+func (s *sweep) noteRouting() (changed bool) {
+	routedAt := map[policy.QueueID]time.Time{}
+	for id, read := range s.queues {
+		last, known := s.routedAt[id]
+		if routedAt[id] = last; read.err == nil {
+			routedAt[id] = read.RoutedAt
+			changed = changed || !known || !last.Equal(read.RoutedAt)
+		}
+	}
+	s.routedAt = routedAt
+	return changed
+}
+
+// read reads the versions that priorityOf selects, and publishes a new sample for all.
+func (s *sweep) read(ctx context.Context, views []view, priorityOf func(view) (budget.Priority, bool)) {
+	reads := map[*version]*versionRead{}
+	for i, read := range inParallel(views, func(v view) *versionRead {
+		if priority, ok := priorityOf(v); ok {
+			return s.readVersion(ctx, v, priority)
+		}
+		return nil
+	}) {
+		reads[views[i].version] = read
+		if read != nil {
+			s.err = cmp.Or(s.err, read.err)
+			s.readQueues(ctx, slices.Collect(maps.Keys(read.Queues)))
+		}
+	}
+	s.claim(ctx, reads)
+	s.update(versionsOf(views), func(now time.Time, v *version) { s.publish(now, v, reads[v]) })
+}
+
+// readVersion returns nil if there was no budget to spare.
+func (s *sweep) readVersion(ctx context.Context, v view, priority budget.Priority) *versionRead {
+	var read versionRead
+	read.VersionReport, read.err = s.temporal.ReadVersion(budget.WithPriority(ctx, priority), s.key.name, v.buildID)
+	if priority == budget.Spare && errors.Is(read.err, budget.ErrSpent) {
+		return nil
+	}
+	if read.err == nil && v.guessesTarget && !read.WasCurrent && read.Status != policy.NotRegistered && !read.Status.GetsTraffic() {
+		read.currentCreatedAt, read.err = s.currentCreatedAt()
+	}
+	return &read
+}
+
+// claim adds the reads to s.claimed. On a server that credits new workflows to
+// no version, it hands what no other version claims to those that get traffic.
+func (s *sweep) claim(ctx context.Context, reads map[*version]*versionRead) {
+	var routed []*versionRead
+	for _, read := range reads {
+		switch {
+		case read == nil || read.err != nil:
+		case read.Status.GetsTraffic():
+			routed = append(routed, read)
+		default:
+			s.add(read)
+		}
+	}
+	if len(routed) == 0 {
+		return
+	}
+	credits, err := s.temporal.CreditsUnpinnedBacklog(ctx)
+	for _, read := range routed {
+		if read.err = err; err == nil && !credits {
+			s.creditSums(read)
+		}
+		s.err = cmp.Or(s.err, read.err)
+	}
+	for _, read := range routed {
+		s.add(read)
+	}
+}
+
+func (s *sweep) add(read *versionRead) {
+	for id, stats := range read.Queues {
+		c := s.claimed[id]
+		s.claimed[id] = policy.Stats{
+			Backlog: c.Backlog + stats.Backlog, BacklogAge: max(c.BacklogAge, stats.BacklogAge),
+			AddRate: c.AddRate + stats.AddRate, DispatchRate: c.DispatchRate + stats.DispatchRate,
+		}
+	}
+}
+
+func (s *sweep) creditSums(read *versionRead) {
+	for id, own := range read.Queues {
+		queue, others := s.queues[id], s.claimed[id]
+		read.err = cmp.Or(read.err, queue.err)
+		own.Backlog = max(own.Backlog, queue.Sum.Backlog-others.Backlog)
+		own.AddRate = max(own.AddRate, queue.Sum.AddRate-others.AddRate)
+		own.DispatchRate = max(own.DispatchRate, queue.Sum.DispatchRate-others.DispatchRate)
+		if own.Backlog > 0 || others.Waiting() == 0 {
+			own.BacklogAge = max(own.BacklogAge, queue.Sum.BacklogAge)
+		}
+		read.Queues[id] = own
+	}
+}
+
+// publish updates one version. A nil read means that the sums vouch for its last one.
+func (s *sweep) publish(now time.Time, v *version, read *versionRead) {
+	fresh := policy.Reading{At: now, Expires: now.Add(2*s.options.Interval + 10*time.Second)}
+	switch {
+	case read == nil:
+		v.sample.VersionRead = fresh
+	case read.err != nil:
+		v.sample.VersionRead.Err, v.readDue = read.err, true
+		return
+	default:
+		v.setReport(fresh, read.VersionReport, read.currentCreatedAt)
+	}
+	v.setPollers(fresh, s.key.name, s.queues)
+}
+
+func inParallel[In, Out any](inputs []In, f func(In) Out) []Out {
+	outputs := make([]Out, len(inputs))
+	var group errgroup.Group
+	group.SetLimit(parallelReads)
+	for i, input := range inputs {
+		group.Go(func() error { outputs[i] = f(input); return nil })
+	}
+	_ = group.Wait() // No call returns an error.
+	return outputs
+}

@@ -1,0 +1,117 @@
+package scaler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+)
+
+const (
+	// slowSweep is how often a sleeping version is read although no sum points to it.
+	slowSweep = time.Minute
+	// queuelessSweep is the same for a version that has no queue whose sum could.
+	queuelessSweep = 15 * time.Second
+	// ageJitter is how far the ages in two reads of one sweep may differ.
+	ageJitter = 2 * time.Second
+)
+
+// view is what a sweep knew about a version when it began. It needs no lock.
+type view struct {
+	version       *version
+	buildID       string
+	status        policy.Status
+	queues        []policy.Queue
+	describedAt   time.Time
+	readDue       bool
+	awake         bool
+	guessesTarget bool
+}
+
+// views returns the matching versions, those read longest ago first.
+func (d *deployment) views(match func(view) bool) []view {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := time.Now()
+	var views []view
+	for _, v := range d.versions {
+		view := view{
+			version: v, buildID: v.buildID, status: v.sample.Version.Status, queues: v.sample.Queues,
+			describedAt: v.describedAt, readDue: v.readDue, awake: v.awake(now),
+		}
+		for _, w := range v.watches {
+			view.guessesTarget = view.guessesTarget || w.request.Trigger.RolloutTarget == policy.TargetAuto
+		}
+		if match(view) {
+			views = append(views, view)
+		}
+	}
+	slices.SortFunc(views, func(a, b view) int {
+		return cmp.Or(a.describedAt.Compare(b.describedAt), cmp.Compare(a.buildID, b.buildID))
+	})
+	return views
+}
+
+func (s *sweep) firstPriority(v view) (budget.Priority, bool) {
+	if !v.awake && s.showsWork(v) {
+		return budget.Urgent, true
+	}
+	return budget.Routine, true
+}
+
+// sleeperPriority says whether, and how urgently, to read a version that was asleep.
+func (s *sweep) sleeperPriority(v view) (budget.Priority, bool) {
+	age := time.Since(v.describedAt)
+	switch {
+	case s.unclaimedWork(v):
+		return budget.Urgent, true
+	case len(v.queues) == 0:
+		return budget.Routine, age >= queuelessSweep
+	case !s.showsWork(v):
+		return budget.Spare, age >= slowSweep
+	case age >= slowSweep:
+		return budget.Routine, true
+	default:
+		// A busy sibling hides a query in the sum's add rate.
+		return budget.Spare, true
+	}
+}
+
+func (s *sweep) unreadable(v view) bool {
+	return slices.ContainsFunc(v.queues, func(q policy.Queue) bool { return s.queues[q.QueueID].err != nil })
+}
+
+func (s *sweep) showsWork(v view) bool {
+	return slices.ContainsFunc(v.queues, func(q policy.Queue) bool { return !s.queues[q.QueueID].Sum.Quiet() })
+}
+
+// unclaimedWork reports whether one of v's queues holds more than the versions read so far account for.
+func (s *sweep) unclaimedWork(v view) bool {
+	return slices.ContainsFunc(v.queues, func(q policy.Queue) bool {
+		sum, claimed := s.queues[q.QueueID].Sum, s.claimed[q.QueueID]
+		return sum.Waiting() > claimed.Waiting() || sum.BacklogAge > claimed.BacklogAge+ageJitter ||
+			(!sum.Quiet() && claimed.Quiet())
+	})
+}
+
+func versionsOf(views []view) []*version {
+	versions := make([]*version, len(views))
+	for i, v := range views {
+		versions[i] = v.version
+	}
+	return versions
+}
+
+func queuesOf(views []view) []policy.QueueID {
+	var ids []policy.QueueID
+	for _, v := range views {
+		for _, q := range v.queues {
+			if !slices.Contains(ids, q.QueueID) {
+				ids = append(ids, q.QueueID)
+			}
+		}
+	}
+	return ids
+}

@@ -1,0 +1,186 @@
+package trigger
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+)
+
+// field reads and writes one value of a Trigger as text.
+type field struct {
+	parse  func(string) error
+	format func() string
+}
+
+func text(p *string, check func(string) error) field {
+	return field{
+		parse:  func(s string) error { *p = s; return check(s) },
+		format: func() string { return *p },
+	}
+}
+
+func number[N int32 | int64](p *N, least, most int64) field {
+	return field{
+		parse: func(s string) error {
+			// Templates write whole numbers as 5.0 or 1e+06.
+			f, err := strconv.ParseFloat(s, 64)
+			if err != nil || f != float64(int64(f)) || f < float64(least) || f > float64(most) {
+				return fmt.Errorf("%q is not a whole number from %d to %d", s, least, most)
+			}
+			*p = N(f)
+			return nil
+		},
+		format: func() string { return strconv.FormatInt(int64(*p), 10) },
+	}
+}
+
+func percent(p *int64) field {
+	f := number(p, 1, 100)
+	parse := f.parse
+	f.parse = func(s string) error { return parse(strings.TrimSpace(strings.TrimSuffix(s, "%"))) }
+	return f
+}
+
+func duration(p *time.Duration) field {
+	return field{
+		parse: func(s string) (err error) {
+			*p, err = time.ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
+			if err != nil || *p < 0 {
+				return fmt.Errorf("%q is not a duration with a unit, such as 30s or 5m", s)
+			}
+			return nil
+		},
+		format: func() string { return p.String() },
+	}
+}
+
+func boolean(p *bool) field {
+	return field{
+		parse: func(s string) (err error) {
+			if *p, err = strconv.ParseBool(strings.ToLower(s)); err != nil {
+				return fmt.Errorf("%q is not true or false", s)
+			}
+			return nil
+		},
+		format: func() string { return strconv.FormatBool(*p) },
+	}
+}
+
+func targetMode(p *policy.TargetMode) field {
+	return field{
+		parse: func(s string) error {
+			switch mode := policy.TargetMode(strings.ToLower(s)); mode {
+			case policy.TargetAuto, policy.TargetAlways, policy.TargetNever:
+				*p = mode
+			case "true":
+				*p = policy.TargetAlways
+			case "false":
+				*p = policy.TargetNever
+			default:
+				return fmt.Errorf("%q is not auto, always or never", s)
+			}
+			return nil
+		},
+		format: func() string { return string(*p) },
+	}
+}
+
+func queueTypes(p *[]policy.QueueType) field {
+	f := list(p)
+	parse := f.parse
+	f.parse = func(s string) error {
+		if err := parse(strings.ToLower(s)); err != nil {
+			return err
+		}
+		for _, t := range *p {
+			if t != policy.Workflow && t != policy.Activity && t != policy.Nexus {
+				return fmt.Errorf("%q is not workflow, activity or nexus", t)
+			}
+		}
+		return nil
+	}
+	return f
+}
+
+// listItem matches one item of a list, in which a backslash escapes a comma or another backslash.
+var listItem = regexp.MustCompile(`(?s)(?:\\[\\,]|[^,])+`)
+
+var (
+	escapeItem   = strings.NewReplacer(`\`, `\\`, `,`, `\,`)
+	unescapeItem = strings.NewReplacer(`\\`, `\`, `\,`, `,`)
+)
+
+func list[S ~string](p *[]S) field {
+	return field{
+		parse: func(s string) error {
+			*p = nil
+			for _, item := range listItem.FindAllString(s, -1) {
+				item = unescapeItem.Replace(strings.TrimSpace(item))
+				if err := checkName(item); err != nil {
+					return err
+				}
+				if item != "" && !slices.Contains(*p, S(item)) {
+					*p = append(*p, S(item))
+				}
+			}
+			return nil
+		},
+		format: func() string {
+			items := make([]string, len(*p))
+			for i, item := range *p {
+				items[i] = escapeItem.Replace(string(item))
+			}
+			return strings.Join(items, ",")
+		},
+	}
+}
+
+func checkName(s string) error {
+	if len(s) > 1000 || !utf8.ValidString(s) || strings.ContainsFunc(s, unicode.IsControl) {
+		return errors.New("a name must be one line of at most 1000 bytes; separate the items of a list with commas")
+	}
+	return nil
+}
+
+func checkVersionPart(s string) error {
+	if len(s) > 480 || strings.HasPrefix(s, "__") {
+		return errors.New(`use at most 480 bytes, and no leading "__": Temporal allows no others`)
+	}
+	return checkName(s)
+}
+
+func checkDeploymentName(s string) error {
+	if strings.ContainsAny(s, ".:") {
+		return fmt.Errorf(`%q holds "." or ":", which Temporal does not allow; give the name without the build ID`, s)
+	}
+	return checkVersionPart(s)
+}
+
+var (
+	hostName   = regexp.MustCompile(`^[A-Za-z0-9_.:-]+$`)
+	objectName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$`)
+)
+
+func checkEndpoint(s string) error {
+	host, port, err := net.SplitHostPort(s)
+	if n, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || n == 0 || !hostName.MatchString(host) {
+		return fmt.Errorf("%q is not a host:port, such as temporal-frontend.temporal:7233", s)
+	}
+	return nil
+}
+
+func checkConnection(s string) error {
+	if !objectName.MatchString(s) {
+		return fmt.Errorf("%q is not the name of a WorkerConnection in the ScaledObject's own namespace", s)
+	}
+	return nil
+}

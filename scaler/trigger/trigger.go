@@ -1,0 +1,109 @@
+// Package trigger converts between a KEDA trigger's metadata and typed settings.
+package trigger
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+)
+
+// Source says how to reach a Temporal namespace. Exactly one of Endpoint and Connection is set.
+type Source struct {
+	// Endpoint is a host:port that is reached in plain text.
+	Endpoint string
+	// Connection names a WorkerConnection in the ScaledObject's own Kubernetes namespace.
+	Connection string
+	// Namespace is the Temporal namespace.
+	Namespace string
+}
+
+// Trigger is one trigger of a ScaledObject.
+type Trigger struct {
+	Source
+	DeploymentName string
+	BuildID        string
+	policy.Settings
+}
+
+// Default returns a trigger that has every default, and names no version yet.
+func Default() Trigger {
+	return Trigger{Source: Source{Namespace: "default"}, Settings: policy.Defaults()}
+}
+
+// Parse reads a trigger's metadata. Its error names each bad key, and the fix.
+func Parse(metadata map[string]string) (Trigger, error) {
+	t := Default()
+	var problems []string
+	given := map[*key]entry{}
+	for _, name := range slices.Sorted(maps.Keys(metadata)) {
+		if err := t.set(entry{name, strings.TrimSpace(metadata[name])}, given); err != nil {
+			problems = append(problems, fmt.Sprintf("trigger key %q: %v", name, err))
+		}
+	}
+	if len(problems) == 0 {
+		problems = t.missing()
+	}
+	if len(problems) > 0 {
+		return Trigger{}, errors.New(strings.Join(problems, "; "))
+	}
+	return t, nil
+}
+
+// FillFromEnv returns a ScaledObject's metadata as KEDA would send it, taking
+// the values of its FromEnv keys from metadata that KEDA did send.
+func FillFromEnv(written, sent map[string]string) map[string]string {
+	filled := maps.Clone(written)
+	for name := range written {
+		if strings.HasSuffix(name, fromEnv) {
+			filled[name] = sent[name]
+		}
+	}
+	return filled
+}
+
+type entry struct{ name, value string }
+
+func (t *Trigger) set(e entry, given map[*key]entry) error {
+	k, err := lookUp(e.name)
+	if k == nil || e.value == "" {
+		return err
+	}
+	if other, ok := given[k]; ok && other.value != e.value {
+		return fmt.Errorf("it differs from %q; keep one of the two", other.name)
+	}
+	given[k] = e
+	return k.field(t).parse(e.value)
+}
+
+func (t *Trigger) missing() []string {
+	var problems []string
+	require := func(name, value, hint string) {
+		if value == "" {
+			problems = append(problems, fmt.Sprintf(
+				"trigger key %q is missing: set it to %s (KEDA drops %s%s if its variable is empty)", name, hint, name, fromEnv))
+		}
+	}
+	require("endpoint", t.Endpoint+t.Connection, `Temporal's host:port, or set "connection"`)
+	require("workerDeploymentName", t.DeploymentName, "the name of the Temporal worker deployment")
+	require("workerDeploymentBuildId", t.BuildID, "the build ID that these pods run")
+	if t.Endpoint != "" && t.Connection != "" {
+		problems = append(problems, `trigger keys "endpoint" and "connection" exclude each other: a connection has its own address`)
+	}
+	return problems
+}
+
+// Metadata returns the metadata that Parse reads as t. It leaves defaults out.
+func (t Trigger) Metadata() map[string]string {
+	defaults := Default()
+	metadata := map[string]string{}
+	for _, k := range keys {
+		if value := k.field(&t).format(); value != k.field(&defaults).format() || k.identifies && value != "" {
+			metadata[k.name] = value
+		}
+	}
+	return metadata
+}

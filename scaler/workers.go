@@ -1,0 +1,133 @@
+package scaler
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+)
+
+const (
+	// visibilityLife is how long a list of heartbeats or a count of workflows is
+	// acted on. The budget for them is small, so many deployments must take turns.
+	visibilityLife = 75 * time.Second
+	// workerMemory outlasts the five minutes for which Temporal lists a dead worker's pollers.
+	workerMemory = 8 * time.Minute
+)
+
+// readWorkers reads heartbeats and open workflows, for the versions whose answers depend on them.
+func (d *deployment) readWorkers(ctx context.Context) error {
+	unsettled := d.selectVersions(func(now time.Time, v *version) bool {
+		return !v.describedAt.IsZero() && v.sample.Version.Status != policy.NotRegistered && !v.sample.Settled(now)
+	})
+	var err error
+	if len(unsettled) > 0 {
+		err = d.readHeartbeats(ctx)
+	}
+	for _, v := range d.selectVersions(d.countDue) {
+		err = cmp.Or(d.countOpenWorkflows(ctx, v), err)
+	}
+	return err
+}
+
+func (d *deployment) readHeartbeats(ctx context.Context) error {
+	versions := d.selectVersions(func(time.Time, *version) bool { return true })
+	began := time.Now()
+	var heartbeats []Heartbeat
+	temporal, err := d.dial(ctx)
+	if err == nil {
+		heartbeats, err = temporal.ListHeartbeats(ctx, d.key.name)
+	}
+	d.update(versions, func(now time.Time, v *version) {
+		if err != nil {
+			v.sample.WorkersRead.Err = err
+			return
+		}
+		v.setHeartbeats(now, heartbeats)
+		v.sample.WorkersRead = policy.Reading{At: began, Expires: now.Add(d.options.Interval + visibilityLife)}
+	})
+	return err
+}
+
+// setHeartbeats takes in the listed heartbeats. A worker that has left the list
+// is remembered, because a restart of Temporal empties it while work goes on.
+func (v *version) setHeartbeats(now time.Time, listed []Heartbeat) {
+	known := map[string]policy.Worker{}
+	for _, w := range v.sample.Workers {
+		known[w.Key] = w
+	}
+	var workers []policy.Worker
+	reported := map[string]Heartbeat{}
+	for _, h := range listed {
+		if h.BuildID == v.buildID {
+			workers, reported[h.Key] = append(workers, v.workerOf(now, h, known[h.Key])), h
+		}
+	}
+	for key, w := range known {
+		if _, ok := reported[key]; !ok && now.Sub(w.HeartbeatAt) < workerMemory {
+			workers, reported[key] = append(workers, w), v.heartbeats[key]
+		}
+	}
+	slices.SortFunc(workers, func(a, b policy.Worker) int { return cmp.Compare(a.Key, b.Key) })
+	v.sample.Workers, v.heartbeats = workers, reported
+}
+
+// workerOf moves a heartbeat onto our clock: whatever its own says, a new one
+// arrived between the last list and this.
+func (v *version) workerOf(now time.Time, h Heartbeat, known policy.Worker) policy.Worker {
+	last, seen := v.heartbeats[h.Key]
+	if seen && last.HeartbeatAt.Equal(h.HeartbeatAt) && last.Stopped == h.Stopped {
+		return known
+	}
+	earliest, latest := v.sample.WorkersRead.At, now
+	if earliest.IsZero() {
+		latest = v.sample.WatchedSince
+	}
+	w := h.Worker
+	if w.HeartbeatAt.Before(earliest) {
+		w.HeartbeatAt = earliest
+	} else if w.HeartbeatAt.After(latest) {
+		w.HeartbeatAt = latest
+	}
+	w.StartedAt = w.HeartbeatAt.Add(h.StartedAt.Sub(h.HeartbeatAt))
+	w.LastWorked = known.LastWorked
+	if h.NewTasks > 0 || (seen && h.Tasks != last.Tasks) {
+		w.LastWorked = w.HeartbeatAt
+	}
+	return w
+}
+
+func (d *deployment) countDue(now time.Time, v *version) bool {
+	if v.describedAt.IsZero() || !v.sample.NeedsOpenWorkflows() {
+		v.sample.OpenWorkflows, v.sample.OpenWorkflowsRead = 0, policy.Reading{}
+		return false
+	}
+	read := v.sample.OpenWorkflowsRead
+	return read.Err != nil || now.Sub(read.At) >= min(3*d.options.Interval, visibilityLife/2)
+}
+
+func (d *deployment) countOpenWorkflows(ctx context.Context, v *version) error {
+	d.mu.Lock()
+	count := Temporal.CountOpenWorkflows
+	if v.sample.Version.Status == policy.NotRegistered {
+		count = Temporal.CountPinnedWorkflows // The others move on to Current by themselves.
+	}
+	d.mu.Unlock()
+
+	var open int64
+	temporal, err := d.dial(ctx)
+	if err == nil {
+		open, err = count(temporal, ctx, d.key.name, v.buildID)
+	}
+	d.update([]*version{v}, func(now time.Time, v *version) {
+		if err != nil {
+			v.sample.OpenWorkflowsRead.Err = err
+			return
+		}
+		v.sample.OpenWorkflows = open
+		v.sample.OpenWorkflowsRead = policy.Reading{At: now, Expires: now.Add(d.options.Interval + visibilityLife)}
+	})
+	return err
+}
