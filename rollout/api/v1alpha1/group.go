@@ -1,0 +1,56 @@
+// Package v1alpha1 holds the resources of the neaptide.dev API group.
+//
+// +kubebuilder:object:generate=true
+// +groupName=neaptide.dev
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the API group and version of these resources.
+var GroupVersion = schema.GroupVersion{Group: "neaptide.dev", Version: "v1alpha1"}
+
+// AddToScheme registers the resources with a scheme.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion, &WorkerRollout{}, &WorkerRolloutList{}, &WorkerConnection{}, &WorkerConnectionList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
+
+// Labels on the objects of a build, and on its pods. A value that is not a
+// valid label value is cleaned and ends in a hash.
+const (
+	RolloutLabel = "neaptide.dev/rollout"
+	BuildIDLabel = "neaptide.dev/build-id"
+	PoolLabel    = "neaptide.dev/pool"
+)
+
+// Annotations on the objects of a build, with the exact texts behind the labels.
+const (
+	RolloutAnnotation = "neaptide.dev/rollout"
+	BuildIDAnnotation = "neaptide.dev/build-id"
+)
+
+// Finalizer holds a WorkerRollout until its deletion policy is carried out, and
+// a WorkerConnection while a WorkerRollout names it.
+const Finalizer = "neaptide.dev/finalizer"
+
+// Control is a request to a WorkerRollout, made by setting the annotation of
+// this name to the target's build ID. Neaptide records the request with the
+// build and removes the annotation.
+type Control string
+
+// The controls. Release and Reclaim concern the whole rollout, and take any value.
+const (
+	ControlRelease     Control = "neaptide.dev/release"
+	ControlReclaim     Control = "neaptide.dev/reclaim"
+	ControlRetry       Control = "neaptide.dev/retry"
+	ControlResume      Control = "neaptide.dev/resume"
+	ControlPromote     Control = "neaptide.dev/promote"
+	ControlPromoteFull Control = "neaptide.dev/promote-full"
+	ControlPause       Control = "neaptide.dev/pause"
+	ControlAbort       Control = "neaptide.dev/abort"
+)

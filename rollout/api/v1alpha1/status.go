@@ -1,0 +1,97 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The condition types. All but Ready are present only while they are true.
+const (
+	// ConditionReady is true when the build in the spec is Current, awake or asleep.
+	ConditionReady = "Ready"
+	// ConditionReconciling means that the rollout goes on without a change to the spec.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled means that it needs a new spec or a retry.
+	ConditionStalled = "Stalled"
+	// ConditionRoutingHeld means that Neaptide leaves Temporal's routing to someone else.
+	ConditionRoutingHeld = "RoutingHeld"
+	// ConditionCleanupBlocked means that Temporal refuses to delete the record of an old version.
+	ConditionCleanupBlocked = "CleanupBlocked"
+)
+
+// WorkerRolloutStatus holds no live counters, so a quiet system never writes it.
+type WorkerRolloutStatus struct {
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// TargetBuildID is the build that the spec describes.
+	// +optional
+	TargetBuildID string `json:"targetBuildID,omitempty"`
+	// CurrentBuildID is Temporal's Current version.
+	// +optional
+	CurrentBuildID string `json:"currentBuildID,omitempty"`
+	// RampingBuildID is Temporal's Ramping version.
+	// +optional
+	RampingBuildID string `json:"rampingBuildID,omitempty"`
+	// RampPercentage is the Ramping version's share of new workflows.
+	// +optional
+	RampPercentage int32 `json:"rampPercentage,omitempty"`
+
+	// Paused is true between a pause and a resume.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// Step is set while the target is at a step of its ramp.
+	// +optional
+	Step *StepStatus `json:"step,omitempty"`
+
+	// ManagerIdentity is who manages the routing in Temporal.
+	// +optional
+	ManagerIdentity string `json:"managerIdentity,omitempty"`
+
+	// Versions lists the builds that this rollout runs, newest first, then those that only Temporal routes to.
+	// +optional
+	// +listType=atomic
+	Versions []VersionStatus `json:"versions,omitempty"`
+}
+
+// StepStatus describes the step that the target is at.
+type StepStatus struct {
+	// Number counts from 1.
+	Number int32 `json:"number"`
+	// Of is the number of steps.
+	Of int32 `json:"of"`
+	// EndsAt is the earliest end of the step. It is unset if the step waits for a promote.
+	// +optional
+	EndsAt *metav1.Time `json:"endsAt,omitempty"`
+	// Analysis is Healthy, Suspect, NothingLearnt, Unreadable or Disabled.
+	// +optional
+	Analysis string `json:"analysis,omitempty"`
+}
+
+// VersionStatus describes one build.
+type VersionStatus struct {
+	BuildID string `json:"buildID"`
+	// Status is Temporal's: NotRegistered, Inactive, Ramping, Current, Draining or Drained.
+	Status string `json:"status"`
+	// Message says why an old build is still here.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// DeleteAfter is the earliest time at which the build is deleted.
+	// +optional
+	DeleteAfter *metav1.Time `json:"deleteAfter,omitempty"`
+	// +optional
+	// +listType=atomic
+	Pools []PoolStatus `json:"pools,omitempty"`
+}
+
+// PoolStatus describes one Deployment.
+type PoolStatus struct {
+	Name string `json:"name"`
+	// Deployment is the name of the Deployment, and of its ScaledObject.
+	Deployment    string `json:"deployment"`
+	Replicas      int32  `json:"replicas"`
+	ReadyReplicas int32  `json:"readyReplicas"`
+	// Reason says why the pool has these pods.
+	Reason string `json:"reason"`
+}

@@ -1,0 +1,178 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/rollout/render"
+)
+
+// runBuild creates or updates the objects of every pool.
+func (p *pass) runBuild(ctx context.Context, b *build, pools []plan.Pool, decisions []plan.PoolDecision) error {
+	var errs []error
+	for i, pool := range pools {
+		errs = append(errs, p.runPool(ctx, b, p.renderer(b, pool.Pool, decisions[i])))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	// Under a fixed build ID an edit can drop a pool.
+	for name, o := range b.objects {
+		if !slices.ContainsFunc(b.pools, func(pool v1alpha1.Pool) bool { return pool.Name == name }) {
+			errs = append(errs, p.deleteObjects(ctx, o))
+		}
+	}
+	// Only now does no object have an older revision as its owner.
+	for _, revision := range b.replaced {
+		errs = append(errs, p.delete(ctx, revision))
+	}
+	return errors.Join(errs...)
+}
+
+func (p *pass) runPool(ctx context.Context, b *build, pool render.Pool) error {
+	o := b.objects[pool.Spec.Name]
+	var upkeep error
+	if o.deployment != nil {
+		upkeep = p.repairStuck(ctx, b, o.deployment)
+		if pool.Decision.Shrinking {
+			upkeep = errors.Join(upkeep, p.protectBusyPods(ctx, o.deployment, o.report.Sample.Workers))
+		}
+	}
+
+	created, err := upsert(ctx, p, o.deployment, pool.Deployment(), render.MergeDeployment)
+	if err != nil {
+		return fmt.Errorf("apply Deployment %s: %w", pool.Name, err)
+	}
+	if created {
+		p.tell(ctx, b, normal("DeploymentCreated", "Created Deployment %s for build %s", pool.Name, b.id))
+	}
+	if err := p.applyScaledObject(ctx, o, pool.ScaledObject()); err != nil {
+		return fmt.Errorf("apply ScaledObject %s: %w", pool.Name, err)
+	}
+	if budget := pool.DisruptionBudget(); budget != nil {
+		_, err = upsert(ctx, p, o.budget, budget, func(live, desired *policyv1.PodDisruptionBudget) { live.Spec = desired.Spec })
+	} else if o.budget != nil {
+		err = p.delete(ctx, o.budget)
+	}
+	if err != nil {
+		return fmt.Errorf("apply PodDisruptionBudget %s: %w", pool.Name, err)
+	}
+	return upkeep
+}
+
+func (p *pass) applyScaledObject(ctx context.Context, o *objects, desired *kedav1alpha1.ScaledObject) error {
+	if live := o.scaledObject; live != nil && !equality.Semantic.DeepEqual(live.Spec, desired.Spec) {
+		if err := p.renewCooldown(ctx, o, min(ptr.Deref(live.Spec.CooldownPeriod, 0), *desired.Spec.CooldownPeriod)); err != nil {
+			return err
+		}
+	}
+	_, err := upsert(ctx, p, o.scaledObject, desired, func(live, desired *kedav1alpha1.ScaledObject) { live.Spec = desired.Spec })
+	return err
+}
+
+// renewCooldown makes an edit safe. KEDA's first poll after one can count as
+// inactive, and takes every pod if the cooldown has run out, as it has after an
+// outage of the scaler. So a pool that may have work is first marked as just active.
+func (p *pass) renewCooldown(ctx context.Context, o *objects, cooldownSeconds int32) error {
+	so := o.scaledObject
+	idle := o.report != nil && o.report.Err == nil && o.report.Decision.Pods == 0
+	last := so.Status.LastActiveTime
+	if idle || o.deployment == nil || ptr.Deref(o.deployment.Spec.Replicas, 1) == 0 || so.DeletionTimestamp != nil ||
+		(last != nil && time.Since(last.Time) < time.Duration(cooldownSeconds)*time.Second/2) {
+		return nil
+	}
+	before := so.DeepCopy()
+	so.Status.LastActiveTime = new(metav1.Now())
+	return p.Client.Status().Patch(ctx, so, client.MergeFrom(before))
+}
+
+// upsert creates desired, or patches what differs in live, which is nil if the cache has no such object.
+func upsert[T any, O interface {
+	*T
+	client.Object
+}](ctx context.Context, p *pass, live, desired O, mergeSpec func(live, desired O)) (created bool, err error) {
+	if live == nil {
+		if err := p.Client.Create(ctx, desired); !apierrors.IsAlreadyExists(err) {
+			return err == nil, err
+		}
+		// The cache is behind, or the labels were removed.
+		live = new(T)
+		if err := p.Reader.Get(ctx, client.ObjectKeyFromObject(desired), live); err != nil {
+			return false, err
+		}
+		if live.GetAnnotations()[v1alpha1.RolloutAnnotation] != p.rollout.Name {
+			return false, errors.New("an object of this name exists, and is not this rollout's: rename or delete it")
+		}
+	}
+	if live.GetDeletionTimestamp() != nil {
+		return false, nil // It is created again once it has gone.
+	}
+	before, _ := live.DeepCopyObject().(client.Object)
+	mergeSpec(live, desired)
+	render.MergeMeta(live, desired)
+	if equality.Semantic.DeepEqual(before, live) {
+		return false, nil
+	}
+	return false, p.Client.Patch(ctx, live, client.MergeFrom(before))
+}
+
+// deleteIdleObjects deletes a pool's objects, unless a fresh read shows pods.
+func (p *pass) deleteIdleObjects(ctx context.Context, o *objects) error {
+	if o.deployment == nil {
+		return p.deleteObjects(ctx, o)
+	}
+	fresh := &appsv1.Deployment{}
+	if err := p.Reader.Get(ctx, client.ObjectKeyFromObject(o.deployment), fresh); apierrors.IsNotFound(err) {
+		return p.deleteObjects(ctx, &objects{scaledObject: o.scaledObject, budget: o.budget})
+	} else if err != nil {
+		return fmt.Errorf("read Deployment %s: %w", o.deployment.Name, err)
+	}
+	if ptr.Deref(fresh.Spec.Replicas, 1) > 0 || fresh.Status.Replicas > 0 {
+		return errOutdated
+	}
+	return p.deleteObjects(ctx, &objects{deployment: fresh, scaledObject: o.scaledObject, budget: o.budget},
+		client.Preconditions{UID: &fresh.UID, ResourceVersion: &fresh.ResourceVersion})
+}
+
+// deleteObjects takes the ScaledObject first, since KEDA reports errors about one without a target.
+func (p *pass) deleteObjects(ctx context.Context, o *objects, deploymentOptions ...client.DeleteOption) error {
+	var errs []error
+	if o.scaledObject != nil {
+		errs = append(errs, p.delete(ctx, o.scaledObject))
+	}
+	if o.budget != nil {
+		errs = append(errs, p.delete(ctx, o.budget))
+	}
+	if o.deployment != nil {
+		errs = append(errs, p.delete(ctx, o.deployment, deploymentOptions...))
+	}
+	return errors.Join(errs...)
+}
+
+// delete deletes the very object that was read, and not a later one of its name.
+func (p *pass) delete(ctx context.Context, o client.Object, options ...client.DeleteOption) error {
+	if o.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	options = append([]client.DeleteOption{
+		client.Preconditions{UID: new(o.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground),
+	}, options...)
+	if err := p.Client.Delete(ctx, o, options...); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete %s: %w", o.GetName(), err)
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+)
+
+// kedaGrace is how long KEDA may take over a new ScaledObject before it is reported.
+const kedaGrace = 15 * time.Second
+
+// Needs lists the costly reads that a pass should add to its snapshot.
+type Needs struct {
+	// Pods are those of the target.
+	Pods    bool
+	Service bool
+	// Health is needed while the target ramps.
+	Health bool
+}
+
+// TargetNeeds says what to read about the target. Ask again after reading the pods.
+func TargetNeeds(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) Needs {
+	p := newPlanner(now, spec, snapshot)
+	t := p.target()
+	if t == nil || t.ID == p.Routing.Current || t.Progress.Attempt.Failure.isSet() {
+		return Needs{}
+	}
+	_, podsPending := p.awaitPods(t, nil)
+	return Needs{
+		Pods:    true,
+		Service: !podsPending && t.Version.Status != NotRegistered,
+		Health:  t.ID == p.Routing.Ramping && !spec.Rollout.Analysis.Disabled,
+	}
+}
+
+// advance takes the target one move closer to being Current.
+func (p *planner) advance() {
+	t := p.target()
+	a := &t.Progress.Attempt
+	if t.ID == p.Routing.Current {
+		*a = Attempt{StartedAt: a.StartedAt}
+		p.clearStrayRamp()
+		p.reportLive(t)
+		return
+	}
+	if !a.Failure.isSet() {
+		p.attempt(t)
+	}
+	if a.Failure.isSet() {
+		p.report(Stalled, cause(a.Failure.Reason, "%s. Apply a new build, or annotate the WorkerRollout with %s=%s",
+			a.Failure.Message, v1alpha1.ControlRetry, t.ID))
+		if t.ID == p.Routing.Ramping {
+			p.clearRamp()
+		} else {
+			p.clearStrayRamp()
+		}
+	}
+}
+
+// clearStrayRamp ends the ramp of a build that is no longer the target, and reports whether there is one to end.
+func (p *planner) clearStrayRamp() bool {
+	if p.Routing.Ramping == "" || p.Routing.Ramping == p.target().ID || p.spec.Rollout.Strategy == v1alpha1.Manual {
+		return false
+	}
+	return p.clearRamp()
+}
+
+func (p *planner) reportLive(t *Build) {
+	for _, pool := range t.Pools {
+		if wait := awaitKEDA(pool); wait.isSet() && pool.HasObjects && !pool.AwaitingKEDASince.IsZero() {
+			p.recheckIn(afterAWait)
+			if p.now.Sub(pool.AwaitingKEDASince) > kedaGrace {
+				p.report(Progressing, wait)
+				return
+			}
+		}
+		if pool.Replacing {
+			p.report(Progressing, cause(ReasonReplacingPods, "Build %s is Current, and Deployment %s is replacing its pods", t.ID, pool.DeploymentName))
+			p.recheckIn(afterAWait)
+			return
+		}
+	}
+	p.report(Ready, cause(ReasonLive, "Build %s is Current", t.ID))
+}
+
+// verdict is where an attempt stands after one pass.
+type verdict struct {
+	Cause
+	// onDeadline is what the build fails with if this goes on for the progress
+	// deadline. It is empty for a wait that is not the build's fault.
+	onDeadline Reason
+}
+
+func (p *planner) attempt(t *Build) {
+	a := &t.Progress.Attempt
+	v := p.nextMove(t)
+	if a.Failure.isSet() {
+		return
+	}
+	p.report(Progressing, v.Cause)
+	if v.Reason == ReasonReadFailed {
+		p.recheckIn(afterAWait)
+		return
+	}
+	if v.onDeadline == "" || a.Paused || p.plan.Report.RoutingHeld.isSet() {
+		a.WaitingSince = time.Time{}
+		p.recheckIn(whileRamps)
+		return
+	}
+	if a.WaitingSince.IsZero() {
+		a.WaitingSince = p.now
+	}
+	waited, deadline := p.now.Sub(p.observed(a.WaitingSince)), p.spec.Rollout.ProgressDeadline.Value()
+	if waited >= deadline {
+		p.fail(t, cause(v.onDeadline, "Build %s made no progress for %s. %s", t.ID, deadline, v.Message))
+	}
+	p.recheckIn(min(soon+min(waited/time.Minute, 1)*time.Second, deadline-waited))
+}
+
+// nextMove checks, in order, all that must hold before the target gets more traffic.
+func (p *planner) nextMove(t *Build) verdict {
+	a := &t.Progress.Attempt
+	if p.clearStrayRamp() {
+		return verdict{Cause: cause(ReasonMovingTraffic, "Clearing the ramp of build %s", p.Routing.Ramping)}
+	}
+	steps := p.steps(t)
+	next := nextStep(steps, a.PassedPercent)
+	percent := percentOf(steps, next)
+	p.trackStep(t, percent)
+
+	unready, isUnready := p.awaitService(t)
+	judgement := p.analyze(t, unready, isUnready)
+	if a.Failure.isSet() {
+		return verdict{}
+	}
+	var atStep verdict
+	if a.StepPercent != 0 {
+		atStep = p.holdStep(t, steps, next, judgement, isUnready)
+	}
+	switch held := p.plan.Report.RoutingHeld; {
+	case isUnready:
+		return unready
+	case a.Paused:
+		return verdict{Cause: cause(ReasonPaused, "Build %s is paused. To go on, annotate the WorkerRollout with %s=%s", t.ID, v1alpha1.ControlResume, t.ID)}
+	case held.isSet():
+		return verdict{Cause: held}
+	case atStep.isSet():
+		return atStep
+	}
+	if v, waiting := p.awaitGate(t, percent); waiting {
+		return v
+	}
+	if p.spec.Rollout.Strategy == v1alpha1.Manual && !a.Approved {
+		return verdict{Cause: cause(ReasonWaitingForPromotion, "Build %s can serve. To make it Current, annotate the WorkerRollout with %s=%s", t.ID, v1alpha1.ControlPromote, t.ID)}
+	}
+	return p.moveTraffic(t, percent)
+}
+
+func (p *planner) moveTraffic(t *Build, percent int32) verdict {
+	p.capacity = p.podsFor(t, percent)
+	if v, waiting := p.awaitPods(t, p.capacity); waiting {
+		return v
+	}
+	service, _ := p.Service.Get()
+	route := Route{BuildID: t.ID, SkipGuard: slices.ContainsFunc(service.CurrentQueues, func(q Queue) bool {
+		return !slices.Contains(service.TargetQueues, q)
+	})}
+	if percent < 100 {
+		route.Ramp, route.Percent = true, percent
+	}
+	p.route(route)
+	p.reserve(t, p.capacity)
+	t.Progress.Served = true
+	return verdict{Cause: cause(ReasonMovingTraffic, "Moving %d%% of new workflows to build %s", percent, t.ID)}
+}
+
+func (p *planner) fail(t *Build, failure Cause) {
+	t.Progress.Attempt.fail(failure)
+	t.Progress.Reserve, p.capacity, p.plan.Report.Step = Reserve{}, nil, nil
+	p.tell(t, Event{failure, true})
+}
+
+func readFailed(err error) verdict {
+	return verdict{Cause: cause(ReasonReadFailed, "No traffic moves until this read succeeds: %v", err)}
+}

@@ -1,0 +1,225 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// livePollerAge is the most that a live poller's time lags: one long poll, and slack.
+	livePollerAge = 90 * time.Second
+	// minReady keeps a build that polls once and dies from being promoted in
+	// between. Pod times are cut to seconds, so it means two to three.
+	minReady = 3 * time.Second
+	// minReadyAfterRestart does the same for a crash loop.
+	minReadyAfterRestart = 30 * time.Second
+)
+
+// Queue is one type of one task queue.
+type Queue struct{ Name, Type string }
+
+// WorkflowQueue is the Type of a queue of workflow tasks.
+const WorkflowQueue = "workflow"
+
+// Service is the evidence on whether the target can take over Current's queues.
+type Service struct {
+	CurrentQueues, TargetQueues []Queue
+	// Pollers are on TargetQueues, and are the target's or unversioned.
+	Pollers []Poller
+	// Workers are the target's latest heartbeats.
+	Workers []Worker
+}
+
+// Poller is a client that Temporal lists on a queue. The entry outlives its process by five minutes.
+type Poller struct {
+	Queue       Queue
+	Identity    string
+	LastAccess  time.Time
+	Unversioned bool
+}
+
+// Worker is a heartbeat.
+type Worker struct {
+	Identity, TaskQueue string
+	At                  time.Time
+	Busy, Stopped       bool
+}
+
+// awaitService says what keeps the target from serving, if anything. Temporal's
+// own guard passes idle queues and dead workers.
+func (p *planner) awaitService(t *Build) (verdict, bool) {
+	if v, waiting := p.awaitPods(t, nil); waiting {
+		return v, true
+	}
+	if t.Version.Status == NotRegistered {
+		return awaitPollers("Build %s has ready pods, but no worker has registered it. Check that the worker reads "+
+			"TEMPORAL_DEPLOYMENT_NAME and TEMPORAL_WORKER_BUILD_ID, and that Temporal's limit on versions has room", t.ID), true
+	}
+	service, err := p.Service.Get()
+	if err != nil {
+		return readFailed(err), true
+	}
+	if missing := p.unpolledQueues(t, service); len(missing) > 0 {
+		return awaitPollers("Build %s has no live poller on %s. If a queue is retired, list it in spec.ignoredTaskQueues",
+			t.ID, nameQueues(missing)), true
+	}
+	if !slices.ContainsFunc(service.TargetQueues, func(q Queue) bool { return p.polls(t, service, q) }) {
+		return awaitPollers("Build %s has no live poller on any task queue", t.ID), true
+	}
+	if stray := p.unassignedQueues(t, service); len(stray) > 0 {
+		return verdict{cause(ReasonUnassignedTaskQueue,
+			"Build %s polls %s, which no pool lists, so its work would wake no pod. Add it to a pool's taskQueues, or to spec.ignoredTaskQueues",
+			t.ID, nameQueues(stray)), ReasonUnassignedTaskQueue}, true
+	}
+	for _, pool := range t.Pools {
+		if wait := awaitKEDA(pool); wait.isSet() && t.ID != p.Routing.Ramping {
+			p.recheckIn(afterAWait)
+			return verdict{Cause: wait}, true
+		}
+	}
+	return verdict{}, false
+}
+
+func awaitPollers(format string, args ...any) verdict {
+	return verdict{cause(ReasonWaitingForPollers, format, args...), ReasonNoPollers}
+}
+
+func awaitKEDA(pool Pool) Cause {
+	switch {
+	case pool.AwaitingKEDASince.IsZero():
+		return Cause{}
+	case pool.KEDAError != "":
+		return cause(ReasonWaitingForKEDA, "KEDA cannot scale ScaledObject %s: %s. Check that KEDA can reach Neaptide's --advertise address",
+			pool.DeploymentName, pool.KEDAError)
+	default:
+		return cause(ReasonWaitingForKEDA, "KEDA has not taken up ScaledObject %s. Check that its operator runs and watches this namespace",
+			pool.DeploymentName)
+	}
+}
+
+// unpolledQueues returns the queues, of Current or declared, on which the target has no live poller.
+func (p *planner) unpolledQueues(t *Build, service Service) []string {
+	var missing []string
+	for _, q := range service.CurrentQueues {
+		if !p.ignores(q.Name) && !p.polls(t, service, q) {
+			missing = append(missing, q.Name)
+		}
+	}
+	for _, pool := range t.Pools {
+		for _, name := range pool.TaskQueues {
+			if !slices.ContainsFunc(service.TargetQueues, func(q Queue) bool { return q.Name == name && p.polls(t, service, q) }) {
+				missing = append(missing, name)
+			}
+		}
+	}
+	return missing
+}
+
+func (p *planner) unassignedQueues(t *Build, service Service) []string {
+	var stray []string
+	for _, q := range service.TargetQueues {
+		if len(t.Pools) > 1 && !p.ignores(q.Name) && !slices.ContainsFunc(t.Pools, func(pool Pool) bool { return pool.lists(q.Name) }) {
+			stray = append(stray, q.Name)
+		}
+	}
+	return stray
+}
+
+func (p Pool) lists(taskQueue string) bool { return slices.Contains(p.TaskQueues, taskQueue) }
+
+// polls reports whether a pod of the target that is running now serves q.
+func (p *planner) polls(t *Build, service Service, q Queue) bool {
+	if !slices.Contains(service.TargetQueues, q) {
+		return false
+	}
+	since := p.oldestStart(t, q.Name)
+	live := func(at time.Time) bool { return !at.Before(since) && p.now.Sub(at) < livePollerAge }
+	return slices.ContainsFunc(service.Pollers, func(poller Poller) bool {
+		return poller.Queue == q && !poller.Unversioned && live(poller.LastAccess) && !service.stopped(poller)
+	}) || slices.ContainsFunc(service.Workers, func(w Worker) bool {
+		// A worker with no free slot stops polling.
+		return w.TaskQueue == q.Name && w.Busy && !w.Stopped && live(w.At)
+	})
+}
+
+// oldestStart returns the earliest time at which a poll of the queue can have come from a pod that serves now.
+func (p *planner) oldestStart(t *Build, taskQueue string) time.Time {
+	listed := slices.ContainsFunc(t.Pools, func(pool Pool) bool { return pool.lists(taskQueue) })
+	oldest := p.now
+	for _, pool := range t.Pools {
+		if listed && !pool.lists(taskQueue) {
+			continue
+		}
+		for _, pod := range p.servingPods(pool) {
+			start := pod.StartedAt
+			if pod.Restarted {
+				// The time is cut to seconds, and the process before may have polled within the same one.
+				start = start.Add(time.Second)
+			}
+			if start.Before(oldest) {
+				oldest = start
+			}
+		}
+	}
+	return oldest
+}
+
+// stopped reports whether the poller's own worker has said that it shut down.
+func (s Service) stopped(poller Poller) bool {
+	said := func(stopped bool) bool {
+		return slices.ContainsFunc(s.Workers, func(w Worker) bool {
+			return w.Identity == poller.Identity && w.TaskQueue == poller.Queue.Name && w.Stopped == stopped
+		})
+	}
+	return said(true) && !said(false)
+}
+
+func (s Service) servedUnversioned(now time.Time) bool {
+	return len(s.TargetQueues) > 0 && !slices.ContainsFunc(s.TargetQueues, func(q Queue) bool {
+		return !slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
+			return poller.Queue == q && poller.Unversioned && now.Sub(poller.LastAccess) < livePollerAge
+		})
+	})
+}
+
+var globToRegexp = strings.NewReplacer(`\*`, `.*`, `\?`, `.`)
+
+// ignores matches spec.ignoredTaskQueues. Unlike in a path, * crosses a slash.
+func (p *planner) ignores(taskQueue string) bool {
+	return slices.ContainsFunc(p.spec.IgnoredTaskQueues, func(glob string) bool {
+		matched, err := regexp.MatchString("^"+globToRegexp.Replace(regexp.QuoteMeta(glob))+"$", taskQueue)
+		return matched && err == nil
+	})
+}
+
+func nameQueues(names []string) string {
+	const most = 5
+	slices.Sort(names)
+	names = slices.Compact(names)
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%q", name))
+	}
+	switch list := strings.Join(quoted, ", "); {
+	case len(names) == 1:
+		return "task queue " + list
+	case len(names) > most:
+		return fmt.Sprintf("task queues %s and %d more", list, len(names)-most)
+	default:
+		return "task queues " + list
+	}
+}
+
+// WorkflowQueues returns the names of the target's queues of workflow tasks.
+func (s Service) WorkflowQueues() []string {
+	var names []string
+	for _, q := range s.TargetQueues {
+		if q.Type == WorkflowQueue {
+			names = append(names, q.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,83 @@
+package render
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// MergeMeta gives a live object the labels, annotations and owners of a rendered one. It keeps those of others.
+func MergeMeta(live, desired metav1.Object) {
+	labels, annotations := map[string]string{}, map[string]string{}
+	maps.Copy(labels, live.GetLabels())
+	maps.Copy(annotations, live.GetAnnotations())
+	for key := range strings.SplitSeq(annotations[UserLabelsAnnotation], ",") {
+		delete(labels, key)
+	}
+	delete(annotations, UserLabelsAnnotation)
+	maps.Copy(labels, desired.GetLabels())
+	maps.Copy(annotations, desired.GetAnnotations())
+	live.SetLabels(labels)
+	live.SetAnnotations(annotations)
+
+	others := slices.DeleteFunc(slices.Clone(live.GetOwnerReferences()), func(ref metav1.OwnerReference) bool {
+		return ref.Kind == "WorkerRollout" || ref.Kind == "ControllerRevision"
+	})
+	live.SetOwnerReferences(append(others, desired.GetOwnerReferences()...))
+}
+
+// MergeDeployment brings a live Deployment's spec in line with a rendered one.
+// It never touches replicas, and leaves the pods alone unless their template has
+// changed or something that we set in it was edited. Call it before MergeMeta.
+func MergeDeployment(live, desired *appsv1.Deployment) {
+	spec := &live.Spec
+	spec.Strategy, spec.MinReadySeconds = desired.Spec.Strategy, desired.Spec.MinReadySeconds
+	spec.ProgressDeadlineSeconds, spec.RevisionHistoryLimit = desired.Spec.ProgressDeadlineSeconds, desired.Spec.RevisionHistoryLimit
+	if !TemplateChanged(live, desired) && contains(decode(spec.Template), decode(desired.Spec.Template)) {
+		return
+	}
+	const restartedAt = "kubectl.kubernetes.io/restartedAt"
+	restart, restarted := spec.Template.Annotations[restartedAt]
+	spec.Template = *desired.Spec.Template.DeepCopy()
+	if restarted {
+		metav1.SetMetaDataAnnotation(&spec.Template.ObjectMeta, restartedAt, restart)
+	}
+}
+
+// TemplateChanged reports whether the live Deployment was last given another pod template.
+func TemplateChanged(live, desired *appsv1.Deployment) bool {
+	return live.Annotations[TemplateHashAnnotation] != desired.Annotations[TemplateHashAnnotation]
+}
+
+func decode[T any](value T) (decoded any) {
+	_ = json.Unmarshal(mustJSON(value), &decoded) // It has just been encoded.
+	return decoded
+}
+
+// contains reports whether one JSON value has all that another has. The API
+// server's defaults, and what other tools add, make no difference.
+func contains(whole, part any) bool {
+	switch part := part.(type) {
+	case nil:
+		return true
+	case map[string]any:
+		fields, _ := whole.(map[string]any)
+		for key, value := range part {
+			if !contains(fields[key], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		items, _ := whole.([]any)
+		return !slices.ContainsFunc(part, func(wanted any) bool {
+			return !slices.ContainsFunc(items, func(item any) bool { return contains(item, wanted) })
+		})
+	default:
+		return whole == part
+	}
+}

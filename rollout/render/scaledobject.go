@@ -1,0 +1,112 @@
+package render
+
+import (
+	"time"
+
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/scaler/trigger"
+)
+
+// TriggerName is the name of Neaptide's own trigger in a ScaledObject.
+const TriggerName = "neaptide"
+
+// Trigger returns what the scaler is told about the pool.
+func (p Pool) Trigger() trigger.Trigger {
+	t, scaling := trigger.Default(), p.Spec.Scaling
+	t.Connection, t.Namespace = p.Rollout.Spec.Temporal.Connection, p.Rollout.Spec.Temporal.Namespace
+	t.DeploymentName, t.BuildID = p.Rollout.DeploymentName(), p.BuildID
+	// A lone pool serves every queue that its workers poll, declared or not.
+	if p.Shared {
+		t.TaskQueues = p.Spec.TaskQueues
+	} else {
+		t.AwaitTaskQueues = p.Spec.TaskQueues
+	}
+	t.TargetQueueSize, t.TargetSlotUtilization = int64(scaling.TargetQueueSize), int64(scaling.TargetSlotUtilization)
+	t.TargetBacklogAge, t.ScaleDownWindow = scaling.TargetBacklogAge.Value(), scaling.ScaleDownWindow.Value()
+	t.AllowPacking, t.MinCount, t.Floor = scaling.AllowPacking, scaling.MinCount, p.Decision.Floor
+	t.RolloutTarget = policy.TargetNever
+	if p.Decision.Target {
+		t.RolloutTarget = policy.TargetAlways
+	}
+	return t
+}
+
+// ScaledObject returns the pool's ScaledObject. With an idle count of 0, KEDA
+// goes straight between zero and the minimum, which is what makes a gang.
+func (p Pool) ScaledObject() *kedav1alpha1.ScaledObject {
+	cooldown := int32(p.Decision.Cooldown / time.Second)
+	return &kedav1alpha1.ScaledObject{
+		ObjectMeta: p.meta(),
+		Spec: kedav1alpha1.ScaledObjectSpec{
+			ScaleTargetRef:   &kedav1alpha1.ScaleTarget{Name: p.Name},
+			IdleReplicaCount: ptr.To[int32](0),
+			MinReplicaCount:  ptr.To(p.Decision.MinReplicaCount),
+			MaxReplicaCount:  ptr.To(p.Spec.Scaling.MaxReplicas),
+			// The first poll after an edit can count as inactive, so a cooldown spans several.
+			PollingInterval:       ptr.To(min(max(cooldown/3, 1), 30)),
+			CooldownPeriod:        ptr.To(cooldown),
+			InitialCooldownPeriod: ptr.To(cooldown),
+			Advanced: &kedav1alpha1.AdvancedConfig{
+				HorizontalPodAutoscalerConfig: &kedav1alpha1.HorizontalPodAutoscalerConfig{Behavior: p.behavior()},
+			},
+			Triggers: p.triggers(),
+		},
+	}
+}
+
+// behavior makes the HPA follow the scaler's count exactly. The scaler has the
+// scale-down window. The HPA's own spans one of its 15 s cycles, in which pod
+// deletion costs are set.
+func (p Pool) behavior() *autoscalingv2.HorizontalPodAutoscalerBehavior {
+	rules := func(windowSeconds int32) *autoscalingv2.HPAScalingRules {
+		return &autoscalingv2.HPAScalingRules{
+			StabilizationWindowSeconds: &windowSeconds,
+			Policies:                   []autoscalingv2.HPAScalingPolicy{{Type: autoscalingv2.PodsScalingPolicy, Value: 100_000, PeriodSeconds: 1}},
+			Tolerance:                  ptr.To(resource.MustParse("0")),
+		}
+	}
+	return &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleUp: rules(0), ScaleDown: rules(p.scaleDownSeconds())}
+}
+
+func (p Pool) scaleDownSeconds() int32 {
+	window := 16 * time.Second
+	if p.Decision.ExtraTriggers && len(p.Spec.Scaling.Triggers) > 0 {
+		// Other triggers have no window but this one.
+		window = min(max(p.Spec.Scaling.ScaleDownWindow.Value(), window), time.Hour)
+	}
+	return int32(window / time.Second)
+}
+
+func (p Pool) triggers() []kedav1alpha1.ScaleTriggers {
+	own := kedav1alpha1.ScaleTriggers{Type: "external-push", Name: TriggerName, Metadata: p.Trigger().Metadata()}
+	own.Metadata["scalerAddress"] = p.Scaler.Address
+	if p.Scaler.TLS {
+		own.Metadata["enableTLS"] = "true"
+	}
+	if name := p.Scaler.Authentication; name != "" {
+		own.AuthenticationRef = &kedav1alpha1.AuthenticationRef{Name: name, Kind: "ClusterTriggerAuthentication"}
+	}
+	triggers := []kedav1alpha1.ScaleTriggers{own}
+	if p.Decision.ExtraTriggers {
+		for _, t := range p.Spec.Scaling.Triggers {
+			triggers = append(triggers, extraTrigger(t))
+		}
+	}
+	return triggers
+}
+
+func extraTrigger(t v1alpha1.Trigger) kedav1alpha1.ScaleTriggers {
+	extra := kedav1alpha1.ScaleTriggers{
+		Type: t.Type, Name: t.Name, Metadata: t.Metadata, MetricType: t.MetricType, UseCachedMetrics: t.UseCachedMetrics,
+	}
+	if ref := t.AuthenticationRef; ref != nil {
+		extra.AuthenticationRef = &kedav1alpha1.AuthenticationRef{Name: ref.Name, Kind: ref.Kind}
+	}
+	return extra
+}
