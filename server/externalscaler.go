@@ -1,0 +1,123 @@
+package server
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/server/temporal"
+)
+
+// metricName names the one metric: the number of pods wanted, against a target of 1.
+const metricName = "neaptide-pods"
+
+type externalScaler struct {
+	externalscaler.UnimplementedExternalScalerServer
+
+	scaler    *scaler.Scaler
+	admission *Admission
+	stopping  <-chan struct{}
+}
+
+// GetMetricSpec never fails. If it did, KEDA would make no HPA, and would hide our message.
+func (*externalScaler) GetMetricSpec(context.Context, *externalscaler.ScaledObjectRef) (*externalscaler.GetMetricSpecResponse, error) {
+	return metricSpec(), nil
+}
+
+func metricSpec() *externalscaler.GetMetricSpecResponse {
+	return &externalscaler.GetMetricSpecResponse{
+		MetricSpecs: []*externalscaler.MetricSpec{{MetricName: metricName, TargetSize: 1, TargetSizeFloat: 1}},
+	}
+}
+
+// StreamMetricSpec sends the spec once, which spares KEDA a call in every poll.
+func (s *externalScaler) StreamMetricSpec(_ *externalscaler.ScaledObjectRef, stream grpc.ServerStreamingServer[externalscaler.GetMetricSpecResponse]) error {
+	if err := stream.Send(metricSpec()); err != nil {
+		return err
+	}
+	select {
+	case <-stream.Context().Done():
+	case <-s.stopping:
+	}
+	return nil
+}
+
+func (s *externalScaler) GetMetrics(ctx context.Context, request *externalscaler.GetMetricsRequest) (*externalscaler.GetMetricsResponse, error) {
+	decision, err := s.decide(ctx, request.GetScaledObjectRef())
+	if err != nil {
+		return nil, err
+	}
+	return &externalscaler.GetMetricsResponse{MetricValues: []*externalscaler.MetricValue{
+		{MetricName: metricName, MetricValue: int64(decision.Pods), MetricValueFloat: float64(decision.Pods)},
+	}}, nil
+}
+
+func (s *externalScaler) IsActive(ctx context.Context, ref *externalscaler.ScaledObjectRef) (*externalscaler.IsActiveResponse, error) {
+	decision, err := s.decide(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return &externalscaler.IsActiveResponse{Result: decision.Pods > 0}, nil
+}
+
+func (s *externalScaler) decide(ctx context.Context, ref *externalscaler.ScaledObjectRef) (policy.Decision, error) {
+	request, err := s.admission.admit(ctx, ref)
+	if err != nil {
+		return policy.Decision{}, err
+	}
+	report := s.scaler.Decide(ctx, request)
+	return report.Decision, toStatus(report.Err)
+}
+
+// StreamIsActive pushes each wake. KEDA ignores a pushed false, so none is sent.
+// The stream outlasts outages of Temporal and ends cleanly at shutdown, because
+// KEDA waits longer and longer before it reopens one that failed.
+func (s *externalScaler) StreamIsActive(ref *externalscaler.ScaledObjectRef, stream grpc.ServerStreamingServer[externalscaler.IsActiveResponse]) error {
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+	go func() {
+		select {
+		case <-s.stopping:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+
+	var wasActive bool
+	err := s.scaler.Follow(ctx, func() (scaler.Request, error) { return s.admission.admit(ctx, ref) }, func(report scaler.Report) error {
+		active := report.Err == nil && report.Decision.Pods > 0
+		woke := active && !wasActive
+		if wasActive = active; woke {
+			return stream.Send(&externalscaler.IsActiveResponse{Result: true})
+		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // Whatever failed did so because the stream is over.
+	}
+	return toStatus(err)
+}
+
+// toStatus gives an error its gRPC code. Any error makes KEDA hold the count.
+func toStatus(err error) error {
+	if _, isStatus := errors.AsType[interface {
+		error
+		GRPCStatus() *status.Status
+	}](err); err == nil || isStatus {
+		return err
+	}
+	code := codes.Unavailable
+	switch kind := temporal.KindOf(err); {
+	case errors.Is(err, scaler.ErrTooManyWatches), kind == temporal.TooManyEndpoints:
+		code = codes.ResourceExhausted
+	case kind == temporal.NotAllowed:
+		code = codes.PermissionDenied
+	}
+	return status.Error(code, err.Error())
+}

@@ -1,0 +1,104 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
+	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+)
+
+type inspector struct {
+	pb.UnimplementedInspectorServer
+
+	scaler *scaler.Scaler
+}
+
+func (i *inspector) Explain(_ context.Context, request *pb.ExplainRequest) (*pb.ExplainResponse, error) {
+	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
+	reports := i.scaler.Reports(func(r scaler.Request) bool {
+		return matches(request.GetNamespace(), r.Ref.Namespace) && matches(request.GetName(), r.Ref.Name) &&
+			matches(request.GetWorkerDeploymentName(), r.Trigger.DeploymentName) && matches(request.GetBuildId(), r.Trigger.BuildID)
+	})
+	if len(reports) == 0 && proto.Size(request) > 0 {
+		return nil, status.Error(codes.NotFound,
+			"this replica was asked about no such trigger in the last two minutes: send an empty request to list them all, or try another replica")
+	}
+	slices.SortFunc(reports, func(a, b scaler.Report) int {
+		return cmp.Or(cmp.Compare(a.Ref.Namespace, b.Ref.Namespace), cmp.Compare(a.Ref.Name, b.Ref.Name))
+	})
+	response, now := &pb.ExplainResponse{}, time.Now()
+	for _, report := range reports {
+		response.Explanations = append(response.Explanations, explain(now, report))
+	}
+	return response, nil
+}
+
+func explain(now time.Time, r scaler.Report) *pb.Explanation {
+	e := &pb.Explanation{
+		Namespace: r.Ref.Namespace, Name: r.Ref.Name, TemporalNamespace: r.Trigger.Namespace,
+		WorkerDeploymentName: r.Trigger.DeploymentName, BuildId: r.Trigger.BuildID,
+		Inputs: inputs(now, r.Sample), Settings: r.Trigger.Metadata(),
+	}
+	if d := r.Decision; r.Err == nil {
+		e.Outcome = &pb.Explanation_Decision{Decision: &pb.Decision{Pods: &d.Pods, Reason: string(d.Reason), Message: d.Message, Demand: d.Demand}}
+	} else {
+		e.Outcome = &pb.Explanation_Error{Error: r.Err.Error()}
+	}
+	return e
+}
+
+func inputs(now time.Time, s policy.Sample) *pb.Inputs {
+	in := &pb.Inputs{
+		Status: string(s.Version.Status), OpenWorkflows: s.OpenWorkflows,
+		QueuesRead: reading(now, s.VersionRead), PollersRead: reading(now, s.PollersRead),
+		WorkersRead: reading(now, s.WorkersRead), OpenWorkflowsRead: reading(now, s.OpenWorkflowsRead),
+	}
+	for _, q := range s.Queues {
+		in.Queues = append(in.Queues, &pb.Queue{
+			Name: q.Name, Type: string(q.Type), Backlog: q.Backlog, BacklogAge: age(q.BacklogAge),
+			AddRate: q.AddRate, DispatchRate: q.DispatchRate, Pollers: int32(len(q.Pollers)),
+		})
+	}
+	for _, w := range s.Workers {
+		if w.Alive(now) {
+			in.Workers = append(in.Workers, &pb.Worker{
+				Identity: w.Identity, TaskQueue: w.TaskQueue, HeartbeatAge: age(now.Sub(w.HeartbeatAt)),
+				WorkflowSlots: slots(w.Workflow), ActivitySlots: slots(w.Activity),
+				LocalActivitySlots: slots(w.LocalActivity), NexusSlots: slots(w.Nexus),
+			})
+		}
+	}
+	return in
+}
+
+func reading(now time.Time, r policy.Reading) *pb.Reading {
+	if r.At.IsZero() && r.Err == nil {
+		return nil
+	}
+	out := &pb.Reading{}
+	if !r.At.IsZero() {
+		out.Age = age(now.Sub(r.At))
+	}
+	if r.Err != nil {
+		out.Error = r.Err.Error()
+	}
+	return out
+}
+
+func age(d time.Duration) *durationpb.Duration { return durationpb.New(d.Round(time.Millisecond)) }
+
+func slots(s policy.Slots) *pb.Slots {
+	if s == (policy.Slots{}) {
+		return nil
+	}
+	return &pb.Slots{Used: s.Used, Total: s.Total}
+}

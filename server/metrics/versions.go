@@ -1,0 +1,69 @@
+package metrics
+
+import (
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/neaptide-dev/neaptide/scaler"
+)
+
+// Prometheus gives the label "namespace" the scrape target's own, so ours has another name.
+var versionLabels = []string{"resource_namespace", "scaled_object", "worker_deployment", "build_id"}
+
+func versionDesc(name, help string, more ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, slices.Concat(versionLabels, more), nil)
+}
+
+var (
+	wantedPods = versionDesc("neaptide_version_wanted_pods", "The number of pods that KEDA is told, and the reason. Absent while there is no answer.", "reason")
+	answered   = versionDesc("neaptide_version_answered", "1 if the scaler has an answer for the version, and 0 if KEDA gets an error.")
+	backlog    = versionDesc("neaptide_version_backlog_tasks", "Tasks waiting for the version, on all of its queues.")
+	backlogAge = versionDesc("neaptide_version_backlog_age_seconds", "How long the oldest of those tasks has waited.")
+	sampleAge  = versionDesc("neaptide_version_sample_age_seconds", "Time since the version's backlog was last known.")
+)
+
+// Versions collects the scaler's view of each version.
+type Versions struct{ Scaler *scaler.Scaler }
+
+// Describe implements prometheus.Collector.
+func (Versions) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{wantedPods, answered, backlog, backlogAge, sampleAge} {
+		out <- desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (v Versions) Collect(out chan<- prometheus.Metric) {
+	// Of a ScaledObject's several triggers on one version, the HPA follows the largest.
+	largest := map[[4]string]scaler.Report{}
+	for _, r := range v.Scaler.Reports(func(scaler.Request) bool { return true }) {
+		key := [4]string{r.Ref.Namespace, r.Ref.Name, r.Trigger.DeploymentName, r.Trigger.BuildID}
+		if other, ok := largest[key]; !ok || r.Decision.Pods > other.Decision.Pods {
+			largest[key] = r
+		}
+	}
+	for key, r := range largest {
+		collectVersion(out, key[:], r)
+	}
+}
+
+func collectVersion(g gauges, labels []string, r scaler.Report) {
+	g.flag(answered, r.Err == nil, labels...)
+	if r.Err == nil {
+		g.set(wantedPods, float64(r.Decision.Pods), append(slices.Clone(labels), string(r.Decision.Reason))...)
+	}
+	if r.Sample.VersionRead.At.IsZero() {
+		g.set(sampleAge, time.Since(r.Sample.WatchedSince).Seconds(), labels...)
+		return
+	}
+	var tasks int64
+	var oldest time.Duration
+	for _, q := range r.Sample.Queues {
+		tasks, oldest = tasks+q.Waiting(), max(oldest, q.BacklogAge)
+	}
+	g.set(backlog, float64(tasks), labels...)
+	g.set(backlogAge, oldest.Seconds(), labels...)
+	g.set(sampleAge, time.Since(r.Sample.VersionRead.At).Seconds(), labels...)
+}

@@ -1,0 +1,121 @@
+package temporal
+
+import (
+	"context"
+	"path"
+	"strings"
+	"time"
+
+	deploymentpb "go.temporal.io/api/deployment/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/neaptide-dev/neaptide/scaler/budget"
+)
+
+const (
+	readTimeout = 5 * time.Second
+	// writeTimeout is longer because a change of routing waits for every queue of the version.
+	writeTimeout = 20 * time.Second
+	busyRetries  = 3
+	busyDelay    = 200 * time.Millisecond
+)
+
+// Client calls one Temporal namespace.
+type Client struct {
+	conn      *conn
+	namespace string
+	api       workflowservice.WorkflowServiceClient
+	budget    *budget.Budget
+	onCall    func(method string, class budget.Class, failure Kind)
+}
+
+// invoker gives every call its turn in the budget, a deadline, credentials and a classified error.
+type invoker struct {
+	*grpc.ClientConn
+	client *Client
+}
+
+func (i invoker) Invoke(ctx context.Context, fullMethod string, request, response any, options ...grpc.CallOption) error {
+	c, method := i.client, path.Base(fullMethod)
+	class, timeout := classOf(method), readTimeout
+	if class == budget.Write {
+		timeout = writeTimeout
+	}
+	for attempt := 0; ; attempt++ {
+		if err := c.budget.Wait(ctx, class); err != nil {
+			return &Error{Kind: Throttled, Message: err.Error(), cause: err}
+		}
+		callCtx, cancel := context.WithTimeout(c.withHeaders(ctx), timeout)
+		err := i.ClientConn.Invoke(callCtx, fullMethod, request, response, options...)
+		cancel()
+		if err != nil {
+			err = c.classify(err)
+		}
+		if c.onCall != nil {
+			c.onCall(method, class, KindOf(err))
+		}
+		if !isBusy(err) && KindOf(err) == Throttled {
+			c.budget.Throttled(class)
+		}
+		if !isBusy(err) || attempt == busyRetries {
+			return err
+		}
+		select {
+		case <-time.After(busyDelay << attempt):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func classOf(method string) budget.Class {
+	switch {
+	case strings.HasPrefix(method, "DescribeWorkerDeployment"):
+		return budget.DeploymentRead
+	case strings.HasPrefix(method, "List"), strings.HasPrefix(method, "Count"):
+		return budget.Visibility
+	case strings.HasPrefix(method, "Set"), strings.HasPrefix(method, "Delete"), strings.HasPrefix(method, "Start"):
+		return budget.Write
+	default:
+		return budget.QueueRead
+	}
+}
+
+func (c *Client) withHeaders(ctx context.Context) context.Context {
+	headers := metadata.MD{}
+	// Temporal Cloud routes by this header. A header cannot hold every name that a namespace can.
+	if c.namespace != "" && !strings.ContainsFunc(c.namespace, func(r rune) bool { return r < ' ' || r > '~' }) {
+		headers.Set("temporal-namespace", c.namespace)
+	}
+	if key := c.conn.endpoint.APIKey; key != "" {
+		headers.Set("authorization", "Bearer "+key)
+	}
+	return metadata.NewOutgoingContext(ctx, headers)
+}
+
+func versionOf(deploymentName, buildID string) *deploymentpb.WorkerDeploymentVersion {
+	return &deploymentpb.WorkerDeploymentVersion{DeploymentName: deploymentName, BuildId: buildID}
+}
+
+// statusName gives the word that packages policy and plan both use.
+func statusName(status enumspb.WorkerDeploymentVersionStatus) string {
+	switch status {
+	case enumspb.WORKER_DEPLOYMENT_VERSION_STATUS_CURRENT, enumspb.WORKER_DEPLOYMENT_VERSION_STATUS_RAMPING,
+		enumspb.WORKER_DEPLOYMENT_VERSION_STATUS_DRAINING, enumspb.WORKER_DEPLOYMENT_VERSION_STATUS_DRAINED:
+		return status.String()
+	default:
+		return enumspb.WORKER_DEPLOYMENT_VERSION_STATUS_INACTIVE.String()
+	}
+}
+
+// timeOf returns the zero time for an unset one.
+func timeOf(t *timestamppb.Timestamp) time.Time {
+	if t.GetSeconds() <= 0 {
+		return time.Time{}
+	}
+	return t.AsTime()
+}

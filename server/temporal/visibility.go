@@ -1,0 +1,155 @@
+package temporal
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+)
+
+// stuckSample is how many of the newest stuck workflows are traced to their build.
+const stuckSample = 50
+
+var escape = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
+// quote makes a literal of a visibility query.
+func quote(text string) string { return "'" + escape.Replace(text) + "'" }
+
+func onVersion(deploymentName, buildID string) string {
+	return "TemporalWorkerDeploymentVersion = " + quote(deploymentName+":"+buildID)
+}
+
+func onQueues(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return "TaskQueue IN (" + strings.Join(quoted, ", ") + ")"
+}
+
+func (c *Client) count(ctx context.Context, query string) (*workflowservice.CountWorkflowExecutionsResponse, error) {
+	response, err := c.api.CountWorkflowExecutions(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: c.namespace, Query: query})
+	if err != nil {
+		return nil, fmt.Errorf("count workflows: %w", err)
+	}
+	return response, nil
+}
+
+// CountOpenWorkflows implements scaler.Temporal.
+func (c *Client) CountOpenWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
+	response, err := c.count(ctx, onVersion(deploymentName, buildID)+" AND ExecutionStatus = 'Running'")
+	return response.GetCount(), err
+}
+
+// CountPinnedWorkflows implements scaler.Temporal.
+func (c *Client) CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
+	response, err := c.count(ctx, onVersion(deploymentName, buildID)+
+		" AND ExecutionStatus = 'Running' AND TemporalWorkflowVersioningBehavior = 'Pinned'")
+	return response.GetCount(), err
+}
+
+// ReadWork implements rollout.Temporal.
+func (c *Client) ReadWork(ctx context.Context, deploymentName, buildID string) (plan.Work, error) {
+	pinned, err := c.CountPinnedWorkflows(ctx, deploymentName, buildID)
+	work := plan.Work{PinnedWorkflows: pinned}
+	if err != nil || pinned > 0 {
+		return work, err
+	}
+	report, err := c.ReadVersion(ctx, deploymentName, buildID)
+	for _, stats := range report.Queues {
+		work.Backlog = work.Backlog || stats.Waiting() > 0
+	}
+	return work, err
+}
+
+// ReadHealth implements rollout.Temporal.
+func (c *Client) ReadHealth(ctx context.Context, deploymentName string, routing plan.Routing, taskQueues []string) (health plan.Health, err error) {
+	if len(taskQueues) == 0 {
+		return health, nil
+	}
+	// Queues that only one of the two polls would compare different work.
+	inStep := " AND " + onQueues(taskQueues) + " AND StartTime >= " + quote(routing.RampChangedAt.UTC().Format(time.RFC3339Nano))
+	current := onVersion(deploymentName, routing.Current)
+	if routing.Current == "" {
+		current = "TemporalWorkerDeploymentVersion IS NULL"
+	}
+	if health.Target, err = c.outcomes(ctx, onVersion(deploymentName, routing.Ramping)+inStep); err != nil {
+		return health, err
+	}
+	if health.Current, err = c.outcomes(ctx, current+inStep); err != nil {
+		return health, err
+	}
+	stuck, err := c.stuckByBuild(ctx, deploymentName, taskQueues)
+	health.Target.Stuck, health.Current.Stuck = stuck[routing.Ramping], stuck[routing.Current]
+	return health, err
+}
+
+func (c *Client) outcomes(ctx context.Context, query string) (plan.Outcomes, error) {
+	var outcomes plan.Outcomes
+	response, err := c.count(ctx, query+" GROUP BY ExecutionStatus")
+	for _, group := range response.GetGroups() {
+		outcomes.Started += group.GetCount()
+		for _, value := range group.GetGroupValues() {
+			var status string
+			if err := json.Unmarshal(value.GetData(), &status); err != nil {
+				return outcomes, fmt.Errorf("decode a workflow status: %w", err)
+			}
+			if status == enumspb.WORKFLOW_EXECUTION_STATUS_FAILED.String() || status == enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT.String() {
+				outcomes.Failed += group.GetCount()
+			}
+		}
+	}
+	return outcomes, err
+}
+
+// stuckByBuild counts workflows whose tasks keep failing. One that has never
+// finished a task on a build has no version in visibility, so each is described.
+func (c *Client) stuckByBuild(ctx context.Context, deploymentName string, taskQueues []string) (map[string]int64, error) {
+	if modern, err := c.CreditsUnpinnedBacklog(ctx); err != nil || !modern {
+		return nil, err // Those same servers report no problems.
+	}
+	list, err := c.api.ListWorkflowExecutions(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		Namespace: c.namespace, PageSize: stuckSample,
+		Query: onQueues(taskQueues) + " AND ExecutionStatus = 'Running' AND TemporalReportedProblems IS NOT NULL",
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list stuck workflows: %w", err)
+	}
+	stuck := map[string]int64{}
+	for _, listed := range list.GetExecutions() {
+		response, err := c.describeWorkflow(ctx, listed.GetExecution())
+		if is[*serviceerror.NotFound](err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		info := response.GetWorkflowExecutionInfo().GetVersioningInfo()
+		version := info.GetDeploymentVersion()
+		if pinned := info.GetVersioningOverride().GetPinned().GetVersion(); pinned != nil {
+			version = pinned
+		}
+		if moving := info.GetVersionTransition(); moving != nil {
+			version = moving.GetDeploymentVersion()
+		}
+		if version == nil || version.GetDeploymentName() == deploymentName {
+			stuck[version.GetBuildId()]++
+		}
+	}
+	return stuck, nil
+}
+
+func (c *Client) describeWorkflow(ctx context.Context, execution *commonpb.WorkflowExecution) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	response, err := c.api.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{Namespace: c.namespace, Execution: execution})
+	if err != nil {
+		return nil, fmt.Errorf("describe workflow %q: %w", execution.GetWorkflowId(), err)
+	}
+	return response, nil
+}
