@@ -1,0 +1,36 @@
+package stack
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Template returns a pod of the example worker. The local node runs that
+// whatever the image, so the tag only names the build.
+func Template(tag string, args ...string) *corev1.PodTemplateSpec {
+	return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+		Containers: []corev1.Container{{Name: "worker", Image: "example.com/worker:" + tag, Args: args}},
+	}}
+}
+
+// Version says where a hand-written Deployment's workers connect, and as what.
+type Version struct {
+	Address, TemporalNamespace, DeploymentName, BuildID string
+}
+
+// Deployment returns the example worker as a user without a WorkerRollout would write it.
+func Deployment(namespace, name string, v Version, args ...string) *appsv1.Deployment {
+	template := Template(v.BuildID, args...)
+	template.Labels = map[string]string{"app": name}
+	template.Spec.Containers[0].Env = []corev1.EnvVar{
+		{Name: "TEMPORAL_ADDRESS", Value: v.Address},
+		{Name: "TEMPORAL_NAMESPACE", Value: v.TemporalNamespace},
+		{Name: "TEMPORAL_DEPLOYMENT_NAME", Value: v.DeploymentName},
+		{Name: "TEMPORAL_WORKER_BUILD_ID", Value: v.BuildID},
+	}
+	return &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec:       appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: *template},
+	}
+}
