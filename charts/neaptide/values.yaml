@@ -4,9 +4,15 @@ nameOverride: ""
 fullnameOverride: ""
 clusterDomain: cluster.local
 
+global:
+  image:
+    # If set, it takes the place of image.registry.
+    registry: ""
+
 image:
-  # No image is published. Build one with "make image", and name it here.
+  # Goes in front of the repository.
   registry: ""
+  # From a checkout, push an image with "make push" and name it here.
   repository: neaptide
   # Empty means the chart's appVersion.
   tag: ""
@@ -100,6 +106,36 @@ networkPolicy:
   # Rules for outgoing traffic. Empty means no limit. Otherwise allow DNS, the API server and Temporal.
   egress: []
 
+prometheus:
+  # These two need the Prometheus Operator's CRDs. An empty namespace means the release's.
+  serviceMonitor:
+    enabled: false
+    namespace: ""
+    additionalLabels: {}
+    interval: 30s
+    scrapeTimeout: ""
+    relabelings: []
+    metricRelabelings: []
+  prometheusRules:
+    enabled: false
+    namespace: ""
+    additionalLabels: {}
+    # Labels for every alert of files/prometheus/alerts.yaml, such as the team to page.
+    alertLabels: {}
+    # Names of alerts to leave out.
+    disabled: []
+    # Rules of your own.
+    alerts: []
+
+grafana:
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    namespace: ""
+    labels:
+      grafana_dashboard: "1"
+    annotations: {}
+
 podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
@@ -137,6 +173,7 @@ readinessProbe:
 # How long a stopping pod goes on serving, so that the Service drops it before KEDA reconnects.
 preStopSleepSeconds: 5
 terminationGracePeriodSeconds: 30
+revisionHistoryLimit: 10
 upgradeStrategy:
   type: RollingUpdate
   rollingUpdate:

@@ -14,7 +14,7 @@
 
 {{- define "neaptide.image" -}}
 {{- $image := .Values.image -}}
-{{- list $image.registry $image.repository | compact | join "/" -}}
+{{- list (dig "image" "registry" "" (.Values.global | default dict) | default $image.registry) $image.repository | compact | join "/" -}}
 {{- if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default .Chart.AppVersion }}{{ end -}}
 {{- end -}}
 

@@ -3,6 +3,7 @@ kind: Deployment
 metadata: {{- include "neaptide.metadata" (dict "root" .) | nindent 2 }}
 spec:
   replicas: {{ int .Values.replicaCount }}
+  revisionHistoryLimit: {{ int .Values.revisionHistoryLimit }}
   {{- with .Values.upgradeStrategy }}
   strategy: {{- eq (.type | default "") "Recreate" | ternary (pick . "type") . | toYaml | nindent 4 }}
   {{- end }}
