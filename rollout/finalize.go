@@ -61,6 +61,9 @@ func (p *pass) finalize(ctx context.Context) (done bool, err error) {
 
 // leaveTemporal gives up the manager identity, and removes what the policy says to, unless someone else is in charge.
 func (p *pass) leaveTemporal(ctx context.Context, policy v1alpha1.DeletionPolicy) error {
+	if err := p.findConnection(ctx); err != nil {
+		return err
+	}
 	if err := p.connect(ctx); err != nil {
 		return err
 	}

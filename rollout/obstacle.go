@@ -72,14 +72,18 @@ func (p *pass) checkKEDA(context.Context) error {
 	return nil
 }
 
-// connect reaches Temporal and reads the routing, without which nothing is changed.
-func (p *pass) connect(ctx context.Context) (err error) {
+func (p *pass) findConnection(ctx context.Context) (err error) {
 	if p.connection, err = p.connectionOf(ctx, p.rollout); apierrors.IsNotFound(err) {
 		return waitFor(reasonConnectionNotFound, "There is no WorkerConnection %q in namespace %s. Create it, or correct spec.temporal.connection",
 			p.rollout.Spec.Temporal.Connection, p.rollout.Namespace)
 	} else if err != nil {
 		return fmt.Errorf("read WorkerConnection: %w", err)
 	}
+	return nil
+}
+
+// connect reaches Temporal and reads the routing, without which nothing is changed.
+func (p *pass) connect(ctx context.Context) (err error) {
 	if err := p.findIdentity(ctx); err != nil {
 		return err
 	}

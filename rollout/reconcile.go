@@ -119,7 +119,7 @@ func (p *pass) run(ctx context.Context) (recheck time.Duration, err error) {
 	} else if err := p.begin(ctx); err != nil {
 		return 0, err
 	}
-	for _, step := range []func(context.Context) error{p.obeyControls, p.checkKEDA, p.connect, p.observe} {
+	for _, step := range []func(context.Context) error{p.obeyControls, p.findConnection, p.checkKEDA, p.connect, p.observe} {
 		if err := step(ctx); err != nil {
 			return 0, err
 		}

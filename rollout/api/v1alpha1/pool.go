@@ -50,8 +50,8 @@ func (s *WorkerRolloutSpec) ResolvedPools() []Pool {
 	return pools
 }
 
-// +kubebuilder:validation:XValidation:rule="self.minCount <= self.maxReplicas",fieldPath=".minCount",message="must not be above maxReplicas: raise maxReplicas or lower minCount"
-// +kubebuilder:validation:XValidation:rule="self.minReplicas <= self.maxReplicas",fieldPath=".minReplicas",message="must not be above maxReplicas: raise maxReplicas or lower minReplicas"
+// +kubebuilder:validation:XValidation:rule="!has(self.minCount) || self.minCount <= self.maxReplicas",fieldPath=".minCount",message="must not be above maxReplicas: raise maxReplicas or lower minCount"
+// +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",fieldPath=".minReplicas",message="must not be above maxReplicas: raise maxReplicas or lower minReplicas"
 
 // Scaling sizes one pool of each version. No change to it makes a new build.
 type Scaling struct {
@@ -142,7 +142,7 @@ type AuthenticationRef struct {
 	Kind string `json:"kind,omitempty"`
 }
 
-// +kubebuilder:validation:XValidation:rule="!(string(self.maxSurge) in ['0', '0%'] && string(self.maxUnavailable) in ['0', '0%'])",message="maxSurge and maxUnavailable must not both be 0"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxSurge) || !(string(self.maxSurge) in ['0', '0%'] && string(self.maxUnavailable) in ['0', '0%'])",message="maxSurge and maxUnavailable must not both be 0"
 
 // PodReplacement governs restarts and evictions within one version. No change to it makes a new build.
 type PodReplacement struct {

@@ -16,7 +16,7 @@ const (
 	Manual Strategy = "Manual"
 )
 
-// +kubebuilder:validation:XValidation:rule="self.strategy != 'Progressive' || (has(self.steps) && size(self.steps) > 0)",message="the Progressive strategy needs at least one entry in steps"
+// +kubebuilder:validation:XValidation:rule="!has(self.strategy) || self.strategy != 'Progressive' || (has(self.steps) && size(self.steps) > 0)",message="the Progressive strategy needs at least one entry in steps"
 
 // Rollout says how a new build becomes Current. No change to it makes a new build.
 type Rollout struct {

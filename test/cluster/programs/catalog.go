@@ -9,8 +9,10 @@ import (
 type Program struct {
 	name     string
 	versions *regexp.Regexp // Matches the --version output of a usable copy on PATH.
-	conda    condaPackage   // Zero if Go is the only source.
-	source   goSource
+	// versionCommand takes the place of --version.
+	versionCommand string
+	conda          condaPackage // Zero if Go is the only source.
+	source         goSource
 }
 
 func (p Program) String() string { return p.name }
@@ -34,6 +36,15 @@ var (
 	KEDAAdapter  = keda("keda-adapter", "adapter", edit{old: `Sprintf(":%v"`, new: `Sprintf("127.0.0.1:%v"`})
 	KEDAWebhooks = keda("keda-admission-webhooks", "webhooks", edit{old: `webhook.Options{`, new: `webhook.Options{Host: "127.0.0.1",`})
 )
+
+// Helm installs the chart for the end-to-end tests.
+var Helm = Program{
+	name:           "helm",
+	versions:       regexp.MustCompile(`Version:"v?[34]\.`),
+	versionCommand: "version",
+	conda:          condaPackage{name: "kubernetes-helm", version: "4.2.0"},
+	source:         goSource{module: "helm", pkg: "helm.sh/helm/v4/cmd/helm"},
+}
 
 func kubernetes(name string) Program {
 	return Program{

@@ -80,7 +80,7 @@ func (f *Finder) findPrebuilt(ctx context.Context, program Program) (string, boo
 func (p Program) usable(ctx context.Context, path string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	version, err := exec.CommandContext(ctx, path, "--version").Output()
+	version, err := exec.CommandContext(ctx, path, cmp.Or(p.versionCommand, "--version")).Output()
 	return err == nil && p.versions.Match(version)
 }
 

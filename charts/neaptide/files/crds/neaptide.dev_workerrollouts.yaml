@@ -163,8 +163,8 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: maxSurge and maxUnavailable must not both be 0
-                  rule: '!(string(self.maxSurge) in [''0'', ''0%''] && string(self.maxUnavailable)
-                    in [''0'', ''0%''])'
+                  rule: '!has(self.maxSurge) || !(string(self.maxSurge) in [''0'',
+                    ''0%''] && string(self.maxUnavailable) in [''0'', ''0%''])'
               pools:
                 description: Pools take the place of template where one build runs
                   as several Deployments.
@@ -241,8 +241,8 @@ spec:
                       type: object
                       x-kubernetes-validations:
                       - message: maxSurge and maxUnavailable must not both be 0
-                        rule: '!(string(self.maxSurge) in [''0'', ''0%''] && string(self.maxUnavailable)
-                          in [''0'', ''0%''])'
+                        rule: '!has(self.maxSurge) || !(string(self.maxSurge) in [''0'',
+                          ''0%''] && string(self.maxUnavailable) in [''0'', ''0%''])'
                     scaling:
                       description: Scaling replaces spec.scaling as a whole.
                       properties:
@@ -382,11 +382,11 @@ spec:
                       - fieldPath: .minCount
                         message: 'must not be above maxReplicas: raise maxReplicas
                           or lower minCount'
-                        rule: self.minCount <= self.maxReplicas
+                        rule: '!has(self.minCount) || self.minCount <= self.maxReplicas'
                       - fieldPath: .minReplicas
                         message: 'must not be above maxReplicas: raise maxReplicas
                           or lower minReplicas'
-                        rule: self.minReplicas <= self.maxReplicas
+                        rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
                     taskQueues:
                       description: TaskQueues are the queues that this pool polls.
                       items:
@@ -4463,8 +4463,8 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: the Progressive strategy needs at least one entry in steps
-                  rule: self.strategy != 'Progressive' || (has(self.steps) && size(self.steps)
-                    > 0)
+                  rule: '!has(self.strategy) || self.strategy != ''Progressive'' ||
+                    (has(self.steps) && size(self.steps) > 0)'
               scaling:
                 default: {}
                 description: Scaling sizes each version.
@@ -4604,11 +4604,11 @@ spec:
                 - fieldPath: .minCount
                   message: 'must not be above maxReplicas: raise maxReplicas or lower
                     minCount'
-                  rule: self.minCount <= self.maxReplicas
+                  rule: '!has(self.minCount) || self.minCount <= self.maxReplicas'
                 - fieldPath: .minReplicas
                   message: 'must not be above maxReplicas: raise maxReplicas or lower
                     minReplicas'
-                  rule: self.minReplicas <= self.maxReplicas
+                  rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
               sunset:
                 default: {}
                 description: Sunset says when an old build goes.

@@ -15,15 +15,15 @@ import (
 )
 
 func main() {
-	webhooks := flag.Bool("webhooks", false, "also build KEDA's admission webhooks")
+	forTests := flag.Bool("tests", false, "also prepare what only the tests need: Helm and KEDA's admission webhooks")
 	flag.Parse()
-	if err := prepare(*webhooks); err != nil {
+	if err := prepare(*forTests); err != nil {
 		fmt.Fprintln(os.Stderr, "prepare:", err)
 		os.Exit(1)
 	}
 }
 
-func prepare(webhooks bool) error {
+func prepare(forTests bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
@@ -39,8 +39,8 @@ func prepare(webhooks bool) error {
 		programs.Etcd, programs.APIServer, programs.ControllerManager,
 		temporal, programs.KEDAOperator, programs.KEDAAdapter,
 	}
-	if webhooks {
-		wanted = append(wanted, programs.KEDAWebhooks)
+	if forTests {
+		wanted = append(wanted, programs.KEDAWebhooks, programs.Helm)
 	}
 	for _, program := range wanted {
 		path, err := finder.Path(ctx, program)

@@ -1,0 +1,62 @@
+# Everything here needs only Go and make. Programs come from PATH or micromamba
+# where they can, and are otherwise built from the modules pinned in test/tools.
+
+BIN := $(CURDIR)/bin
+export PATH := $(BIN):$(PATH)
+
+# Tools run rarely, so they are built for the shortest compile.
+BUILD_TOOL = CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w'
+CRDS := charts/neaptide/files/crds
+GENERATED := $(CRDS) proto rollout/api
+
+# PARALLEL is how many end-to-end tests run at once. RUN selects some of them.
+PARALLEL ?= 16
+RUN ?= .
+# The race detector needs a C compiler.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+.PHONY: build demo test test-unit test-e2e bench programs lint generate check-generated
+
+build:
+	go build -o $(BIN)/ ./server/cmd/neaptide
+
+demo:
+	@go run ./test/cluster/cmd/prepare >/dev/null
+	@go run ./test/demo $(ARGS)
+
+test: test-unit test-e2e
+
+test-unit:
+	go test $(RACE) ./...
+
+test-e2e: programs
+	go test $(RACE) -tags e2e -count 1 -p 1 -timeout 40m -parallel $(PARALLEL) -run '$(RUN)' ./test/cluster ./test/e2e
+
+bench:
+	@go run ./test/cluster/cmd/prepare >/dev/null
+	go run ./test/bench $(ARGS)
+
+programs:
+	go run ./test/cluster/cmd/prepare -tests
+
+# lint and generate also need golangci-lint and buf on PATH. .ci/run installs both.
+lint:
+	go vet -tags e2e ./...
+	golangci-lint run
+	cd proto && buf lint
+
+generate: $(BIN)/controller-gen
+	controller-gen object crd:generateEmbeddedObjectMeta=true paths=./rollout/api/... output:crd:dir=$(CRDS)
+	go run ./test/tools/crdtrim $(CRDS)/*.yaml
+	cd proto && buf generate
+
+check-generated: generate
+	go mod tidy -diff
+	@changed=$$(git status --porcelain -- $(GENERATED)); \
+	if [ -n "$$changed" ]; then echo "Run make generate and commit these:"; echo "$$changed"; exit 1; fi
+
+$(BIN)/controller-gen: test/tools/generate/go.mod
+	cd test/tools/generate && $(BUILD_TOOL) -o $(BIN)/ tool
+	@touch $@
+
+-include dist.mk

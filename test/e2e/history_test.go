@@ -1,0 +1,67 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// history holds every size that each Deployment has had, so that a test misses no moment between two looks.
+type history struct {
+	mu        sync.Mutex
+	replicas  map[string][]int32
+	available map[string][]int32
+}
+
+func (w *world) recordHistory() *history {
+	var list appsv1.DeploymentList
+	require.NoError(w, w.kube.List(w.Context(), &list, client.InNamespace(w.namespace)))
+	watcher, err := watchtools.NewRetryWatcherWithContext(w.Context(), list.ResourceVersion, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return w.kube.Watch(ctx, &appsv1.DeploymentList{}, &client.ListOptions{Namespace: w.namespace, Raw: &options})
+		},
+	})
+	require.NoError(w, err)
+	h := &history{replicas: map[string][]int32{}, available: map[string][]int32{}}
+	go func() {
+		for event := range watcher.ResultChan() {
+			if d, ok := event.Object.(*appsv1.Deployment); ok {
+				h.mu.Lock()
+				h.replicas[d.Name] = slices.Compact(append(h.replicas[d.Name], *d.Spec.Replicas))
+				h.available[d.Name] = slices.Compact(append(h.available[d.Name], d.Status.AvailableReplicas))
+				h.mu.Unlock()
+			}
+		}
+	}()
+	return h
+}
+
+// sizes returns the values that a Deployment's spec.replicas went through.
+func (h *history) sizes(deployment string) []int32 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.replicas[deployment])
+}
+
+func (h *history) availability(deployment string) []int32 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.available[deployment])
+}
+
+func (h *history) String() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return fmt.Sprint(h.replicas)
+}

@@ -1,0 +1,160 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/cluster"
+	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/worker"
+)
+
+func number(n int32) *intstr.IntOrString { return new(intstr.FromInt32(n)) }
+
+func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
+	w := newWorld(t, setup{byHand: true})
+	const template = `template: {spec: {containers: [{name: worker, image: worker}]}}`
+	const base = "temporal: {connection: temporal}, " + template
+	create := func(name, spec string) error {
+		object := &unstructured.Unstructured{}
+		require.NoError(t, yaml.Unmarshal([]byte(`{apiVersion: neaptide.dev/v1alpha1, kind: WorkerRollout, spec: {`+spec+`}}`), object))
+		object.SetNamespace(w.namespace)
+		object.SetName(name)
+		return w.kube.Create(t.Context(), object, client.DryRunAll)
+	}
+	require.NoError(t, create("least", base))
+	require.NoError(t, create("with.dot", "temporal: {connection: temporal, deploymentName: named}, "+template))
+	require.NoError(t, create("empties", base+`, unsafeBuildID: "", taskQueues: [], ignoredTaskQueues: [], sunset: {deleteDelay: 0s}`))
+	require.ErrorContains(t, create("with.dot", base), "set spec.temporal.deploymentName")
+
+	for spec, want := range map[string]string{
+		base + ", scaling: {minCount: 11}":                                                             "spec.scaling.minCount",
+		base + ", scaling: {minReplicas: 3, maxReplicas: 2}":                                           "spec.scaling.minReplicas",
+		base + ", scaling: {cooldown: 4s}":                                                             "spec.scaling.cooldown",
+		base + ", sunset: {deleteDelay: 7d}":                                                           "such as 30s, 5m or 24h",
+		base + ", sunset: {deleteDelay: 99999999999h}":                                                 "spec.sunset.deleteDelay",
+		base + ", unsafeBuildID: __x":                                                                  "spec.unsafeBuildID",
+		base + `, taskQueues: [" jobs"]`:                                                               "spec.taskQueues[0]",
+		base + ", rollout: {strategy: Progressive}":                                                    "needs at least one entry in steps",
+		base + ", rollout: {steps: [{rampPercentage: 50}, {rampPercentage: 10}]}":                      "above the one before",
+		base + ", rollout: {steps: [{rampPercentage: 100}]}":                                           "rampPercentage",
+		base + ", rollout: {gate: {workflowType: Smoke, encoding: binary/plain}}":                      "needs inputFrom",
+		base + ", podReplacement: {maxSurge: 0, maxUnavailable: 0%}":                                   "must not both be 0",
+		base + ", podReplacement: {maxSurge: many}":                                                    "spec.podReplacement.maxSurge",
+		base + ", pools: [{name: a, " + template + "}]":                                                "either template or pools",
+		"temporal: {connection: temporal}":                                                             "either template or pools",
+		"temporal: {connection: temporal}, template: {}":                                               "at least one container",
+		"temporal: {connection: temporal, deploymentName: a.b}, " + template:                           "spec.temporal.deploymentName",
+		"temporal: {connection: t}, pools: [{name: a, " + template + "}, {name: b, " + template + "}]": "must list its taskQueues",
+	} {
+		assert.ErrorContains(t, create("orders", spec), want, spec)
+	}
+
+	w.write(image("v1"))
+	for field, change := range map[string]edit{
+		"spec.temporal.namespace": func(s *spec) { s.Temporal.Namespace = "other" },
+		"deploymentName":          func(s *spec) { s.Temporal.DeploymentName = "other" },
+	} {
+		r := w.rollout()
+		change(&r.Spec)
+		assert.ErrorContains(t, w.kube.Update(t.Context(), r), field)
+	}
+	connection := w.connection()
+	connection.Spec.Address = "https://temporal:7233"
+	assert.ErrorContains(t, w.kube.Create(t.Context(), connection), "must be host:port")
+}
+
+// This test has a cluster of its own, so its Neaptide watches all namespaces.
+func TestMissingPartsAreNamedAndHeal(t *testing.T) {
+	t.Parallel()
+	own, err := startSite(t.Context(), cluster.Options{WithoutKEDA: true})
+	require.NoError(t, err)
+	t.Cleanup(own.Stop)
+	w := buildWorld(t, setup{site: own, byHand: true})
+	w.neaptide = w.serveRelease(w.release)
+	late := w.namespace + "-late"
+	v1 := w.apply(image("v1"), func(s *spec) { s.Temporal.Namespace = late })
+
+	assert.Contains(t, w.awaitReason("ConnectionNotFound"), `"temporal"`)
+	w.create(w.connection())
+	assert.Contains(t, w.awaitReason("KEDANotInstalled"), "Install KEDA")
+	require.NoError(t, w.StartKEDA(t.Context()))
+	assert.Contains(t, w.awaitReason("TemporalNamespaceNotFound"), late)
+	temporal, err := stack.TemporalClient(t.Context(), w.server, late)
+	require.NoError(t, err)
+	defer temporal.Close()
+	w.awaitReason("Live")
+	w.awaitPods(nameOf(v1), 0)
+
+	require.NoError(t, w.KEDAOperator.Stop())
+	w.apply(image("v2"))
+	assert.Contains(t, w.awaitReason("WaitingForKEDA"), "operator")
+	require.NoError(t, w.KEDAOperator.Restart(t.Context()))
+	w.awaitReason("Live")
+}
+
+func TestUnusualNamesWork(t *testing.T) {
+	w := newWorld(t, setup{})
+	const build = `Rel 1.2:'$(HOME)'\é`
+	r := w.newRollout(strings.Repeat("long-name.", 24)+"x", image("v1", `--queues=it's`), deleteAtOnce, func(s *spec) {
+		s.Temporal.DeploymentName, s.UnsafeBuildID, s.TaskQueues = `o'neill/"orders"`, build, []string{`it's`}
+		s.Template.Spec.Containers[0].Image = "registry.example.com:5000/Team/worker:V1_RC@sha256:" + strings.Repeat("ab", 32)
+	})
+	w.create(r)
+	status := func() v1alpha1.WorkerRolloutStatus {
+		require.NoError(t, w.kube.Get(t.Context(), client.ObjectKeyFromObject(r), r))
+		return r.Status
+	}
+	w.await("the build to be Current", func() error { return equal(status().CurrentBuildID, build) })
+	name := status().Versions[0].Pools[0].Deployment
+	w.awaitPods(name, 0)
+
+	// Both the list of heartbeats and the count of pinned workflows must find it under these names.
+	waiting := w.startOn(`it's`, worker.Wait)
+	w.awaitScalerReason(name, "RecentTasks")
+	busy := w.startOn(`it's`, worker.Job, worker.JobInput{Duration: 10e9})
+	w.awaitScalerReason(name, "BusyPods")
+	assert.Equal(t, build, w.result(busy).BuildID)
+	require.NoError(t, w.kube.Delete(t.Context(), r))
+	w.await("the deletion to wait for the workflow", func() error {
+		message := meta.FindStatusCondition(status().Conditions, v1alpha1.ConditionReady).Message
+		return holds(strings.Contains(message, "open pinned workflows (1)"), "%s", message)
+	})
+	assert.Equal(t, build, w.finish(waiting).BuildID)
+}
+
+func TestTemplateThatKubernetesRefusesStalls(t *testing.T) {
+	w := newWorld(t, setup{})
+	v1 := w.deploy(image("v1"))
+	w.apply(image("v2"), func(s *spec) { s.Template.Spec.RestartPolicy = corev1.RestartPolicyNever })
+	assert.Contains(t, w.awaitStalled("InvalidSpec"), "restartPolicy")
+	assert.Equal(t, v1, w.deploy(image("v1")))
+	w.awaitOnly(v1)
+}
+
+func TestSecondRolloutOfOneDeploymentIsRefused(t *testing.T) {
+	w := newWorld(t, setup{})
+	v1 := w.deploy(image("v1"))
+	second := w.newRollout("second", image("other"), func(s *spec) { s.Temporal.DeploymentName = w.deploymentName() })
+	w.create(second)
+	w.await("the refusal", func() error {
+		require.NoError(t, w.kube.Get(t.Context(), client.ObjectKeyFromObject(second), second))
+		stalled := meta.FindStatusCondition(second.Status.Conditions, v1alpha1.ConditionStalled)
+		return holds(stalled != nil && stalled.Reason == "DeploymentNameTaken" && strings.Contains(stalled.Message, w.deploymentName()), "%v", stalled)
+	})
+	require.NoError(t, w.kube.Delete(t.Context(), second))
+	require.NoError(t, w.hasOnly(v1))
+	require.NoError(t, w.isCurrent(v1)())
+}

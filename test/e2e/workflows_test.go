@@ -1,0 +1,198 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	temporalclient "go.temporal.io/sdk/client"
+	sdkworker "go.temporal.io/sdk/worker"
+
+	"github.com/neaptide-dev/neaptide/test/worker"
+)
+
+type workflowRun = temporalclient.WorkflowRun
+
+func (w *world) deploymentName() string { return w.namespace + "/" + rolloutName }
+
+// routing is Temporal's own word, not Neaptide's.
+type routing struct {
+	exists           bool
+	current, ramping string
+	percent          float32
+	manager          string
+	builds           []string
+	rampChangedAt    time.Time
+	currentChangedAt time.Time
+}
+
+func (w *world) routing() (r routing) {
+	w.Helper()
+	var response *workflowservice.DescribeWorkerDeploymentResponse
+	w.await("Temporal to describe the deployment", func() (err error) {
+		response, err = w.temporal.WorkflowService().DescribeWorkerDeployment(w.Context(),
+			&workflowservice.DescribeWorkerDeploymentRequest{Namespace: w.namespace, DeploymentName: w.deploymentName()})
+		if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
+			return nil
+		}
+		return err
+	})
+	info := response.GetWorkerDeploymentInfo()
+	config := info.GetRoutingConfig()
+	r = routing{
+		exists: info != nil, manager: info.GetManagerIdentity(), percent: config.GetRampingVersionPercentage(),
+		current: config.GetCurrentDeploymentVersion().GetBuildId(), ramping: config.GetRampingDeploymentVersion().GetBuildId(),
+		rampChangedAt: config.GetRampingVersionPercentageChangedTime().AsTime(), currentChangedAt: config.GetCurrentVersionChangedTime().AsTime(),
+	}
+	for _, v := range info.GetVersionSummaries() {
+		r.builds = append(r.builds, v.GetDeploymentVersion().GetBuildId())
+	}
+	return r
+}
+
+func (w *world) isCurrent(build string) func() error {
+	return func() error { return equal(w.routing().current, build) }
+}
+
+func (w *world) isRamping(build string, percent float32) func() error {
+	return func() error {
+		r := w.routing()
+		return errors.Join(equal(r.ramping, build), equal(r.percent, percent))
+	}
+}
+
+// setCurrent and setManager act as a person would.
+func (w *world) setCurrent(build string) {
+	w.Helper()
+	w.await("Temporal to make "+build+" Current", func() error {
+		_, err := w.temporal.WorkflowService().SetWorkerDeploymentCurrentVersion(w.Context(), &workflowservice.SetWorkerDeploymentCurrentVersionRequest{
+			Namespace: w.namespace, DeploymentName: w.deploymentName(), BuildId: build, Identity: "on-call", IgnoreMissingTaskQueues: true,
+		})
+		return err
+	})
+}
+
+func (w *world) setManager(identity string) {
+	w.Helper()
+	w.await("Temporal to set the manager", func() error {
+		_, err := w.temporal.WorkflowService().SetWorkerDeploymentManager(w.Context(), &workflowservice.SetWorkerDeploymentManagerRequest{
+			Namespace: w.namespace, DeploymentName: w.deploymentName(), Identity: "on-call",
+			NewManagerIdentity: &workflowservice.SetWorkerDeploymentManagerRequest_ManagerIdentity{ManagerIdentity: identity},
+		})
+		return err
+	})
+}
+
+// hasPollers checks how many pollers of a build Temporal lists for activities, dead or alive.
+func (w *world) hasPollers(build, taskQueue string, least int) func() error {
+	return func() error {
+		response, err := w.temporal.WorkflowService().DescribeTaskQueue(w.Context(), &workflowservice.DescribeTaskQueueRequest{
+			Namespace: w.namespace, TaskQueue: &taskqueuepb.TaskQueue{Name: taskQueue}, TaskQueueType: enumspb.TASK_QUEUE_TYPE_ACTIVITY,
+		})
+		n := 0
+		for _, p := range response.GetPollers() {
+			if p.GetDeploymentOptions().GetBuildId() == build {
+				n++
+			}
+		}
+		return errors.Join(err, holds(n >= least, "%s has %d pollers on %s", build, n, taskQueue))
+	}
+}
+
+func (w *world) startOn(taskQueue, workflow string, args ...any) workflowRun {
+	w.Helper()
+	started, err := w.temporal.ExecuteWorkflow(w.Context(), temporalclient.StartWorkflowOptions{TaskQueue: taskQueue}, workflow, args...)
+	require.NoError(w, err)
+	return started
+}
+
+func (w *world) job(input worker.JobInput) workflowRun {
+	w.Helper()
+	return w.startOn("jobs", worker.Job, input)
+}
+
+// startPinned starts a workflow on a build whatever the routing.
+func (w *world) startPinned(build, workflow string) workflowRun {
+	w.Helper()
+	started, err := w.temporal.ExecuteWorkflow(w.Context(), temporalclient.StartWorkflowOptions{
+		TaskQueue: "jobs",
+		VersioningOverride: &temporalclient.PinnedVersioningOverride{
+			Version: sdkworker.WorkerDeploymentVersion{DeploymentName: w.deploymentName(), BuildID: build},
+		},
+	}, workflow)
+	require.NoError(w, err)
+	return started
+}
+
+// waitOn starts a workflow that waits for a signal, and returns once it is pinned to the build.
+func (w *world) waitOn(build string) workflowRun {
+	w.Helper()
+	started := w.startPinned(build, worker.Wait)
+	w.await("the workflow's first task", func() error {
+		description, err := w.temporal.DescribeWorkflowExecution(w.Context(), started.GetID(), "")
+		return errors.Join(err, equal(description.GetWorkflowExecutionInfo().GetVersioningInfo().GetDeploymentVersion().GetBuildId(), build))
+	})
+	return started
+}
+
+func (w *world) finish(waiting workflowRun) worker.Result {
+	w.Helper()
+	require.NoError(w, w.temporal.SignalWorkflow(w.Context(), waiting.GetID(), "", worker.FinishSignal, nil))
+	return w.result(waiting)
+}
+
+func (w *world) result(r workflowRun) (result worker.Result) {
+	w.Helper()
+	ctx, cancel := context.WithTimeout(w.Context(), patience)
+	defer cancel()
+	require.NoError(w, r.Get(ctx, &result))
+	return result
+}
+
+func (w *world) awaitActivities(runs ...workflowRun) {
+	w.Helper()
+	for _, r := range runs {
+		w.await("the activity to start", func() error { return w.activityRuns(r) })
+	}
+}
+
+func (w *world) activityRuns(r workflowRun) error {
+	description, err := w.temporal.DescribeWorkflowExecution(w.Context(), r.GetID(), "")
+	pending := description.GetPendingActivities()
+	return errors.Join(err, holds(len(pending) == 1 && pending[0].GetState() == enumspb.PENDING_ACTIVITY_STATE_STARTED, "it has not"))
+}
+
+// load starts a Job at every interval, at most limit times. The function returned ends that, and gives the runs.
+func (w *world) load(interval time.Duration, limit int, input func(n int) worker.JobInput) (stop func() []workflowRun) {
+	var runs []workflowRun
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		for n := range limit {
+			r, err := w.temporal.ExecuteWorkflow(context.WithoutCancel(w.Context()), temporalclient.StartWorkflowOptions{TaskQueue: "jobs"}, worker.Job, input(n))
+			if !assert.NoError(w, err) {
+				return
+			}
+			runs = append(runs, r)
+			select {
+			case <-time.After(interval):
+			case <-quit:
+				return
+			}
+		}
+	}()
+	stop = sync.OnceValue(func() []workflowRun { close(quit); <-done; return runs })
+	w.Cleanup(func() { stop() })
+	return stop
+}
+
+func quickJob(int) worker.JobInput { return worker.JobInput{} }
