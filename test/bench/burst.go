@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+const (
+	burstJobs        = 72
+	burstJobDuration = 4 * time.Second
+	// burstSpacing keeps two bursts from being submitted together. Up to one statsCache is added at random.
+	burstSpacing = 12 * time.Second
+)
+
+// burst measures the time from many jobs at zero until the last has ended.
+func (b *bench) burst(ctx context.Context, turn func() error) ([]row, error) {
+	fleets := b.newFleets("burst", b.burstRounds, nil)
+	if _, err := inParallel(ctx, fleets, func(ctx context.Context, f *fleet) (any, error) {
+		if err := f.launchInTurn(ctx); err != nil {
+			return nil, err
+		}
+		return nil, f.awaitRest(ctx)
+	}); err != nil {
+		return nil, err
+	}
+	if err := turn(); err != nil {
+		return nil, err
+	}
+	starts := b.burstStarts(fleets)
+	byFleet, err := inParallel(ctx, fleets, func(ctx context.Context, f *fleet) (float64, error) { return f.timeBurst(ctx, starts[f]) })
+	if err != nil {
+		return nil, err
+	}
+	seconds := byContender(byFleet, len(b.contenders))
+	return []row{
+		{fmt.Sprintf("Burst, median of %d", b.burstRounds), inSeconds, each(seconds, median), atMost(18)},
+		{"Burst, worst", inSeconds, each(seconds, slices.Max), atMost(18)},
+	}, nil
+}
+
+// burstStarts goes backward, so that the slowest contender is not the one that ends the run.
+func (b *bench) burstStarts(fleets []*fleet) map[*fleet]time.Time {
+	starts, next := map[*fleet]time.Time{}, time.Now()
+	for _, f := range slices.Backward(fleets) {
+		starts[f] = next.Add(rand.N(statsCache))
+		next = starts[f].Add(b.span(burstSpacing))
+	}
+	return starts
+}
+
+func (f *fleet) timeBurst(ctx context.Context, start time.Time) (float64, error) {
+	jobs, err := f.runJobs(ctx, start, make([]time.Duration, burstJobs), burstJobDuration)
+	if err != nil {
+		return 0, err
+	}
+	woke, err := f.census.history(f.String()).wakeAfter(start)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", f, err)
+	}
+	took := slices.MaxFunc(jobs, func(a, b job) int { return a.ended.Compare(b.ended) }).ended.Sub(start)
+	log.Printf("%s: woke in %.1f s, done in %.1f s", f, woke.Seconds(), took.Seconds())
+	return took.Seconds(), nil
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/neaptide-dev/neaptide/test/stack"
+)
+
+const (
+	// fleetLabel is on the pods of all of a fleet's builds.
+	fleetLabel = "test.neaptide.dev/fleet"
+
+	firstBuild, secondBuild = "v1", "v2"
+
+	// awaitTimeout allows for the longest wait, which is for sleep: two heartbeats and a cooldown.
+	awaitTimeout = 4 * time.Minute
+	// statsCache is how long Temporal keeps the statistics that a read computed.
+	statsCache = 5 * time.Second
+	// longestCycle is KEDA's default polling interval. Every other cycle divides it.
+	longestCycle = 30 * time.Second
+)
+
+// fleet is one worker under one contender. Its name is also that of its task
+// queue, and of its worker deployment in Temporal.
+type fleet struct {
+	*bench
+	contender contender
+	name      string
+	// packing is nil where the contenders keep their defaults, and a stopped worker drops its tasks.
+	packing *packing
+}
+
+// newFleets returns a fleet for each contender, for each round in turn.
+func (b *bench) newFleets(name string, rounds int, p *packing) []*fleet {
+	var fleets []*fleet
+	for round := range rounds {
+		for _, c := range b.contenders {
+			fleets = append(fleets, &fleet{bench: b, contender: c, name: fmt.Sprintf("%s-%d", name, round+1), packing: p})
+		}
+	}
+	return fleets
+}
+
+func (f *fleet) namespace() string { return f.contender.String() }
+
+func (f *fleet) String() string { return f.namespace() + "/" + f.name }
+
+func (f *fleet) objectMeta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: f.namespace(), Name: name}
+}
+
+func (f *fleet) cooldown() time.Duration { return max(f.span(cooldown), 5*time.Second) }
+
+func (f *fleet) workerArgs() []string {
+	args := []string{"--queues=" + f.name, fmt.Sprintf("--slots=%d", slotsPerPod)}
+	if f.packing != nil {
+		args = append(args, "--stop-timeout="+f.packing.stopTimeout.String())
+	}
+	if f.quick {
+		args = append(args, "--heartbeat=1s")
+	}
+	return args
+}
+
+func (f *fleet) template(buildID string) *corev1.PodTemplateSpec {
+	template := stack.Template(buildID, f.workerArgs()...)
+	template.Labels = map[string]string{fleetLabel: f.name}
+	return template
+}
+
+// launch releases the first build of all fleets at once.
+func launch(ctx context.Context, fleets []*fleet) error {
+	_, err := inParallel(ctx, fleets, func(ctx context.Context, f *fleet) (any, error) {
+		return nil, f.contender.release(ctx, f, firstBuild)
+	})
+	return err
+}
+
+// launchInTurn releases the first build, when the machine has had time for the one before.
+func (f *fleet) launchInTurn(ctx context.Context) error {
+	if err := f.launches.Wait(ctx); err != nil {
+		return err
+	}
+	return f.contender.release(ctx, f, firstBuild)
+}
+
+// awaitRest waits until the fleet has no pods and Temporal shows no trace of work.
+func (f *fleet) awaitRest(ctx context.Context) error {
+	if err := f.await(ctx, "zero pods and quiet rates", func(ctx context.Context) (bool, error) {
+		if !f.census.latest(f.String()).atZero() {
+			return false, nil
+		}
+		return f.isQuiet(ctx, firstBuild)
+	}); err != nil {
+		return err
+	}
+	// That read may have filled the cache, out of step with the contender's own.
+	return sleep(ctx, f.span(2*statsCache))
+}
+
+// randomPhase returns a pause after which no contender's cycle is at a known point.
+func (f *fleet) randomPhase() time.Duration { return rand.N(f.span(longestCycle)) }
+
+func (f *fleet) await(ctx context.Context, what string, happened func(context.Context) (bool, error)) error {
+	if err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, awaitTimeout, false, happened); err != nil {
+		return fmt.Errorf("%s: wait for %s: %w", f, what, err)
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// workload is one kind of load, which every contender gets.
+type workload struct {
+	name string
+	// alone marks one that needs the machine to itself, and so measures after the others.
+	alone bool
+	// run calls turn once it is set up. That returns when it may begin to measure.
+	run func(b *bench, ctx context.Context, turn func() error) ([]row, error)
+}
+
+func (w workload) String() string { return w.name }
+
+func allWorkloads() []workload {
+	return []workload{
+		{name: "wake", run: (*bench).wake},
+		{name: "burst", run: (*bench).burst, alone: true},
+		{name: "deploy", run: (*bench).deploy},
+		{name: "square", run: (*bench).square},
+	}
+}
+
+// outcome is what one workload leaves. One that fails does not stop the others.
+type outcome struct {
+	rows     []row
+	from, to time.Time
+	err      error
+}
+
+func (b *bench) measure(ctx context.Context, out io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	b.machine = watchMachine(ctx)
+	if err := b.traceDecisions(ctx); err != nil {
+		return err
+	}
+	outcomes := b.runWorkloads(ctx)
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	errs := []error{b.report(out, outcomes), b.savePods()}
+	for i, o := range outcomes {
+		if o.err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", b.workloads[i], o.err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (b *bench) runWorkloads(ctx context.Context) []outcome {
+	outcomes := make([]outcome, len(b.workloads))
+	var together, all sync.WaitGroup
+	start := func(i int, group *sync.WaitGroup, wait func()) {
+		group.Go(func() { outcomes[i] = b.runWorkload(ctx, b.workloads[i], wait) })
+	}
+	for i, w := range b.workloads {
+		if !w.alone {
+			start(i, &together, func() {})
+		}
+	}
+	for i, w := range b.workloads {
+		if w.alone {
+			start(i, &all, together.Wait)
+		}
+	}
+	together.Wait()
+	all.Wait()
+	return outcomes
+}
+
+func (b *bench) runWorkload(ctx context.Context, w workload, wait func()) (o outcome) {
+	o.rows, o.err = w.run(b, ctx, func() error {
+		wait()
+		o.from = time.Now()
+		log.Printf("%s: begins", w)
+		return ctx.Err()
+	})
+	if o.to = time.Now(); o.err != nil {
+		log.Printf("%s: failed: %v", w, o.err)
+	} else {
+		log.Printf("%s: done", w)
+	}
+	return o
+}
+
+// inParallel calls f for all items at once, and returns the results in their order.
+func inParallel[In, Out any](ctx context.Context, items []In, f func(context.Context, In) (Out, error)) ([]Out, error) {
+	results := make([]Out, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			results[i], err = f(ctx, item)
+			return err
+		})
+	}
+	return results, group.Wait()
+}
+
+// byContender regroups results that are in the order of newFleets.
+func byContender[T any](results []T, contenders int) [][]T {
+	groups := make([][]T, contenders)
+	for round := range slices.Chunk(results, contenders) {
+		for i, result := range round {
+			groups[i] = append(groups[i], result)
+		}
+	}
+	return groups
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/neaptide-dev/neaptide/test/cluster/programs"
+)
+
+// report prints the results, and keeps a copy with the raw data.
+func (b *bench) report(out io.Writer, outcomes []outcome) error {
+	var rows []row
+	loads := [][]string{{"During", "CPU in use, mean", "Busiest 5 s", "Highest load average"}}
+	for i, o := range outcomes {
+		if len(o.rows) > 0 {
+			rows = append(rows, o.rows...)
+			loads = append(loads, append([]string{b.workloads[i].name}, b.machine.summary(o.from, o.to)...))
+		}
+	}
+	text := strings.Join([]string{b.conditions(), markdown(resultTable(b.contenders, rows)), markdown(loads)}, "\n")
+	_, _ = fmt.Fprintf(out, "\n%s\nLogs and raw data are in %s\n", text, b.dir)
+	if err := os.WriteFile(filepath.Join(b.dir, "results.md"), []byte(text), 0o644); err != nil {
+		return fmt.Errorf("write results: %w", err)
+	}
+	return nil
+}
+
+func (b *bench) conditions() string {
+	timings := "Temporal, the HPA and worker heartbeats are on their default timings."
+	if b.quick {
+		timings = "The timings were cut short by -quick, so THESE FIGURES MEAN NOTHING."
+	}
+	return fmt.Sprintf("%s/%s, %d CPUs, Temporal %s. %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), programs.TemporalVersion(), timings)
+}
