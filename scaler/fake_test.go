@@ -1,0 +1,207 @@
+package scaler
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/scaler/trigger"
+)
+
+const interval = 5 * time.Second
+
+var (
+	jobs    = policy.QueueID{Name: "jobs", Type: policy.Activity}
+	errDown = errors.New("the server is down")
+)
+
+// world is a Scaler, and a fake Temporal with one deployment on one queue, in which v1 is Current.
+type world struct {
+	t      *testing.T
+	scaler *Scaler
+	budget *budget.Budget
+
+	mu         sync.Mutex // guards the fields below
+	status     map[string]policy.Status
+	stats      map[string]policy.Stats
+	unpinned   policy.Stats // shows only in the sum, as on server 1.29
+	routedAt   time.Time
+	heartbeats func() []Heartbeat
+	pinned     int64
+
+	old, hangs            bool
+	err, visibilityErr    error
+	calls                 map[string]int
+	versionReadsAt, wakes []time.Duration
+	dialed                map[string]bool
+	changes               []Report
+	start                 time.Time
+}
+
+func inWorld(t *testing.T, test func(*testing.T, *world)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{
+			t: t, budget: budget.New(budget.DefaultLimits()), start: time.Now(),
+			status: map[string]policy.Status{"v1": policy.Current}, stats: map[string]policy.Stats{},
+			calls: map[string]int{}, dialed: map[string]bool{},
+		}
+		w.scaler = New(Options{
+			Interval: interval, MaxWatches: 100, Log: slog.New(slog.DiscardHandler),
+			Dial: func(_ context.Context, kubeNamespace string, _ trigger.Source) (Temporal, error) {
+				w.set(func() { w.dialed[kubeNamespace] = true })
+				return w, nil
+			},
+			OnChange: func(r Report) { w.set(func() { w.changes = append(w.changes, r) }) },
+			OnWake:   func(waited time.Duration) { w.set(func() { w.wakes = append(w.wakes, waited) }) },
+		})
+		defer w.scaler.Close()
+		test(t, w)
+	})
+}
+
+func (w *world) set(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+}
+
+// takeCalls returns the calls since it was last called.
+func (w *world) takeCalls() (calls map[string]int) {
+	w.set(func() { calls, w.calls = w.calls, map[string]int{} })
+	return calls
+}
+
+func request(buildID string) Request {
+	t := trigger.Default()
+	t.Endpoint, t.DeploymentName, t.BuildID, t.RolloutTarget = "temporal.example.com:7233", "orders", buildID, policy.TargetNever
+	return Request{Ref{"shop", "orders-" + buildID}, t}
+}
+
+func (w *world) pods(buildID string) int32 {
+	report := w.scaler.Decide(w.t.Context(), request(buildID))
+	require.NoError(w.t, report.Err)
+	return report.Decision.Pods
+}
+
+// poll asks about every version each second, and returns the answers about v1.
+func (w *world) poll(span time.Duration) (answers []Report) {
+	for range span / time.Second {
+		time.Sleep(time.Second)
+		synctest.Wait()
+		for _, buildID := range slices.Sorted(maps.Keys(w.status)) {
+			if report := w.scaler.Peek(request(buildID)); buildID == "v1" {
+				answers = append(answers, report)
+			}
+		}
+	}
+	return answers
+}
+
+// worker gives v1 an activity worker that is too full to poll, and sends a heartbeat each minute.
+func (w *world) worker(skew time.Duration, busyFor time.Duration) {
+	started := time.Now().Add(-90 * time.Second)
+	idleAt := time.Now().Add(busyFor)
+	w.set(func() {
+		w.heartbeats = func() []Heartbeat {
+			at := started.Add(time.Since(started).Truncate(time.Minute))
+			worker := policy.Worker{
+				Key: "w", Identity: "1@host", Host: "host", TaskQueue: jobs.Name,
+				StartedAt: started.Add(skew), HeartbeatAt: at.Add(skew), Interval: time.Minute,
+			}
+			if at.Before(idleAt) {
+				worker.Activity.Used = 1
+			}
+			return []Heartbeat{{Worker: worker, BuildID: "v1"}}
+		}
+	})
+}
+
+func requireNeverZero(t *testing.T, answers []Report) {
+	t.Helper()
+	for i, a := range answers {
+		require.True(t, a.Err != nil || a.Decision.Pods > 0, "asleep after %d s", i+1)
+	}
+}
+
+func (w *world) call(ctx context.Context, name string, class budget.Class, answer func()) error {
+	if err := w.budget.Wait(ctx, class); err != nil {
+		return err
+	}
+	time.Sleep(20 * time.Millisecond)
+	w.mu.Lock()
+	w.calls[name]++
+	hangs, err := w.hangs, w.err
+	if err == nil && class == budget.Visibility {
+		err = w.visibilityErr
+	}
+	if err == nil && !hangs {
+		answer()
+	}
+	w.mu.Unlock()
+	if hangs {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return err
+}
+
+func (w *world) ReadVersion(ctx context.Context, _, buildID string) (r VersionReport, err error) {
+	err = w.call(ctx, "version", budget.DeploymentRead, func() {
+		w.versionReadsAt = append(w.versionReadsAt, time.Since(w.start))
+		if r.Status = w.status[buildID]; r.Status != policy.NotRegistered {
+			r.CreatedAt, r.Queues = w.start.Add(-20*time.Minute), map[policy.QueueID]policy.Stats{jobs: w.stats[buildID]}
+		}
+	})
+	return r, err
+}
+
+func (w *world) ReadQueue(ctx context.Context, _ policy.QueueID) (r QueueReport, err error) {
+	err = w.call(ctx, "queue", budget.QueueRead, func() {
+		r.Sum, r.RoutedAt = w.unpinned, w.routedAt
+		for _, s := range w.stats {
+			r.Sum = policy.Stats{
+				Backlog: r.Sum.Backlog + s.Backlog, BacklogAge: max(r.Sum.BacklogAge, s.BacklogAge),
+				AddRate: r.Sum.AddRate + s.AddRate, DispatchRate: r.Sum.DispatchRate + s.DispatchRate,
+			}
+		}
+	})
+	return r, err
+}
+
+func (w *world) ListHeartbeats(ctx context.Context, _ string) (list []Heartbeat, err error) {
+	err = w.call(ctx, "heartbeats", budget.Visibility, func() {
+		if w.heartbeats != nil {
+			list = w.heartbeats()
+		}
+	})
+	return list, err
+}
+
+func (w *world) CurrentCreatedAt(ctx context.Context, _ string) (time.Time, error) {
+	return w.start.Add(-time.Hour), w.call(ctx, "deployment", budget.DeploymentRead, func() {})
+}
+
+func (w *world) CountOpenWorkflows(ctx context.Context, name, buildID string) (int64, error) {
+	return w.CountPinnedWorkflows(ctx, name, buildID)
+}
+
+func (w *world) CountPinnedWorkflows(ctx context.Context, _, _ string) (n int64, err error) {
+	err = w.call(ctx, "count", budget.Visibility, func() { n = w.pinned })
+	return n, err
+}
+
+func (w *world) CreditsUnpinnedBacklog(context.Context) (credits bool, _ error) {
+	w.set(func() { credits = !w.old })
+	return credits, nil
+}
