@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+)
+
+func TestIdleDeployGoesLiveAndBackToZero(t *testing.T) {
+	w := newWorld(t, func(s *v1alpha1.WorkerRolloutSpec) { s.Scaling.MinCount = 3 })
+	w.deploy("v2")
+	require.Equal(t, []Route{{BuildID: "v2"}}, w.routes)
+	w.requireReport(Ready, ReasonLive)
+	require.Zero(t, w.replicas("v2"))
+	require.Equal(t, "Asleep", w.plan.Report.Versions[0].Pools[0].Reason)
+
+	w.drain("v1")
+	w.run(2 * time.Minute)
+	require.Equal(t, []Action{DeleteObjects, DeleteRecord, DeleteRevision}, w.removal)
+	require.Equal(t, []Reason{ReasonDraining, ReasonDrained}, w.events)
+
+	atRest := w.plan
+	w.run(time.Minute)
+	require.Equal(t, atRest, w.plan)
+	require.Zero(t, atRest.Recheck)
+}
+
+func TestPromotionWaitsForALateQueueAndNamesIt(t *testing.T) {
+	w := newWorld(t)
+	w.polled = []Queue{jobs}
+	w.deploy("v2")
+	w.requireReport(Progressing, ReasonWaitingForPollers)
+	require.Contains(t, w.plan.Report.Cause.Message, `"mail"`)
+	require.LessOrEqual(t, w.plan.Recheck, 3*time.Second)
+
+	w.polled = []Queue{jobs, mail}
+	w.run(time.Second)
+	require.Equal(t, "v2", w.Routing.Current)
+}
+
+func TestOnlyLivePollersCount(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit     func(now time.Time, s *Service)
+		promoted bool
+	}{
+		"an idle poller, a minute old":  {func(now time.Time, s *Service) { s.Pollers[1].LastAccess = now.Add(-time.Minute) }, true},
+		"polled once and died":          {func(_ time.Time, s *Service) { s.Pollers[1].LastAccess = epoch }, false},
+		"unversioned":                   {func(_ time.Time, s *Service) { s.Pollers[1].Unversioned = true }, false},
+		"another type of the same name": {func(_ time.Time, s *Service) { s.Pollers[1].Queue.Type = WorkflowQueue }, false},
+		"its worker said that it stopped": {func(now time.Time, s *Service) {
+			s.Workers = []Worker{{Identity: "1@pod", TaskQueue: "mail", At: now, Stopped: true}}
+		}, false},
+		"too busy to poll": {func(now time.Time, s *Service) {
+			s.Pollers, s.Workers = s.Pollers[:1], []Worker{{Identity: "1@pod", TaskQueue: "mail", At: now, Busy: true}}
+		}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.editService = func(s *Service) { c.edit(w.now, s) }
+			w.apply("v2")
+			w.run(2 * time.Minute)
+			require.Equal(t, c.promoted, w.Routing.Current == "v2")
+		})
+	}
+}
+
+func TestIgnoredQueuesNeverBlock(t *testing.T) {
+	for glob, ignored := range map[string]bool{"mail": true, "m*": true, "ma?l": true, "ma": false, "m.il": false} {
+		w := newWorld(t, func(s *v1alpha1.WorkerRolloutSpec) { s.IgnoredTaskQueues = []string{glob} })
+		w.polled = []Queue{jobs}
+		w.deploy("v2")
+		if ignored {
+			require.Equal(t, []Route{{BuildID: "v2", SkipGuard: true}}, w.routes, glob)
+		} else {
+			require.Empty(t, w.routes, glob)
+		}
+	}
+}
+
+func TestEachFaultStallsWithItsOwnReason(t *testing.T) {
+	for reason, fault := range map[Reason]func(*world){
+		ReasonPodsCrashing:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Crashing: true} } },
+		ReasonPodsNotReady:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Problem: "ImagePullBackOff"} } },
+		ReasonInsufficientCapacity: func(w *world) { w.room = 0 },
+		ReasonNoPollers:            func(w *world) { w.polled = nil },
+		ReasonGateTimedOut:         func(w *world) { gated(&w.spec) },
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			w := newWorld(t)
+			fault(w)
+			w.apply("v2")
+			w.run(599 * time.Second)
+			require.Equal(t, Progressing, w.plan.Report.Phase)
+			w.run(10 * time.Second)
+			w.requireReport(Stalled, reason)
+			require.Empty(t, w.routes)
+			require.Zero(t, w.replicas("v2"))
+
+			w.apply("v3")
+			w.run(10 * time.Second)
+			require.Nil(t, w.build("v2"), "a failed build that never served goes at once")
+		})
+	}
+}
+
+func TestRestartedPodMustStayUpBeforeItCounts(t *testing.T) {
+	w := newWorld(t)
+	w.editPod = func(p *Pod) { p.Restarted = true }
+	w.deploy("v2")
+	require.Empty(t, w.routes)
+	w.run(time.Minute)
+	require.Equal(t, "v2", w.Routing.Current)
+}
+
+func TestBuildThatKEDACouldNotWakeIsNotPromoted(t *testing.T) {
+	w := newWorld(t)
+	w.apply("v2")
+	w.Builds[0].Pools[0].AwaitingKEDASince = w.now
+	w.run(11 * time.Minute)
+	w.requireReport(Progressing, ReasonWaitingForKEDA)
+	require.Empty(t, w.routes)
+}
+
+func TestPromotionWaitsForEveryPool(t *testing.T) {
+	w := newWorld(t, func(s *v1alpha1.WorkerRolloutSpec) {
+		s.Pools = []v1alpha1.Pool{
+			{Name: "flows", TaskQueues: []string{"jobs"}},
+			{Name: "mail", TaskQueues: []string{"mail"}, Scaling: &v1alpha1.Scaling{MinCount: 3, MaxReplicas: 3}},
+		}
+	})
+	w.room, w.polled = 2, []Queue{jobs, mail, {"stray", "activity"}}
+	w.deploy("v2")
+	require.Contains(t, w.plan.Report.Cause.Message, "v2-mail has 2 of the 3")
+
+	w.room = 3
+	w.run(10 * time.Second)
+	w.requireReport(Progressing, ReasonUnassignedTaskQueue)
+
+	w.spec.IgnoredTaskQueues = []string{"stray"}
+	w.run(time.Second)
+	require.Equal(t, "v2", w.Routing.Current)
+}
+
+func TestRefusedPromotionIsNotToldAsADrain(t *testing.T) {
+	w := newWorld(t)
+	w.apply("v2")
+	w.Builds[0].Progress.Served = true // It is stored before the call that Temporal refuses.
+	w.run(2 * time.Second)
+	require.Empty(t, w.events)
+}

@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+)
+
+func TestStepsAreTakenInOrderAndHeld(t *testing.T) {
+	w := newWorld(t, ramp(10, 50))
+	w.deploy("v2")
+	require.Equal(t, "NothingLearnt", w.plan.Report.Step.Analysis)
+	w.run(100 * time.Second)
+	require.EqualValues(t, 10, w.Routing.Percent)
+	w.run(2 * time.Minute)
+	require.EqualValues(t, 50, w.Routing.Percent)
+	w.run(30 * time.Second)
+	require.Equal(t, []Route{{Ramp: true, BuildID: "v2", Percent: 10}, {Ramp: true, BuildID: "v2", Percent: 50}, {BuildID: "v2"}}, w.routes)
+}
+
+func TestDowntimeSkipsNoStep(t *testing.T) {
+	w := newWorld(t, ramp(10, 50))
+	w.deploy("v2")
+	w.now = w.now.Add(time.Hour)
+	w.ObservingSince = w.now
+	w.run(119 * time.Second)
+	require.EqualValues(t, 10, w.Routing.Percent)
+	w.run(119 * time.Second)
+	require.EqualValues(t, 50, w.Routing.Percent)
+}
+
+func TestLastStepLastsUntilFailingTasksCouldShow(t *testing.T) {
+	w := newWorld(t, ramp(50))
+	w.spec.Rollout.Steps[0].PauseDuration = v1alpha1.NewDuration(time.Second)
+	w.deploy("v2")
+	w.run(50 * time.Second)
+	require.Equal(t, "v1", w.Routing.Current)
+	w.run(30 * time.Second)
+	require.Equal(t, "v2", w.Routing.Current)
+}
+
+func TestFirstBuildHasNothingToRampAgainst(t *testing.T) {
+	w := newWorld(t, ramp(10))
+	w.Builds, w.Routing = nil, Routing{}
+	w.deploy("v1")
+	require.Equal(t, []Route{{BuildID: "v1"}}, w.routes)
+	require.Equal(t, identity, w.Routing.Manager)
+}
+
+func TestRevertingInMidRampClearsItAtOnce(t *testing.T) {
+	for _, next := range []string{"v1", "v3"} {
+		w := newWorld(t, ramp(50))
+		w.deploy("v2")
+		w.apply(next)
+		w.run(time.Second)
+		require.Equal(t, &Route{Ramp: true}, w.plan.Route, next)
+	}
+}
+
+func TestGoingBackSkipsStepsAndGateOnlyWithinTheWindow(t *testing.T) {
+	for after, direct := range map[time.Duration]bool{time.Minute: true, 2 * time.Hour: false} {
+		w := newWorld(t)
+		w.deploy("v2")
+		ramp(10)(&w.spec)
+		gated(&w.spec)
+		w.now = w.now.Add(after)
+		w.deploy("v1")
+		require.Equal(t, direct, w.Routing.Current == "v1")
+		require.Equal(t, direct, len(w.gates) == 0)
+	}
+}
+
+func TestGateComesBeforeTraffic(t *testing.T) {
+	for eachStep, runs := range map[bool]int{false: 1, true: 3} {
+		w := newWorld(t, ramp(10, 50), gated)
+		w.spec.Rollout.Gate.EachStep = eachStep
+		w.deploy("v2")
+		w.Builds[0].Version.Status = Drained // As server 1.32 reports a gated candidate.
+		w.run(3 * time.Minute)
+		w.requireReport(Progressing, ReasonWaitingForGate)
+		require.Empty(t, w.routes)
+		for range 3 {
+			w.endGates(GatePassed)
+			w.run(2 * time.Minute)
+		}
+		require.Equal(t, "v2", w.Routing.Current)
+		require.Len(t, w.gates, runs)
+	}
+}
+
+func TestFailedGateRunsAgainOnlyWhenAllowed(t *testing.T) {
+	w := newWorld(t, gated)
+	w.spec.Rollout.Gate.Retries = 1
+	w.deploy("v2")
+	w.endGates(GateTimedOut)
+	w.requireReport(Progressing, ReasonWaitingForGate)
+	w.endGates(GateFailed)
+	w.run(time.Minute)
+	w.requireReport(Stalled, ReasonGateFailed)
+	require.Len(t, w.gates, 2)
+
+	w.control(v1alpha1.ControlRetry, "v2")
+	w.endGates(GatePassed)
+	require.Equal(t, "v2", w.Routing.Current)
+}

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+)
+
+// replaced is a world in which v2 is Current, and v1 has just drained.
+func replaced(t *testing.T, edits ...func(*v1alpha1.WorkerRolloutSpec)) *world {
+	w := newWorld(t, edits...)
+	w.deploy("v2")
+	w.drain("v1")
+	return w
+}
+
+func TestNothingWithWorkIsDeleted(t *testing.T) {
+	for why, keep := range map[string]func(*world){
+		"pinned workflows":  func(w *world) { w.work["v1"] = Work{PinnedWorkflows: 1} },
+		"tasks waiting":     func(w *world) { w.work["v1"] = Work{Backlog: true} },
+		"still has pods":    func(w *world) { w.demand["v1"] = 1 },
+		"cannot be read":    func(w *world) { w.workErr = errDown },
+		"report it drained": func(w *world) { w.build("v1").Version.Status = Draining },
+	} {
+		t.Run(why, func(t *testing.T) {
+			w := replaced(t)
+			keep(w)
+			w.run(5 * time.Minute)
+			require.Empty(t, w.removal)
+			require.Contains(t, w.plan.Report.Versions[1].Message, why)
+			require.Equal(t, w.demand["v1"], w.replicas("v1"), "being kept is no reason for pods")
+			w.requireReport(Ready, ReasonLive)
+		})
+	}
+}
+
+func TestDelaysCountFromTheDrain(t *testing.T) {
+	w := replaced(t, func(s *v1alpha1.WorkerRolloutSpec) {
+		s.Scaling.MinReplicas, s.Sunset.ScaledownDelay = 2, v1alpha1.NewDuration(30*time.Second)
+	})
+	w.run(29 * time.Second)
+	require.EqualValues(t, 2, w.replicas("v1"))
+	w.run(30 * time.Second)
+	require.Zero(t, w.replicas("v1"))
+	require.Empty(t, w.removal)
+	w.run(time.Second)
+	require.Equal(t, []Action{DeleteObjects}, w.removal)
+}
+
+func TestHalfDeletedBuildComesBack(t *testing.T) {
+	for steps := range 3 {
+		w := replaced(t)
+		w.run(time.Duration(59+steps) * time.Second)
+		require.Len(t, w.removal, steps)
+		w.deploy("v1")
+		require.Equal(t, "v1", w.Routing.Current)
+	}
+
+	w := replaced(t)
+	w.run(time.Minute)
+	w.work["v1"] = Work{PinnedWorkflows: 1}
+	w.run(time.Second)
+	require.True(t, w.build("v1").hasObjects(), "work turned up after its objects had gone")
+}
+
+func TestKeepHoldsTheLatestBuildsAsleep(t *testing.T) {
+	w := replaced(t, func(s *v1alpha1.WorkerRolloutSpec) { s.Sunset.Keep = 2 })
+	for _, next := range []string{"v3", "v4"} {
+		old := w.Routing.Current
+		w.deploy(next)
+		w.drain(old)
+	}
+	w.run(5 * time.Minute)
+	require.Nil(t, w.build("v1"))
+	require.Zero(t, w.replicas("v2")+w.replicas("v3"))
+}
+
+func TestRefusedDeleteBacksOffAndHoldsUpNothing(t *testing.T) {
+	var refusal Refusal
+	for _, seconds := range []time.Duration{2, 4, 8, 16, 32, 64, 128, 128} {
+		refusal = refusal.Again(epoch, "it has pollers")
+		require.Equal(t, seconds*time.Second, refusal.RetryAt.Sub(epoch))
+	}
+	w := replaced(t)
+	w.run(time.Minute)
+	w.build("v1").Progress.Refusal = refusal.Again(w.now, "it has pollers")
+	w.deploy("v3")
+	require.Equal(t, "v3", w.Routing.Current)
+	require.Equal(t, ReasonDeleteRefused, w.plan.Report.CleanupBlocked.Reason)
+	require.Equal(t, []Action{DeleteObjects}, w.removal)
+	w.run(2 * time.Minute)
+	require.Nil(t, w.build("v1"))
+}
+
+func TestDeletingARolloutWaitsForItsWork(t *testing.T) {
+	w := newWorld(t, ramp(50), func(s *v1alpha1.WorkerRolloutSpec) { s.Scaling.MinReplicas = 2 })
+	w.deploy("v2")
+	w.Deleting, w.work["v1"] = true, Work{PinnedWorkflows: 3}
+	w.run(5 * time.Minute)
+	w.requireReport(Progressing, ReasonDeleting)
+	require.Contains(t, w.plan.Report.Cause.Message, "build v1, because it has open pinned workflows (3)")
+	require.Equal(t, Routing{Current: "v1", Manager: identity, LastModifier: identity}, w.Routing)
+
+	clear(w.work)
+	w.run(time.Minute)
+	require.Empty(t, w.Routing.Current)
+	require.Empty(t, w.Builds)
+}

@@ -1,0 +1,124 @@
+package rollout
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/render"
+)
+
+func nextBuild(r *v1alpha1.WorkerRollout) {
+	r.Spec.UnsafeBuildID, r.Spec.Template.Spec.Containers[0].Image = "v2", "example.com/orders:v2"
+}
+
+func TestAtRestThereAreNoWrites(t *testing.T) {
+	f := newFixture(t)
+	require.Equal(t, metav1.ConditionTrue, f.reconcile(2).Status)
+	d := f.deployment("v1")
+	require.Zero(t, *d.Spec.Replicas)
+
+	f.writes = nil
+	f.reconcile(1)
+	f.restart()
+	f.reconcile(1)
+	require.Empty(t, f.writes)
+}
+
+func TestDeletedDeploymentReturnsWithItsOwnTemplate(t *testing.T) {
+	f := newFixture(t)
+	f.reconcile(1)
+	f.edit(nextBuild)
+	f.reconcile(1)
+	require.EqualValues(t, 3, *f.deployment("v2").Spec.Replicas, "a target is born as a whole gang")
+
+	require.NoError(t, f.cluster.Delete(t.Context(), f.deployment("v1")))
+	f.restart()
+	f.reconcile(1)
+	require.Equal(t, "example.com/orders:v1", f.deployment("v1").Spec.Template.Spec.Containers[0].Image)
+}
+
+func TestEditsNeverWriteReplicas(t *testing.T) {
+	f := newFixture(t)
+	f.reconcile(1)
+	d := f.deployment("v1")
+	d.Spec.Replicas = new(int32(7))
+	require.NoError(t, f.cluster.Update(t.Context(), d))
+	f.edit(func(r *v1alpha1.WorkerRollout) {
+		r.Spec.Scaling.MinReplicas, r.Spec.Template.Spec.Containers[0].Image = 9, "example.com/orders:patched"
+	})
+	f.reconcile(2)
+	f.refresh(d)
+	require.Equal(t, "example.com/orders:patched", d.Spec.Template.Spec.Containers[0].Image)
+	require.EqualValues(t, 7, *d.Spec.Replicas)
+}
+
+func TestControlOutlivesItsAnnotationAndARestart(t *testing.T) {
+	f := newFixture(t)
+	f.edit(func(r *v1alpha1.WorkerRollout) {
+		nextBuild(r)
+		r.Annotations = map[string]string{string(v1alpha1.ControlAbort): "v2"}
+	})
+	f.reconcile(1)
+	require.Empty(t, f.rollout.Annotations)
+
+	f.restart()
+	f.readErr = waitFor("TemporalUnreachable", "no answer")
+	require.Equal(t, "Aborted", f.reconcile(1).Reason)
+}
+
+func TestMissingConnectionIsReportedAndHeals(t *testing.T) {
+	f := newFixture(t)
+	f.edit(func(r *v1alpha1.WorkerRollout) { r.Spec.Temporal.Connection = "later" })
+	require.Equal(t, "ConnectionNotFound", f.reconcile(1).Reason)
+	require.NoError(t, f.cluster.Create(t.Context(), &v1alpha1.WorkerConnection{ObjectMeta: named("later")}))
+	require.Equal(t, "Live", f.reconcile(1).Reason)
+}
+
+func TestSecondRolloutOfOneDeploymentIsRefused(t *testing.T) {
+	first := newRollout("first")
+	first.UID, first.Spec.Temporal.DeploymentName = "first", "shop/orders"
+	first.Status.Versions = []v1alpha1.VersionStatus{{BuildID: "v1"}}
+	ready := newFixture(t, first).reconcile(1)
+	require.Equal(t, "DeploymentNameTaken", ready.Reason)
+	require.Contains(t, ready.Message, "shop/first")
+}
+
+// Clusters hold revisions in this form. Add to the file, but change nothing in it.
+func TestStoredRevisionKeepsItsFormat(t *testing.T) {
+	data, err := os.ReadFile("testdata/revision.json")
+	require.NoError(t, err)
+	golden := string(data)
+	holding := func(data string) *fixture {
+		f := newFixture(t, &appsv1.ControllerRevision{
+			ObjectMeta: render.BuildMeta(newRollout("orders"), "v1", "stored"), Data: runtime.RawExtension{Raw: []byte(data)},
+		})
+		f.edit(func(r *v1alpha1.WorkerRollout) { r.Spec.UnsafeBuildID = "" })
+		return f
+	}
+
+	t.Run("written", func(t *testing.T) {
+		f := newFixture(t)
+		f.reconcile(1)
+		var list appsv1.ControllerRevisionList
+		require.NoError(t, f.cluster.List(t.Context(), &list))
+		require.Len(t, list.Items, 1)
+		require.JSONEq(t, golden, string(list.Items[0].Data.Raw))
+	})
+	t.Run("a known template is not hashed again", func(t *testing.T) {
+		f := holding(golden)
+		f.reconcile(1)
+		require.Equal(t, "v1", f.rollout.Status.TargetBuildID)
+	})
+	t.Run("a later format is not guessed at", func(t *testing.T) {
+		f := holding(strings.Replace(golden, `"format": 1`, `"format": 2`, 1))
+		require.Equal(t, "RevisionUnreadable", f.reconcile(1).Reason)
+		require.Len(t, f.writes, 1, "only the status")
+	})
+}
