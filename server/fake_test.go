@@ -1,0 +1,102 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/test/bufconn"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/scaler/trigger"
+	"github.com/neaptide-dev/neaptide/server/temporal"
+)
+
+// fixture is the gRPC server behind an in-memory connection, over a Temporal in which every version is drained.
+type fixture struct {
+	scaler.Temporal
+
+	conn *grpc.ClientConn
+	keda externalscaler.ExternalScalerClient
+	stop context.CancelFunc
+
+	mu      sync.Mutex // guards the fields below
+	backlog int64
+	err     error
+}
+
+func serving(t *testing.T, test func(*testing.T, *fixture)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		f := &fixture{}
+		s := scaler.New(scaler.Options{
+			Interval: time.Second, MaxWatches: 2, Log: slog.New(slog.DiscardHandler),
+			Dial: func(context.Context, string, trigger.Source) (scaler.Temporal, error) {
+				f.mu.Lock()
+				defer f.mu.Unlock()
+				return f, f.err
+			},
+		})
+		defer s.Close()
+		ctx, stop := context.WithCancel(t.Context())
+		listener, served := bufconn.Listen(1<<16), make(chan error)
+		go func() { served <- GRPC{Scaler: s, Admission: admission(nil)}.Serve(ctx, listener) }()
+		defer func() { stop(); require.NoError(t, <-served) }()
+		conn, err := grpc.NewClient("passthrough:///memory", grpc.WithTransportCredentials(insecure.NewCredentials()),
+			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+		require.NoError(t, err)
+		defer conn.Close()
+		f.conn, f.keda, f.stop = conn, externalscaler.NewExternalScalerClient(conn), stop
+		test(t, f)
+	})
+}
+
+func admission(cluster client.Reader, namespaces ...string) *Admission {
+	return NewAdmission(cluster, namespaces, temporal.NewPool(temporal.Options{Allowed: []string{"*.example.com:7233"}}).CheckAllowed)
+}
+
+// set changes what Temporal says, and lets the scaler read it.
+func (f *fixture) set(backlog int64, err error) {
+	f.mu.Lock()
+	f.backlog, f.err = backlog, err
+	f.mu.Unlock()
+	time.Sleep(3 * time.Second)
+	synctest.Wait()
+}
+
+func (f *fixture) stats() policy.Stats {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return policy.Stats{Backlog: f.backlog}
+}
+
+func (f *fixture) ReadVersion(context.Context, string, string) (scaler.VersionReport, error) {
+	return scaler.VersionReport{
+		Status: policy.Drained, WasCurrent: true, Queues: map[policy.QueueID]policy.Stats{{Name: "jobs", Type: policy.Activity}: f.stats()},
+	}, nil
+}
+
+func (f *fixture) ReadQueue(context.Context, policy.QueueID) (scaler.QueueReport, error) {
+	return scaler.QueueReport{Sum: f.stats()}, nil
+}
+
+func (*fixture) ListHeartbeats(context.Context, string) ([]scaler.Heartbeat, error) { return nil, nil }
+
+// ref returns a ScaledObject whose trigger is changed by pairs of key and value.
+func ref(pairs ...string) *externalscaler.ScaledObjectRef {
+	metadata := map[string]string{"endpoint": "temporal.example.com:7233", "workerDeploymentName": "shop/orders", "workerDeploymentBuildId": "v1"}
+	for i := 0; i < len(pairs); i += 2 {
+		metadata[pairs[i]] = pairs[i+1]
+	}
+	return &externalscaler.ScaledObjectRef{Namespace: "shop", Name: "orders-v1", ScalerMetadata: metadata}
+}
