@@ -49,7 +49,7 @@ func (p *pass) runPool(ctx context.Context, b *build, pool render.Pool) error {
 	if o.deployment != nil {
 		upkeep = p.repairStuck(ctx, b, o.deployment)
 		if pool.Decision.Shrinking {
-			upkeep = errors.Join(upkeep, p.protectBusyPods(ctx, o.deployment, o.report.Sample.Workers))
+			upkeep = errors.Join(upkeep, p.protectBusyPods(ctx, o.deployment, o.report.Sample.LiveWorkers()))
 		}
 	}
 

@@ -19,6 +19,9 @@ import (
 // busyCost is the deletion cost of a pod that runs tasks. Any other value is someone else's.
 const busyCost = "1000"
 
+// recoveryTime is how long a container must run after a crash to no longer count as crashing.
+const recoveryTime = 30 * time.Second
+
 // listPods returns a Deployment's pods that are not being deleted. Pods are
 // needed only around a promotion or a scale-in, so they are not cached.
 func (p *pass) listPods(ctx context.Context, d *appsv1.Deployment) ([]corev1.Pod, error) {
@@ -77,11 +80,12 @@ func observeContainer(observed *plan.Pod, c corev1.ContainerStatus) {
 	}
 	exit := c.State.Terminated
 	finished := exit != nil && exit.ExitCode == 0 && c.Ready // an init container
+	recovered := c.State.Running != nil && time.Since(c.State.Running.StartedAt.Time) > recoveryTime
 	if exit == nil {
 		exit = c.LastTerminationState.Terminated
 	}
 	switch waiting := c.State.Waiting; {
-	case finished:
+	case finished, recovered:
 	case exit != nil:
 		observed.Crashing = true
 		observed.Problem = fmt.Sprintf("container %s exited with code %d", c.Name, exit.ExitCode)
@@ -106,12 +110,11 @@ func (p *pass) protectBusyPods(ctx context.Context, d *appsv1.Deployment, worker
 	if err != nil {
 		return err
 	}
-	now := time.Now()
 	for i := range pods {
 		pod := &pods[i]
 		var named, busy bool
 		for _, w := range workers {
-			if w.Alive(now) && runsIn(w, pod.Name) {
+			if runsIn(w, pod.Name) {
 				named, busy = true, busy || w.Busy()
 			}
 		}

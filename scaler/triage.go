@@ -34,12 +34,11 @@ type view struct {
 func (d *deployment) views(match func(view) bool) []view {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	now := time.Now()
 	var views []view
 	for _, v := range d.versions {
 		view := view{
 			version: v, buildID: v.buildID, status: v.sample.Version.Status, queues: v.sample.Queues,
-			describedAt: v.describedAt, readDue: v.readDue, awake: v.awake(now),
+			describedAt: v.describedAt, readDue: v.readDue, awake: v.awake(),
 		}
 		for _, w := range v.watches {
 			view.guessesTarget = view.guessesTarget || w.request.Trigger.RolloutTarget == policy.TargetAuto

@@ -38,13 +38,13 @@ func newVersion(now time.Time, buildID string) *version {
 }
 
 // awake reports whether the version has work or workers, or is meant to have them.
-func (v *version) awake(now time.Time) bool {
+func (v *version) awake() bool {
 	for _, w := range v.watches {
 		if w.latest.Err == nil && w.latest.Decision.Pods > 0 {
 			return true
 		}
 	}
-	return v.sample.Version.Status != policy.NotRegistered && !v.sample.Settled(now)
+	return v.sample.Version.Status != policy.NotRegistered && !v.sample.Settled()
 }
 
 // setReport takes in a read of the version. Its pollers are set separately.

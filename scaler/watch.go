@@ -59,8 +59,8 @@ func (w *watch) decide(now time.Time, request Request) Report {
 func (w *watch) update(now time.Time) bool {
 	r := w.decide(now, w.request)
 	var busy []string
-	for _, worker := range r.Sample.Workers {
-		if worker.Alive(now) && worker.Busy() {
+	for _, worker := range r.Sample.LiveWorkers() {
+		if worker.Busy() {
 			busy = append(busy, worker.Key)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/neaptide-dev/neaptide/scaler/budget"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
@@ -19,12 +20,16 @@ const (
 
 // readWorkers reads heartbeats and open workflows, for the versions whose answers depend on them.
 func (d *deployment) readWorkers(ctx context.Context) error {
-	unsettled := d.selectVersions(func(now time.Time, v *version) bool {
-		return !v.describedAt.IsZero() && v.sample.Version.Status != policy.NotRegistered && !v.sample.Settled(now)
+	priority := budget.Routine
+	unsettled := d.selectVersions(func(_ time.Time, v *version) bool {
+		if v.sample.WorkersRead.At.IsZero() && slices.ContainsFunc(v.sample.Queues, func(q policy.Queue) bool { return !q.Quiet() }) {
+			priority = budget.Urgent // The first answer waits for this read, and it may be a wake.
+		}
+		return !v.describedAt.IsZero() && v.sample.Version.Status != policy.NotRegistered && !v.sample.Settled()
 	})
 	var err error
 	if len(unsettled) > 0 {
-		err = d.readHeartbeats(ctx)
+		err = d.readHeartbeats(budget.WithPriority(ctx, priority))
 	}
 	for _, v := range d.selectVersions(d.countDue) {
 		err = cmp.Or(d.countOpenWorkflows(ctx, v), err)
@@ -55,7 +60,17 @@ func (d *deployment) readHeartbeats(ctx context.Context) error {
 // is remembered, because a restart of Temporal empties it while work goes on.
 func (v *version) setHeartbeats(now time.Time, listed []Heartbeat) {
 	known := map[string]policy.Worker{}
+	last := v.sample.WorkersRead
+	long := now.Sub(last.At) > blindGap
 	for _, w := range v.sample.Workers {
+		// Its silence may have been our deafness. That excuse holds once, or a
+		// dead worker would outlive every read that fails now and then. Only a
+		// long outage that has also emptied the list renews it.
+		excused := w.ResumedAt.After(w.HeartbeatAt)
+		unlisted := !slices.ContainsFunc(listed, func(h Heartbeat) bool { return h.Key == w.Key })
+		if w.Alive(last.At) && ((!excused && (long || last.Err != nil)) || (unlisted && long && last.Err != nil)) {
+			w.ResumedAt = now
+		}
 		known[w.Key] = w
 	}
 	var workers []policy.Worker
@@ -66,7 +81,7 @@ func (v *version) setHeartbeats(now time.Time, listed []Heartbeat) {
 		}
 	}
 	for key, w := range known {
-		if _, ok := reported[key]; !ok && now.Sub(w.HeartbeatAt) < workerMemory {
+		if _, ok := reported[key]; !ok && (w.Alive(now) || now.Sub(w.HeartbeatAt) < workerMemory) {
 			workers, reported[key] = append(workers, w), v.heartbeats[key]
 		}
 	}

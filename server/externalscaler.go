@@ -106,10 +106,8 @@ func (s *externalScaler) StreamIsActive(ref *externalscaler.ScaledObjectRef, str
 
 // toStatus gives an error its gRPC code. Any error makes KEDA hold the count.
 func toStatus(err error) error {
-	if _, isStatus := errors.AsType[interface {
-		error
-		GRPCStatus() *status.Status
-	}](err); err == nil || isStatus {
+	// Temporal's own code is not passed on: KEDA would take it for a fault in its link to us.
+	if _, isStatus := status.FromError(err); isStatus && temporal.KindOf(err) == "" {
 		return err
 	}
 	code := codes.Unavailable

@@ -68,14 +68,12 @@ func inputs(now time.Time, s policy.Sample) *pb.Inputs {
 			AddRate: q.AddRate, DispatchRate: q.DispatchRate, Pollers: int32(len(q.Pollers)),
 		})
 	}
-	for _, w := range s.Workers {
-		if w.Alive(now) {
-			in.Workers = append(in.Workers, &pb.Worker{
-				Identity: w.Identity, TaskQueue: w.TaskQueue, HeartbeatAge: age(now.Sub(w.HeartbeatAt)),
-				WorkflowSlots: slots(w.Workflow), ActivitySlots: slots(w.Activity),
-				LocalActivitySlots: slots(w.LocalActivity), NexusSlots: slots(w.Nexus),
-			})
-		}
+	for _, w := range s.LiveWorkers() {
+		in.Workers = append(in.Workers, &pb.Worker{
+			Identity: w.Identity, TaskQueue: w.TaskQueue, HeartbeatAge: age(now.Sub(w.HeartbeatAt)),
+			WorkflowSlots: slots(w.Workflow), ActivitySlots: slots(w.Activity),
+			LocalActivitySlots: slots(w.LocalActivity), NexusSlots: slots(w.Nexus),
+		})
 	}
 	return in
 }

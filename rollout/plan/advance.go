@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -94,12 +95,18 @@ type verdict struct {
 
 func (p *planner) attempt(t *Build) {
 	a := &t.Progress.Attempt
+	before := *a
+	a.resume(p.now)
 	v := p.nextMove(t)
 	if a.Failure.isSet() {
 		return
 	}
 	p.report(Progressing, v.Cause)
 	if v.Reason == ReasonReadFailed {
+		a.WaitingSince, a.NotServingSince, a.BlindSince = before.WaitingSince, before.NotServingSince, cmp.Or(before.BlindSince, p.now)
+		if a.WarmingPercent = before.WarmingPercent; a.WarmingPercent > 0 {
+			p.capacity = p.podsFor(t, a.WarmingPercent)
+		}
 		p.recheckIn(afterAWait)
 		return
 	}
@@ -116,6 +123,16 @@ func (p *planner) attempt(t *Build) {
 		p.fail(t, cause(v.onDeadline, "Build %s made no progress for %s. %s", t.ID, deadline, v.Message))
 	}
 	p.recheckIn(min(soon+min(waited/time.Minute, 1)*time.Second, deadline-waited))
+}
+
+// resume takes the time in which reads failed off the attempt's clocks, and forgets what only the last pass meant.
+func (a *Attempt) resume(now time.Time) {
+	for _, start := range []*time.Time{&a.WaitingSince, &a.NotServingSince} {
+		if !start.IsZero() && !a.BlindSince.IsZero() {
+			*start = start.Add(now.Sub(a.BlindSince))
+		}
+	}
+	a.BlindSince, a.WarmingPercent = time.Time{}, 0
 }
 
 // nextMove checks, in order, all that must hold before the target gets more traffic.
@@ -160,6 +177,7 @@ func (p *planner) nextMove(t *Build) verdict {
 func (p *planner) moveTraffic(t *Build, percent int32) verdict {
 	p.capacity = p.podsFor(t, percent)
 	if v, waiting := p.awaitPods(t, p.capacity); waiting {
+		t.Progress.Attempt.WarmingPercent = percent
 		return v
 	}
 	service, _ := p.Service.Get()

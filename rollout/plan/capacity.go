@@ -64,7 +64,7 @@ func (p *planner) counterparts(buildID string, pool Pool) []Pool {
 func (p *planner) reserve(b *Build, pods map[string]int32) {
 	pods = maps.Clone(pods)
 	for _, pool := range b.Pools {
-		if pods[pool.Name] <= max(pool.Scaling.MinCount, pool.Scaling.MinReplicas) {
+		if pods[pool.Name] <= pool.Scaling.MinCount {
 			delete(pods, pool.Name)
 		}
 	}
@@ -108,6 +108,8 @@ func explainPods(pool Pool, serving, required int32) verdict {
 			count, noRoom), ReasonInsufficientCapacity}
 	case noRoom != "":
 		return verdict{cause(ReasonInsufficientCapacity, "%s, and the cluster has no room for more: %s", count, noRoom), ReasonInsufficientCapacity}
+	case pool.ReadyPods >= required:
+		return verdict{cause(ReasonWaitingForPods, "The pods of Deployment %s are ready, and must stay so for a moment", pool.DeploymentName), ReasonPodsNotReady}
 	case other != "":
 		return verdict{cause(ReasonWaitingForPods, "%s: %s", count, other), ReasonPodsNotReady}
 	default:

@@ -46,7 +46,12 @@ type Attempt struct {
 
 	WaitingSince    time.Time `json:"waitingSince,omitzero"`
 	NotServingSince time.Time `json:"notServingSince,omitzero"`
-	Failure         Cause     `json:"failure,omitzero"`
+	// BlindSince is set while reads fail. That time counts on neither clock above.
+	BlindSince time.Time `json:"blindSince,omitzero"`
+	// WarmingPercent is the share of traffic for which pods are being added.
+	WarmingPercent int32 `json:"warmingPercent,omitempty"`
+
+	Failure Cause `json:"failure,omitzero"`
 }
 
 // Cause is a reason, and a sentence for people.

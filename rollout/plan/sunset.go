@@ -33,7 +33,9 @@ func (p *planner) track(b *Build) {
 		progress.DrainedAt = time.Time{}
 	case progress.DrainedAt.IsZero():
 		progress.DrainedAt = p.now
-		p.tell(b, Event{Cause: cause(ReasonDrained, "Build %s is drained", b.ID)})
+		if b != p.target() || status == Drained {
+			p.tell(b, Event{Cause: cause(ReasonDrained, "Build %s is drained", b.ID)})
+		}
 	}
 	// The build may have been Current again, and drained again, since the last pass.
 	if at := b.Version.DrainedAt; status == Drained && progress.Served && !at.IsZero() {

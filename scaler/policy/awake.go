@@ -47,7 +47,7 @@ func (e evidence) silentWorkers(history History) need {
 		pods = 1
 	}
 	switch {
-	case e.hasSilentPollers && e.sample.OpenWorkflows > 0:
+	case e.pollerPods > 0 && e.sample.OpenWorkflows > 0:
 		return because(pods, ReasonNoHeartbeats,
 			"workers send no heartbeats, so they are kept while the version has open workflows (%d)", e.sample.OpenWorkflows)
 	case e.silentPods > 0 && e.now.Sub(e.lastDispatch) < maxHeartbeatInterval+heartbeatSlack:

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -90,11 +91,15 @@ func Decide(now time.Time, sample Sample, settings Settings, history History) (D
 		}
 	}
 
+	if !history.started && errors.Is(gap, ErrPending) {
+		return Decision{}, history, gap // There is no earlier answer to hold, and the workers will be known in a moment.
+	}
+
 	var held need
 	if gap == nil {
 		history, held = history.record(e, demand.pods)
 	} else {
-		held = because(history.atLeast(e.podsSeen()), ReasonPartialEvidence, "keeping the pods, as their work is unknown: %v", gap)
+		held = because(history.atLeast(max(e.podsSeen(), e.pollerPods)), ReasonPartialEvidence, "keeping the pods, as their work is unknown: %v", gap)
 	}
 	decision := conclude(largest(demand, floor, held), settings)
 	decision.Demand = clamp(demand.pods)

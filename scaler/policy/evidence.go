@@ -31,10 +31,9 @@ type evidence struct {
 
 	queues []Queue // those that the trigger selects
 	pods   []pod
-	// silentPods poll but send no heartbeats. hasSilentPollers also counts
+	// silentPods poll but send no heartbeats. pollerPods also counts
 	// stale pollers, because a worker with no free slot stops polling.
-	silentPods       int64
-	hasSilentPollers bool
+	silentPods, pollerPods int64
 	// unlistedPods are the silent pods that are not among pods for another queue.
 	unlistedPods int64
 	// These cover every queue that the pods serve, selected or not.
@@ -44,7 +43,7 @@ type evidence struct {
 func weigh(now time.Time, sample Sample, settings Settings) evidence {
 	e := evidence{
 		now: now, sample: sample, settings: settings,
-		pods:         livePods(now, sample.Workers, settings),
+		pods:         livePods(sample.LiveWorkers(), settings),
 		lastDispatch: sample.WatchedSince, lastSurge: sample.WatchedSince,
 	}
 	var silent []Poller
@@ -60,8 +59,9 @@ func weigh(now time.Time, sample Sample, settings Settings) evidence {
 		e.lastDispatch = later(e.lastDispatch, q.LastDispatch)
 		e.lastSurge = later(e.lastSurge, q.LastSurge)
 	}
-	e.silentPods, e.hasSilentPollers = pollingPods(now, silent), len(silent) > 0
-	e.unlistedPods = pollingPods(now, slices.DeleteFunc(silent, func(p Poller) bool {
+	recently := now.Add(-livePollerAge)
+	e.silentPods, e.pollerPods = pollingPods(recently, silent), pollingPods(time.Time{}, silent)
+	e.unlistedPods = pollingPods(recently, slices.DeleteFunc(silent, func(p Poller) bool {
 		return e.anyWorker(func(w Worker) bool { return w.Identity == p.Identity })
 	}))
 	return e
@@ -85,7 +85,7 @@ func (e evidence) countPods(match func(pod) bool) int64 {
 
 // workersGap says why running work could be missing from the sample, or is nil.
 func (e evidence) workersGap() error {
-	if e.sample.Version.Status == NotRegistered || e.sample.Settled(e.now) {
+	if e.sample.Version.Status == NotRegistered || e.sample.Settled() {
 		return nil
 	}
 	if err := e.sample.PollersRead.check(e.now, "pollers"); err != nil {
@@ -96,7 +96,7 @@ func (e evidence) workersGap() error {
 
 // idleGap says why a version that shows no work is not yet known to be idle, or is nil.
 func (e evidence) idleGap() error {
-	if e.sample.Version.Status == NotRegistered || e.hasSilentPollers {
+	if e.sample.Version.Status == NotRegistered || e.pollerPods > 0 {
 		if err := e.sample.OpenWorkflowsRead.check(e.now, "open workflows"); err != nil {
 			return err
 		}

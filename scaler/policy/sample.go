@@ -123,7 +123,7 @@ type Poller struct {
 // Settled reports whether the version is known to have no work and no worker.
 // Only a change in its queues' statistics or pollers can end that, so a settled
 // version needs no other read.
-func (s Sample) Settled(now time.Time) bool {
+func (s Sample) Settled() bool {
 	if s.VersionRead.At.IsZero() || s.WorkersRead.At.IsZero() || s.PollersRead.Err != nil {
 		return false
 	}
@@ -132,7 +132,13 @@ func (s Sample) Settled(now time.Time) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.Alive(now) })
+	return len(s.LiveWorkers()) == 0
+}
+
+// LiveWorkers returns the workers that were alive at the last read. Only a read
+// can show that heartbeats have stopped, so the passing of time alone kills none.
+func (s Sample) LiveWorkers() []Worker {
+	return slices.DeleteFunc(slices.Clone(s.Workers), func(w Worker) bool { return !w.Alive(s.WorkersRead.At) })
 }
 
 // NeedsOpenWorkflows reports whether Decide would consult OpenWorkflows, which is costly to read.

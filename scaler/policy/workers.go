@@ -35,6 +35,8 @@ type Worker struct {
 	// LastWorked is the latest heartbeat that reported finished tasks. Tasks on
 	// sticky queues and eager activities show nowhere else.
 	LastWorked time.Time
+	// ResumedAt is when heartbeats could be read again after an outage that the worker was alive before.
+	ResumedAt time.Time
 }
 
 // Slots counts a worker's slots for one kind of task.
@@ -60,7 +62,7 @@ func (w Worker) presumedDeadAt() time.Time {
 	if interval <= 0 || interval > maxHeartbeatInterval {
 		interval = maxHeartbeatInterval
 	}
-	return w.HeartbeatAt.Add(2*interval + heartbeatSlack)
+	return later(w.HeartbeatAt.Add(2*interval), w.ResumedAt.Add(maxHeartbeatInterval)).Add(heartbeatSlack)
 }
 
 func (w Worker) slots(t QueueType) Slots {
@@ -106,13 +108,10 @@ func (p pod) justStarted() bool {
 
 // livePods returns the pods that serve a selected queue. It keeps all of their
 // workers: work on any other queue dies with the pod too.
-func livePods(now time.Time, workers []Worker, settings Settings) []pod {
+func livePods(workers []Worker, settings Settings) []pod {
 	var pods []pod
 	index := map[string]int{}
 	for _, w := range workers {
-		if !w.Alive(now) {
-			continue
-		}
 		key := podKey(w.Host, w.Process)
 		i, ok := index[key]
 		if !ok {
@@ -139,11 +138,11 @@ func (s Sample) silentPollers(q Queue) []Poller {
 	return silent
 }
 
-// pollingPods counts the pods behind the pollers that seem alive. SDKs identify themselves as pid@host.
-func pollingPods(now time.Time, pollers []Poller) int64 {
+// pollingPods counts the pods that have polled since a time. SDKs' identities begin with pid@host.
+func pollingPods(since time.Time, pollers []Poller) int64 {
 	keys := map[string]bool{}
 	for _, p := range pollers {
-		if now.Sub(p.LastAccess) < livePollerAge {
+		if p.LastAccess.After(since) {
 			process, rest, _ := strings.Cut(p.Identity, "@")
 			host, _, _ := strings.Cut(rest, "@")
 			keys[podKey(host, process)] = true

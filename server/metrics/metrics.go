@@ -23,7 +23,7 @@ type Counters struct {
 // NewCounters registers them.
 func NewCounters(registry prometheus.Registerer) *Counters {
 	with := promauto.With(registry)
-	return &Counters{
+	c := &Counters{
 		calls: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "neaptide_temporal_calls_total",
 			Help: "Calls to Temporal. The result is OK, or the kind of failure, such as TemporalThrottling.",
@@ -39,6 +39,10 @@ func NewCounters(registry prometheus.Registerer) *Counters {
 			Buckets: []float64{5, 15, 30, 60, 120, 300, 600, 1800, 3600, 14400, 86400},
 		}, []string{"result"}),
 	}
+	// A series that is born at 1 shows no increase.
+	c.attempts.WithLabelValues("Promoted")
+	c.attempts.WithLabelValues("Failed")
+	return c
 }
 
 // Call counts a call to Temporal.
