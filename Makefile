@@ -21,6 +21,7 @@ build:
 	go build -o $(BIN)/ ./server/cmd/neaptide
 
 demo:
+	@echo "Compiling the demo. The first run also builds KEDA: see the README for how long that takes."
 	@go run ./test/cluster/cmd/prepare >/dev/null
 	@go run ./test/demo $(ARGS)
 

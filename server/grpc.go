@@ -6,15 +6,18 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"path"
 	"time"
 
 	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/status"
 
 	neaptidev1alpha1 "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler"
@@ -33,6 +36,8 @@ type GRPC struct {
 	Admission *Admission
 	// TLS is nil for plain text.
 	TLS *tls.Config
+	// OnCall, if set, hears of each call that is not a stream, and its code.
+	OnCall func(method string, code codes.Code)
 }
 
 // Serve returns once ctx has ended and the calls in progress have finished.
@@ -44,6 +49,9 @@ func (g GRPC) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	if g.TLS != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(g.TLS)))
+	}
+	if g.OnCall != nil {
+		options = append(options, grpc.UnaryInterceptor(g.observe))
 	}
 	s := grpc.NewServer(options...)
 	externalscaler.RegisterExternalScalerServer(s, &externalScaler{scaler: g.Scaler, admission: g.Admission, stopping: ctx.Done()})
@@ -66,4 +74,10 @@ func (g GRPC) Serve(ctx context.Context, listener net.Listener) error {
 	defer time.AfterFunc(stopTimeout, s.Stop).Stop()
 	s.GracefulStop()
 	return nil
+}
+
+func (g GRPC) observe(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+	response, err := handler(ctx, request)
+	g.OnCall(path.Base(info.FullMethod), status.Code(err))
+	return response, err
 }

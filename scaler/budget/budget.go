@@ -59,6 +59,12 @@ func WithPriority(ctx context.Context, p Priority) context.Context {
 	return context.WithValue(ctx, priorityKey{}, p)
 }
 
+// PriorityOf returns the priority of the calls made with ctx.
+func PriorityOf(ctx context.Context) Priority {
+	priority, _ := ctx.Value(priorityKey{}).(Priority)
+	return priority
+}
+
 // ErrSpent means that the budget had no room for a call, which was not made.
 var ErrSpent = errors.New("the call budget for this Temporal namespace is spent")
 
@@ -89,8 +95,7 @@ func New(l Limits) *Budget {
 func (b *Budget) Wait(ctx context.Context, class Class) error {
 	bucket := b.buckets[class]
 	bucket.recover(time.Now())
-	priority, _ := ctx.Value(priorityKey{}).(Priority)
-	if bucket.admit(ctx, priority) {
+	if bucket.admit(ctx, PriorityOf(ctx)) {
 		return nil
 	}
 	if err := ctx.Err(); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"google.golang.org/grpc/codes"
 
 	"github.com/neaptide-dev/neaptide/scaler/budget"
 	"github.com/neaptide-dev/neaptide/server/temporal"
@@ -16,6 +17,7 @@ import (
 // Counters are the metrics that count what has happened.
 type Counters struct {
 	calls    *prometheus.CounterVec
+	served   *prometheus.CounterVec
 	wakes    prometheus.Histogram
 	attempts *prometheus.HistogramVec
 }
@@ -28,6 +30,10 @@ func NewCounters(registry prometheus.Registerer) *Counters {
 			Name: "neaptide_temporal_calls_total",
 			Help: "Calls to Temporal. The result is OK, or the kind of failure, such as TemporalThrottling.",
 		}, []string{"method", "class", "result"}),
+		served: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "neaptide_grpc_calls_total",
+			Help: "Calls from KEDA and other clients, by gRPC code.",
+		}, []string{"method", "code"}),
 		wakes: with.NewHistogram(prometheus.HistogramOpts{
 			Name:    "neaptide_wake_delay_seconds",
 			Help:    "How long the oldest task had waited when the scaler woke an idle version for it.",
@@ -40,6 +46,7 @@ func NewCounters(registry prometheus.Registerer) *Counters {
 		}, []string{"result"}),
 	}
 	// A series that is born at 1 shows no increase.
+	c.served.WithLabelValues("GetMetrics", codes.OK.String())
 	c.attempts.WithLabelValues("Promoted")
 	c.attempts.WithLabelValues("Failed")
 	return c
@@ -48,6 +55,11 @@ func NewCounters(registry prometheus.Registerer) *Counters {
 // Call counts a call to Temporal.
 func (c *Counters) Call(method string, class budget.Class, failure temporal.Kind) {
 	c.calls.WithLabelValues(method, string(class), string(cmp.Or(failure, "OK"))).Inc()
+}
+
+// Served counts a call to the gRPC server.
+func (c *Counters) Served(method string, code codes.Code) {
+	c.served.WithLabelValues(method, code.String()).Inc()
 }
 
 // Wake records a wake.

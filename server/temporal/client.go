@@ -47,7 +47,10 @@ func (i invoker) Invoke(ctx context.Context, fullMethod string, request, respons
 	}
 	for attempt := 0; ; attempt++ {
 		if err := c.budget.Wait(ctx, class); err != nil {
-			return &Error{Kind: Throttled, Message: err.Error(), cause: err}
+			if budget.PriorityOf(ctx) != budget.Spare {
+				c.tell(method, class, BudgetSpent)
+			}
+			return &Error{Kind: BudgetSpent, Message: err.Error(), cause: err}
 		}
 		callCtx, cancel := context.WithTimeout(c.withHeaders(ctx), timeout)
 		err := i.ClientConn.Invoke(callCtx, fullMethod, request, response, options...)
@@ -55,9 +58,7 @@ func (i invoker) Invoke(ctx context.Context, fullMethod string, request, respons
 		if err != nil {
 			err = c.classify(err)
 		}
-		if c.onCall != nil {
-			c.onCall(method, class, KindOf(err))
-		}
+		c.tell(method, class, KindOf(err))
 		if !isBusy(err) && KindOf(err) == Throttled {
 			c.budget.Throttled(class)
 		}
@@ -69,6 +70,12 @@ func (i invoker) Invoke(ctx context.Context, fullMethod string, request, respons
 		case <-ctx.Done():
 			return err
 		}
+	}
+}
+
+func (c *Client) tell(method string, class budget.Class, failure Kind) {
+	if c.onCall != nil {
+		c.onCall(method, class, failure)
 	}
 }
 

@@ -18,6 +18,7 @@ type Kind string
 const (
 	Unreachable            Kind = "TemporalUnreachable"
 	Throttled              Kind = "TemporalThrottling"
+	BudgetSpent            Kind = "CallBudgetSpent"
 	Refused                Kind = "TemporalRefused"
 	NamespaceNotFound      Kind = "TemporalNamespaceNotFound"
 	CredentialsRejected    Kind = "CredentialsRejected"

@@ -24,8 +24,8 @@ func (c *Client) Probe(ctx context.Context) error {
 		_, err = c.api.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.namespace})
 	}
 	switch kind := KindOf(err); {
-	case kind == NamespaceNotFound || kind == Throttled:
-		return nil // The server answered.
+	case kind == NamespaceNotFound || kind == Throttled || kind == BudgetSpent:
+		return nil // The server answers, this call or others.
 	case kind == Unreachable && c.conn.tls != nil:
 		if cause := c.conn.diagnoseTLS(ctx); cause != nil {
 			return cause

@@ -49,10 +49,19 @@ func TestStatusesMatchThoseOfPolicyAndPlan(t *testing.T) {
 
 func TestNamesAreQuotedInQueries(t *testing.T) {
 	var request workflowservice.CountWorkflowExecutionsRequest
-	n, err := recording(t, &request, &workflowservice.CountWorkflowExecutionsResponse{Count: 3}).CountOpenWorkflows(t.Context(), "shop/bob's", `v1\`)
+	n, err := recording(t, &request, &workflowservice.CountWorkflowExecutionsResponse{Count: 3}).CountOpenWorkflows(t.Context(), "shop/bob's", "v1")
 	require.NoError(t, err)
 	require.EqualValues(t, 3, n)
-	require.Equal(t, `TemporalWorkerDeploymentVersion = 'shop/bob\'s:v1\\' AND ExecutionStatus = 'Running'`, request.GetQuery())
+	require.Equal(t, `TemporalWorkerDeploymentVersion = 'shop/bob\'s:v1' AND ExecutionStatus = 'Running'`, request.GetQuery())
+}
+
+func TestNamesThatTemporalCannotFindAreAnErrorAndNotZero(t *testing.T) {
+	c := recording(t, &workflowservice.CountWorkflowExecutionsRequest{}, &workflowservice.CountWorkflowExecutionsResponse{})
+	for _, buildID := range []string{`v1\`, `"v1"`} {
+		_, err := c.CountPinnedWorkflows(t.Context(), "shop/orders", buildID)
+		require.ErrorContains(t, err, "rename it")
+	}
+	require.Equal(t, "TaskQueue IS NOT NULL", onQueues([]string{"jobs", `a\b`}))
 }
 
 func TestRoutingChangeCarriesTheConflictToken(t *testing.T) {

@@ -23,11 +23,19 @@ var escape = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 // quote makes a literal of a visibility query.
 func quote(text string) string { return "'" + escape.Replace(text) + "'" }
 
+// searchable reports whether a query can find text. Temporal's SQL stores escape
+// these two characters wrongly, and then silently match nothing.
+func searchable(text string) bool { return !strings.ContainsAny(text, `"\`) }
+
 func onVersion(deploymentName, buildID string) string {
 	return "TemporalWorkerDeploymentVersion = " + quote(deploymentName+":"+buildID)
 }
 
+// onQueues matches every queue if one of the names is not searchable.
 func onQueues(names []string) string {
+	if !searchable(strings.Join(names, "")) {
+		return "TaskQueue IS NOT NULL"
+	}
 	quoted := make([]string, len(names))
 	for i, name := range names {
 		quoted[i] = quote(name)
@@ -45,14 +53,19 @@ func (c *Client) count(ctx context.Context, query string) (*workflowservice.Coun
 
 // CountOpenWorkflows implements scaler.Temporal.
 func (c *Client) CountOpenWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
-	response, err := c.count(ctx, onVersion(deploymentName, buildID)+" AND ExecutionStatus = 'Running'")
-	return response.GetCount(), err
+	return c.countOpen(ctx, deploymentName, buildID, "")
 }
 
 // CountPinnedWorkflows implements scaler.Temporal.
 func (c *Client) CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
-	response, err := c.count(ctx, onVersion(deploymentName, buildID)+
-		" AND ExecutionStatus = 'Running' AND TemporalWorkflowVersioningBehavior = 'Pinned'")
+	return c.countOpen(ctx, deploymentName, buildID, " AND TemporalWorkflowVersioningBehavior = 'Pinned'")
+}
+
+func (c *Client) countOpen(ctx context.Context, deploymentName, buildID, more string) (int64, error) {
+	if !searchable(deploymentName + buildID) {
+		return 0, Errorf(Refused, `Temporal cannot count the workflows of a version whose name holds " or \: rename it`)
+	}
+	response, err := c.count(ctx, onVersion(deploymentName, buildID)+" AND ExecutionStatus = 'Running'"+more)
 	return response.GetCount(), err
 }
 

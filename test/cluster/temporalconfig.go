@@ -30,6 +30,9 @@ func baseConfig(httpAddress string) DynamicConfig {
 }
 
 var fastConfig = DynamicConfig{
+	// With so short a cache, every read of stats would ask four partitions.
+	"matching.numTaskqueueReadPartitions":  1,
+	"matching.numTaskqueueWritePartitions": 1,
 	// A new task shows in a version's stats within half a second.
 	"matching.TaskQueueInfoByBuildIdTTL": 200 * time.Millisecond,
 	// A version is drained within 2 s.

@@ -9,8 +9,10 @@ import (
 	"os/exec"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
 )
@@ -38,6 +40,12 @@ func (s *site) install(ctx context.Context, name string, flags ...string) (relea
 	}, flags...)
 	if output, err := exec.CommandContext(ctx, helm, args...).CombinedOutput(); err != nil {
 		return release{}, fmt.Errorf("helm install: %w\n%s", err, output)
+	}
+	// Helm does not wait for CRDs in templates to be served.
+	if err := wait.PollUntilContextTimeout(ctx, tick/10, patience, true, func(ctx context.Context) (bool, error) {
+		return s.kube.List(ctx, &v1alpha1.WorkerRolloutList{}) == nil && s.kube.List(ctx, &v1alpha1.WorkerConnectionList{}) == nil, nil
+	}); err != nil {
+		return release{}, fmt.Errorf("wait for the CRDs: %w", err)
 	}
 	var deployment appsv1.Deployment
 	if err := s.kube.Get(ctx, client.ObjectKey{Namespace: cluster.KEDANamespace, Name: name}, &deployment); err != nil {

@@ -68,7 +68,7 @@ func TestTemporalTroubleIsAnErrorAndNeverZero(t *testing.T) {
 	// The quotes must stay text in every query about the version.
 	metadata := map[string]string{
 		"endpoint": w.address, "namespace": w.namespace, "rolloutTarget": "never",
-		"workerDeploymentName": `o'neill "x" \`, "workerDeploymentBuildId": `v1' OR 'a'='a`,
+		"workerDeploymentName": `o'neill`, "workerDeploymentBuildId": `v1' OR 'a'='a`,
 	}
 	ask := func(metadata map[string]string) error {
 		ref := &externalscaler.ScaledObjectRef{Namespace: w.namespace, Name: "worker", ScalerMetadata: metadata}

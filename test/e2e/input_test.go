@@ -45,6 +45,8 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 		base + ", scaling: {cooldown: 4s}":                                                             "spec.scaling.cooldown",
 		base + ", sunset: {deleteDelay: 7d}":                                                           "such as 30s, 5m or 24h",
 		base + ", sunset: {deleteDelay: 99999999999h}":                                                 "spec.sunset.deleteDelay",
+		base + `, unsafeBuildID: 'a"b'`:                                                                "no double quote or backslash",
+		base + `, unsafeBuildID: 'a\b'`:                                                                "no double quote or backslash",
 		base + ", unsafeBuildID: __x":                                                                  "spec.unsafeBuildID",
 		base + `, taskQueues: [" jobs"]`:                                                               "spec.taskQueues[0]",
 		base + ", rollout: {strategy: Progressive}":                                                    "needs at least one entry in steps",
@@ -107,9 +109,9 @@ func TestMissingPartsAreNamedAndHeal(t *testing.T) {
 
 func TestUnusualNamesWork(t *testing.T) {
 	w := newWorld(t, setup{})
-	const build = `Rel 1.2:'$(HOME)'\é`
+	const build = `Rel 1.2:'$(HOME)'%é`
 	r := w.newRollout(strings.Repeat("long-name.", 24)+"x", image("v1", `--queues=it's`), deleteAtOnce, func(s *spec) {
-		s.Temporal.DeploymentName, s.UnsafeBuildID, s.TaskQueues = `o'neill/"orders"`, build, []string{`it's`}
+		s.Temporal.DeploymentName, s.UnsafeBuildID, s.TaskQueues = `o'neill/orders`, build, []string{`it's`}
 		s.Template.Spec.Containers[0].Image = "registry.example.com:5000/Team/worker:V1_RC@sha256:" + strings.Repeat("ab", 32)
 	})
 	w.create(r)

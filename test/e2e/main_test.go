@@ -99,13 +99,13 @@ func run(m *testing.M) (code int, err error) {
 }
 
 func startSite(ctx context.Context, options cluster.Options) (_ *site, err error) {
-	options.Worker, options.HPASyncPeriod = suite.programs.Worker, 4*time.Second
+	options.Worker, options.HPASyncPeriod = suite.programs.Worker, 6*time.Second
 	s := &site{}
 	if s.Cluster, err = cluster.Start(ctx, options); err != nil {
 		return nil, err
 	}
 	if s.kube, err = stack.KubeClient(s.Config); err == nil {
-		s.release, err = s.install(ctx, "neaptide", "--set=sampleInterval=2s")
+		s.release, err = s.install(ctx, "neaptide", "--set=sampleInterval=3s")
 	}
 	if err != nil {
 		s.Stop()

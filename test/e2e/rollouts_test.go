@@ -22,6 +22,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/test/packaging/argocd"
 	"github.com/neaptide-dev/neaptide/test/stack"
 )
 
@@ -50,7 +51,7 @@ func (w *world) newRollout(name string, edits ...edit) *v1alpha1.WorkerRollout {
 	r := &v1alpha1.WorkerRollout{ObjectMeta: w.meta(name), Spec: spec{
 		Temporal:   v1alpha1.TemporalRef{Connection: "temporal", Namespace: w.namespace},
 		TaskQueues: []string{"jobs"},
-		Scaling:    v1alpha1.Scaling{Cooldown: seconds(5), ScaleDownWindow: seconds(5)},
+		Scaling:    v1alpha1.Scaling{Cooldown: seconds(9), ScaleDownWindow: seconds(5)},
 	}}
 	for _, e := range edits {
 		e(&r.Spec)
@@ -142,6 +143,11 @@ func (w *world) requireHealth(want status.Status) {
 	result, err := status.Compute(object)
 	require.NoError(w, err)
 	require.Equal(w, want, result.Status, result.Message)
+	health, message, err := argocd.Health(object)
+	require.NoError(w, err)
+	require.Equal(w, map[status.Status]string{
+		status.CurrentStatus: "Healthy", status.InProgressStatus: "Progressing", status.FailedStatus: "Degraded",
+	}[want], health, message)
 }
 
 func (w *world) version(build string) v1alpha1.VersionStatus {

@@ -32,7 +32,7 @@ import (
 const (
 	// patience bounds a wait for something that should happen. It is no measure of speed.
 	patience = 200 * time.Second
-	tick     = 500 * time.Millisecond
+	tick     = time.Second
 	// rolloutName is the name of each test's WorkerRollout.
 	rolloutName = "orders"
 )

@@ -44,6 +44,7 @@ type WorkerRolloutSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=120
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([^[:space:][:cntrl:]]([^[:cntrl:]]*[^[:space:][:cntrl:]])?)?$') && !self.startsWith('__')",message="must be one line, with no space at either end and no leading '__'"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('[\\\\x22\\\\x5c]')",message="must hold no double quote or backslash: Temporal could not find the build's workflows"
 	UnsafeBuildID string `json:"unsafeBuildID,omitempty"`
 
 	// Template describes the worker's pods. A change makes a new build.
@@ -122,6 +123,7 @@ type TemporalRef struct {
 	// +kubebuilder:validation:MaxLength=320
 	// +kubebuilder:validation:XValidation:rule="!self.contains('.') && !self.contains(':') && !self.startsWith('__')",message="Temporal allows no '.', ':' or leading '__' in a deployment name"
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([^[:space:][:cntrl:]]([^[:cntrl:]]*[^[:space:][:cntrl:]])?)?$')",message="must be one line, with no space at either end"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('[\\\\x22\\\\x5c]')",message="must hold no double quote or backslash: Temporal could not find the build's workflows"
 	DeploymentName string `json:"deploymentName,omitempty"`
 }
 

@@ -80,7 +80,8 @@ func (p *program) assemble() error {
 		OnChange: p.reconciler.ScaleChanged, OnWake: counters.Wake,
 	})
 	p.reconciler.Sizer = p.scaler
-	p.grpc.Scaler, p.grpc.Admission = p.scaler, server.NewAdmission(reader, f.namespaces, p.pool.CheckAllowed)
+	p.grpc.Scaler, p.grpc.OnCall = p.scaler, counters.Served
+	p.grpc.Admission = server.NewAdmission(reader, f.namespaces, p.pool.CheckAllowed)
 	ctrlmetrics.Registry.MustRegister(metrics.Versions{Scaler: p.scaler})
 	return nil
 }

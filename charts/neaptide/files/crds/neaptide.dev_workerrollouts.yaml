@@ -8496,6 +8496,9 @@ spec:
                       rule: '!self.contains(''.'') && !self.contains('':'') && !self.startsWith(''__'')'
                     - message: must be one line, with no space at either end
                       rule: self.matches('^([^[:space:][:cntrl:]]([^[:cntrl:]]*[^[:space:][:cntrl:]])?)?$')
+                    - message: 'must hold no double quote or backslash: Temporal could
+                        not find the build''s workflows'
+                      rule: '!self.matches(''[\\x22\\x5c]'')'
                   namespace:
                     default: default
                     description: Namespace is the Temporal namespace.
@@ -8524,6 +8527,9 @@ spec:
                     '__'
                   rule: self.matches('^([^[:space:][:cntrl:]]([^[:cntrl:]]*[^[:space:][:cntrl:]])?)?$')
                     && !self.startsWith('__')
+                - message: 'must hold no double quote or backslash: Temporal could
+                    not find the build''s workflows'
+                  rule: '!self.matches(''[\\x22\\x5c]'')'
             required:
             - temporal
             type: object

@@ -1,0 +1,110 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/worker"
+)
+
+func (w *world) awaitGone(o client.Object) {
+	w.Helper()
+	w.await(o.GetName()+" to go", func() error {
+		err := w.kube.Get(w.Context(), client.ObjectKeyFromObject(o), o)
+		return holds(apierrors.IsNotFound(err), "it is there, with finalizers %v (%v)", o.GetFinalizers(), err)
+	})
+}
+
+func (w *world) awaitDeletionMessage(parts ...string) {
+	w.Helper()
+	w.await("the status to say what the deletion waits for", func() error {
+		message := w.awaitReason("Deleting")
+		return holds(containsAll(message, parts...), "%s", message)
+	})
+}
+
+func TestDeletionWaitsForWork(t *testing.T) {
+	t.Parallel()
+	for _, cascade := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
+		t.Run(string(cascade), func(t *testing.T) {
+			w := newWorld(t, setup{})
+			v1 := w.deploy(image("v1"))
+			waiting, job := w.waitOn(v1), w.job(worker.JobInput{Duration: 15 * time.Second})
+			w.awaitActivities(job)
+			rollout, connection, uid := w.rollout(), w.connection(), w.deployment(nameOf(v1)).UID
+
+			// Both go at once, as with kubectl delete -f or an Argo CD application.
+			require.NoError(t, w.kube.Delete(t.Context(), rollout, client.PropagationPolicy(cascade)))
+			require.NoError(t, w.kube.Delete(t.Context(), connection, client.PropagationPolicy(cascade)))
+			w.awaitDeletionMessage("open pinned workflows", "deletionPolicy")
+			assert.Equal(t, 1, w.result(job).Attempt)
+			assert.Equal(t, uid, w.deployment(nameOf(v1)).UID)
+			assert.Equal(t, v1, w.finish(waiting).BuildID)
+
+			w.awaitGone(rollout)
+			w.awaitGone(connection)
+			require.NoError(t, w.hasOnly())
+			assert.False(t, w.routing().exists)
+		})
+	}
+}
+
+func TestForceEndsTheWait(t *testing.T) {
+	w := newWorld(t, setup{})
+	w.waitOn(w.deploy(image("v1")))
+	rollout := w.rollout()
+	require.NoError(t, w.kube.Delete(t.Context(), rollout))
+	w.awaitDeletionMessage("open pinned workflows (1)")
+	w.write(func(s *spec) { s.DeletionPolicy = v1alpha1.DeletionForce })
+	w.awaitGone(rollout)
+	w.await("the workers to go", func() error { return w.hasOnly() })
+	require.NoError(t, errors.Join(w.isCurrent("")(), equal(w.routing().manager, "")))
+}
+
+func TestOrphanLeavesWorkersAndRouting(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		policy  v1alpha1.DeletionPolicy
+		cascade metav1.DeletionPropagation
+	}{
+		"by policy":  {v1alpha1.DeletionOrphan, metav1.DeletePropagationForeground},
+		"by cascade": {v1alpha1.DeletionDrain, metav1.DeletePropagationOrphan},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, setup{})
+			v1 := w.deploy(image("v1"), func(s *spec) { s.DeletionPolicy = c.policy })
+			rollout, uid, identity := w.rollout(), w.deployment(nameOf(v1)).UID, w.routing().manager
+			require.NoError(t, w.kube.Delete(t.Context(), rollout, client.PropagationPolicy(c.cascade)))
+			w.awaitGone(rollout)
+			assert.Empty(t, w.routing().manager)
+			w.awaitPods(nameOf(v1), 0)
+			assert.Equal(t, v1, w.result(w.job(worker.JobInput{})).BuildID)
+
+			// A rollout of the same name takes the workers up again, under the same identity.
+			assert.Equal(t, v1, w.deploy(image("v1")))
+			assert.Equal(t, uid, w.deployment(nameOf(v1)).UID)
+			w.deploy(image("v2"))
+			assert.Equal(t, identity, w.routing().manager)
+		})
+	}
+}
+
+func TestDeletingTheNamespaceDoesNotHang(t *testing.T) {
+	w := newWorld(t, setup{})
+	w.waitOn(w.deploy(image("v1")))
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}}
+	require.NoError(t, w.kube.Delete(t.Context(), namespace))
+	w.awaitGone(namespace)
+	assert.Empty(t, w.routing().manager)
+}

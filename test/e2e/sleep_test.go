@@ -1,0 +1,188 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
+	sdkworker "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+	"google.golang.org/grpc/codes"
+
+	"github.com/neaptide-dev/neaptide/test/cluster"
+	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/worker"
+)
+
+// The activity outlasts Temporal's 30 s rates, and for its first minute no heartbeat shows it.
+func TestLongActivityKeepsItsPod(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ activityOnly, restarts bool }{
+		"plain":                  {},
+		"activity only":          {activityOnly: true},
+		"restarts":               {restarts: true},
+		"activity only restarts": {activityOnly: true, restarts: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := setup{defaultTimings: true}
+			if c.restarts {
+				s.ownServer = &cluster.TemporalOptions{Persistent: true}
+			}
+			w := newWorld(t, s)
+			args, workflowQueue := []string{}, "jobs"
+			if c.activityOnly {
+				args, workflowQueue = []string{"--activities-only"}, w.runUnversionedWorker("caller")
+			}
+			v1 := w.deploy(func(s *spec) { s.Template, s.Scaling.Cooldown = stack.Template("v1", args...), seconds(5) })
+			job := w.startOn(workflowQueue, worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
+			w.awaitActivities(job)
+			before := len(w.history.sizes(nameOf(v1)))
+			if c.restarts {
+				// With both gone at once, no rate, heartbeat or memory speaks of the activity.
+				w.neaptide.Kill()
+				require.NoError(t, w.server.Restart(t.Context()))
+				w.await("the worker to poll again", w.hasPollers(v1, "jobs", 1))
+				require.NoError(t, w.neaptide.Restart(t.Context()))
+			}
+			assert.Equal(t, 1, w.result(job).Attempt)
+			assert.NotContains(t, w.history.sizes(nameOf(v1))[before-1:], int32(0))
+			w.awaitPods(nameOf(v1), 0)
+		})
+	}
+}
+
+// runUnversionedWorker serves a queue from the test's own process, and returns its name.
+func (w *world) runUnversionedWorker(taskQueue string) string {
+	unversioned := sdkworker.New(w.temporal, taskQueue, sdkworker.Options{})
+	worker.Register(unversionedRegistry{unversioned}, worker.Config{BuildID: "unversioned"})
+	require.NoError(w, unversioned.Start())
+	w.Cleanup(unversioned.Stop)
+	return taskQueue
+}
+
+type unversionedRegistry struct{ sdkworker.Registry }
+
+func (r unversionedRegistry) RegisterWorkflowWithOptions(fn any, options workflow.RegisterOptions) {
+	options.VersioningBehavior = workflow.VersioningBehaviorUnspecified
+	r.Registry.RegisterWorkflowWithOptions(fn, options)
+}
+
+func TestEagerActivityKeepsItsPod(t *testing.T) {
+	w := newWorld(t, setup{})
+	v1 := w.deploy(image("v1"))
+	assert.Equal(t, 1, w.result(w.job(worker.JobInput{Duration: 55 * time.Second, Eager: true})).Attempt)
+	assert.EqualValues(t, 1, *w.deployment(nameOf(v1)).Spec.Replicas)
+}
+
+func TestTrickleNeverLetsItSleep(t *testing.T) {
+	w := newWorld(t, setup{defaultTimings: true})
+	v1 := w.deploy(image("v1"))
+	w.result(w.job(worker.JobInput{}))
+	stop := w.load(20*time.Second, 10, quickJob)
+	w.throughout(85*time.Second, "one task every 20 s keeps the pod", w.hasReplicas(nameOf(v1), 1))
+	assert.GreaterOrEqual(t, len(stop()), 5)
+}
+
+func TestWaitingWorkflowStaysAsleepAndAnswersAQuery(t *testing.T) {
+	w := newWorld(t, setup{ownServer: &cluster.TemporalOptions{Fast: true, Settings: cluster.DynamicConfig{
+		// As shipped, a stopped worker's pollers stay listed. Here they outlast its heartbeats.
+		"frontend.enableCancelWorkerPollsOnShutdown": false, "matching.PollerHistoryTTL": 20 * time.Second,
+	}}})
+	v1 := w.deploy(image("v1"))
+	waiting := w.waitOn(v1)
+	w.awaitPods(nameOf(v1), 0)
+	asleep := w.history.sizes(nameOf(v1))
+	w.await("heartbeats and pollers to expire", func() error {
+		workers, err := w.temporal.WorkflowService().ListWorkers(t.Context(), &workflowservice.ListWorkersRequest{Namespace: w.namespace})
+		return errors.Join(err, equal(len(workers.GetWorkers()), 0), holds(w.hasPollers(v1, "jobs", 1)() != nil, "pollers are listed"))
+	})
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	w.awaitScalerReason(nameOf(v1), "Idle")
+	w.throughout(8*time.Second, "it stays asleep", w.hasReplicas(nameOf(v1), 0))
+	assert.Equal(t, asleep, w.history.sizes(nameOf(v1)))
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	answer, err := w.temporal.QueryWorkflow(ctx, waiting.GetID(), "", worker.BuildQuery)
+	require.NoError(t, err)
+	var build string
+	require.NoError(t, answer.Get(&build))
+	assert.Equal(t, v1, build)
+}
+
+func TestNexusCallWakes(t *testing.T) {
+	w := newWorld(t, setup{})
+	v1 := w.deploy(image("v1"))
+	require.NoError(t, w.server.CreateNexusEndpoint(t.Context(), w.namespace, w.namespace, "jobs"))
+	w.awaitPods(nameOf(v1), 0)
+	call := w.startOn(w.runUnversionedWorker("caller"), worker.CallNexus, worker.NexusInput{Endpoint: w.namespace})
+	assert.Equal(t, v1, w.result(call).BuildID)
+}
+
+func TestTaskSurvivesACrashOfTemporal(t *testing.T) {
+	w := newWorld(t, setup{defaultTimings: true, ownServer: &cluster.TemporalOptions{Persistent: true}})
+	v1 := w.deploy(image("v1"))
+	w.awaitPods(nameOf(v1), 0)
+	// Neaptide must not see the task before the crash, after which its count can read 0.
+	w.neaptide.Kill()
+	job := w.job(worker.JobInput{})
+	require.NoError(t, w.server.Restart(t.Context()))
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	assert.Equal(t, v1, w.result(job).BuildID)
+}
+
+func TestBacklogWakesWhileVisibilityFails(t *testing.T) {
+	w := newWorld(t, setup{proxy: true})
+	v1 := w.deploy(image("v1"))
+	w.awaitPods(nameOf(v1), 0)
+	w.proxy.refuse(refusing(codes.Unavailable, "ListWorkers", "CountWorkflowExecutions", "ListWorkflowExecutions"))
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	assert.Equal(t, v1, w.result(w.job(worker.JobInput{})).BuildID)
+	w.await("the scaler to give no answer", func() error { return equal(w.version(v1).Pools[0].Reason, "Unknown") })
+	w.throughout(10*time.Second, "unknown is not zero", w.hasReplicas(nameOf(v1), 1))
+	w.proxy.refuse(nil)
+	w.awaitPods(nameOf(v1), 0)
+}
+
+func TestWorkerWithoutHeartbeatsStaysWhileWorkflowsAreOpen(t *testing.T) {
+	w := newWorld(t, setup{})
+	v1 := w.deploy(func(s *spec) { s.Template = stack.Template("v1", "--heartbeat=-1s") })
+	waiting := w.waitOn(v1)
+	assert.Contains(t, w.awaitScalerReason(nameOf(v1), "NoHeartbeats").GetMessage(), "open workflows")
+	w.await("the status to say why", func() error { return equal(w.version(v1).Pools[0].Reason, "NoHeartbeats") })
+	w.finish(waiting)
+	w.awaitPods(nameOf(v1), 0)
+	assert.Equal(t, []int32{1, 0}, w.history.sizes(nameOf(v1)))
+}
+
+func TestVersionThatTheServerDeletedWakesForItsWorkflows(t *testing.T) {
+	w := newWorld(t, setup{ownServer: &cluster.TemporalOptions{Fast: true, MaxVersions: 3, Settings: cluster.DynamicConfig{
+		"history.enableVersionReactivationSignals": false,
+	}}})
+	v1 := w.deploy(image("v1"))
+	w.deploy(image("v2"))
+	w.await("v1 to drain", func() error { return equal(w.version(v1).Status, "Drained") })
+	// An override leaves v1 drained, so the server thinks it free to delete.
+	waiting := w.waitOn(v1)
+	w.awaitPods(nameOf(v1), 0)
+	asleep := len(w.history.sizes(nameOf(v1)))
+
+	w.deploy(image("v3"))
+	w.write(image("v4"))
+	w.await("the server to delete v1, and v1 to wake", func() error {
+		sizes := w.history.sizes(nameOf(v1))
+		return holds(len(sizes) > asleep, "%v", sizes)
+	})
+	w.await("v1 to register again", func() error {
+		return holds(slices.Contains(w.routing().builds, v1), "%s", fmt.Sprint(w.routing().builds))
+	})
+	assert.Equal(t, v1, w.finish(waiting).BuildID)
+}
