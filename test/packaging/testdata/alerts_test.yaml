@@ -226,6 +226,45 @@ tests:
         eval_time: 12m
         exp_samples: [{labels: '{name="bad"}', value: 1}]
 
+  - name: KEDA stops calling the one replica that it used
+    interval: 1m
+    input_series:
+      - series: neaptide_grpc_calls_total{job="neaptide", instance="a", method="GetMetrics", code="OK"}
+        values: 0+2x20 40x20
+      - series: neaptide_grpc_calls_total{job="neaptide", instance="b", method="GetMetrics", code="OK"}
+        values: 0x40
+      - series: neaptide_version_answered{job="neaptide"}
+        values: 1x40
+    promql_expr_test:
+      - expr: count (ALERTS{alertstate="firing", alertname="NeaptideNotCalled"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: count (ALERTS{alertstate="firing", alertname="NeaptideNotCalled"})
+        eval_time: 32m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: an empty cluster needs no calls
+    interval: 1m
+    input_series:
+      - series: neaptide_grpc_calls_total{job="neaptide", instance="a", method="GetMetrics", code="OK"}
+        values: 0x40
+    promql_expr_test:
+      - expr: count (ALERTS{alertstate="firing", alertname="NeaptideNotCalled"})
+        eval_time: 32m
+        exp_samples: []
+
+  - name: a trigger with a bad key
+    interval: 1m
+    input_series:
+      - series: neaptide_grpc_calls_total{job="neaptide", instance="a", method="GetMetrics", code="InvalidArgument"}
+        values: 0+2x30
+      - series: neaptide_grpc_calls_total{job="neaptide", instance="a", method="GetMetrics", code="Unavailable"}
+        values: 0+2x30
+    promql_expr_test:
+      - expr: count by (code) (ALERTS{alertstate="firing", alertname="NeaptideTriggersRefused"})
+        eval_time: 20m
+        exp_samples: [{labels: '{code="InvalidArgument"}', value: 1}]
+
   - name: the text names the subject
     interval: 1m
     input_series:

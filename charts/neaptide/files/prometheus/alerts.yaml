@@ -30,6 +30,18 @@ groups:
           summary: KEDA gets errors for a version of {{ $labels.worker_deployment }}, so that version can neither wake nor change its size.
           runbook: The KEDAScalerFailed events in namespace {{ $labels.resource_namespace }} give the error, and so does Explain.
 
+      # A refused trigger has no version, so the rule above misses it.
+      - alert: NeaptideTriggersRefused
+        expr: |
+          sum by (code) (rate(neaptide_grpc_calls_total{job="neaptide", method="GetMetrics",
+            code=~"InvalidArgument|PermissionDenied|ResourceExhausted"}[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Neaptide refuses a trigger with {{ $labels.code }}, so its workers do not scale.
+          runbook: Run "kubectl get events -A --field-selector reason=KEDAScalerFailed" to find the ScaledObject and the cause.
+
       - alert: NeaptideBacklogOld
         expr: max by (resource_namespace, scaled_object) (neaptide_version_backlog_age_seconds{job="neaptide"}) > 300
         for: 10m
@@ -58,7 +70,7 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $value | humanizePercentage }} of the calls to Temporal fail.'
-          runbook: The result label of neaptide_temporal_calls_total names the cause, and Neaptide's log names the address.
+          runbook: The result label of neaptide_temporal_calls_total names the cause. For CallBudgetSpent, raise the limits under "temporal".
 
       - alert: NeaptideTemporalThrottling
         expr: |
@@ -81,6 +93,18 @@ groups:
         annotations:
           summary: No replica runs the rollout loop. Scaling goes on, but no build is promoted, rolled back or deleted.
           runbook: Look in the logs for errors about the Lease, and check that the pods can reach the API server.
+
+      # The rollout loop keeps its versions sampled by itself, so they look healthy even if KEDA is gone.
+      - alert: NeaptideNotCalled
+        expr: |
+          sum by (job) (rate(neaptide_grpc_calls_total{job="neaptide", method="GetMetrics"}[5m])) == 0
+            and on (job) neaptide_version_answered{job="neaptide"}
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: KEDA does not call Neaptide, so no worker wakes or changes its size.
+          runbook: Check that KEDA's operator runs. If it logs connection errors, check the values keda.namespace, keda.podLabels and tls.
 
       # Whoever aborted a build knows of it already.
       - alert: NeaptideRolloutStalled
