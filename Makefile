@@ -10,12 +10,12 @@ CRDS := charts/neaptide/files/crds
 GENERATED := $(CRDS) proto rollout/api
 
 # PARALLEL is how many end-to-end tests run at once. RUN selects some of them.
-PARALLEL ?= 16
+PARALLEL ?= 12
 RUN ?= .
 # The race detector needs a C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo test test-unit test-e2e bench programs lint generate check-generated
+.PHONY: build demo test test-unit test-e2e test-packaging bench programs lint generate check-generated
 
 build:
 	go build -o $(BIN)/ ./server/cmd/neaptide
@@ -32,6 +32,10 @@ test-unit:
 
 test-e2e: programs
 	go test $(RACE) -tags e2e -count 1 -p 1 -timeout 40m -parallel $(PARALLEL) -run '$(RUN)' ./test/cluster ./test/e2e
+
+# This needs helm and promtool on PATH, and compiles everything again as a release does.
+test-packaging: programs
+	go test -tags e2e -count 1 -timeout 40m ./test/packaging
 
 bench:
 	@go run ./test/cluster/cmd/prepare >/dev/null

@@ -25,7 +25,7 @@ import (
 type ConnectionReconciler struct {
 	Client client.Client
 	// Probe tries a connection. temporalNamespace is one that a rollout uses it for, or empty.
-	Probe func(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) error
+	Probe func(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (v1alpha1.ServerStatus, error)
 }
 
 // Setup adds the reconciler to a manager, after Reconciler.Setup has added the indexes.
@@ -71,13 +71,16 @@ func (r *ConnectionReconciler) Reconcile(ctx context.Context, request reconcile.
 	}
 	next := resync
 	cause := plan.Cause{Reason: "Connected", Message: "Temporal answers at " + connection.Spec.Address}
-	probeErr := r.Probe(ctx, connection, temporalNamespace)
+	server, probeErr := r.Probe(ctx, connection, temporalNamespace)
 	if probeErr != nil {
 		_, cause = failureOf(probeErr)
 		next = retryObstacle
 	}
 	before := connection.DeepCopy()
 	connection.Status.ObservedGeneration = connection.Generation
+	if server.Version != "" {
+		connection.Status.Server = server
+	}
 	conditions{&connection.Status.Conditions, connection.Generation}.setReady(probeErr == nil, cause)
 	if !equality.Semantic.DeepEqual(before.Status, connection.Status) {
 		if err := r.Client.Status().Patch(ctx, connection, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {

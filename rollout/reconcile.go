@@ -119,7 +119,7 @@ func (p *pass) run(ctx context.Context) (recheck time.Duration, err error) {
 	} else if err := p.begin(ctx); err != nil {
 		return 0, err
 	}
-	for _, step := range []func(context.Context) error{p.obeyControls, p.findConnection, p.checkKEDA, p.connect, p.observe} {
+	for _, step := range []func(context.Context) error{p.obeyControls, p.obeyWake, p.findConnection, p.checkKEDA, p.connect, p.observe} {
 		if err := step(ctx); err != nil {
 			return 0, err
 		}
@@ -155,27 +155,4 @@ func (p *pass) patchRollout(ctx context.Context, edit func(*v1alpha1.WorkerRollo
 		return nil
 	}
 	return p.Client.Patch(ctx, p.rollout, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-}
-
-// obeyControls moves requests from annotations, which a GitOps sync may drop or restore, to the target's revision.
-func (p *pass) obeyControls(ctx context.Context) error {
-	target := p.builds[0]
-	record := func(requests []plan.Request) error {
-		progress, events := plan.Control(time.Now(), p.rollout.Spec.Rollout.Strategy, target.id, target.progress, requests)
-		return p.saveProgress(ctx, target, progress, events)
-	}
-	if requests := plan.Requests(p.rollout.Annotations); len(requests) > 0 {
-		if err := record(requests); err != nil {
-			return err
-		}
-		if err := p.patchRollout(ctx, func(r *v1alpha1.WorkerRollout) bool {
-			for _, request := range requests {
-				delete(r.Annotations, string(request.Control))
-			}
-			return true
-		}); err != nil {
-			return fmt.Errorf("remove control annotations: %w", err)
-		}
-	}
-	return record(nil)
 }

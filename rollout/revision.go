@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -34,6 +32,19 @@ type revisionData struct {
 	DeploymentName    string          `json:"deploymentName"`
 	BuildID           string          `json:"buildID"`
 	Pools             []v1alpha1.Pool `json:"pools"`
+}
+
+// NewRevision returns the ControllerRevision of a build. The one with the highest number is the target.
+func NewRevision(r *v1alpha1.WorkerRollout, buildID string, pools []v1alpha1.Pool, number int64, progress plan.Progress) *appsv1.ControllerRevision {
+	data, _ := json.Marshal(revisionData{revisionFormat, r.Spec.Temporal.Namespace, r.DeploymentName(), buildID, pools}) // API types always encode.
+	meta := render.BuildMeta(r, buildID, render.RevisionName(r.Name, data))
+	meta.Annotations[progressAnnotation] = encodeProgress(progress)
+	return &appsv1.ControllerRevision{ObjectMeta: meta, Revision: number, Data: runtime.RawExtension{Raw: data}}
+}
+
+func encodeProgress(progress plan.Progress) string {
+	text, _ := json.Marshal(progress) // Only a time past the year 9999 would not encode.
+	return string(text)
 }
 
 // build is a build ID for which the rollout holds a revision.
@@ -108,83 +119,16 @@ func (p *pass) decodeBuild(revision *appsv1.ControllerRevision) (*build, error) 
 	return b, nil
 }
 
-// ensureTarget makes the spec's build the newest revision. Templates that a
-// revision holds keep its build ID, so no change to the hash can restart a worker.
-func (p *pass) ensureTarget(ctx context.Context) error {
-	pools := p.rollout.Spec.ResolvedPools()
-	id := p.rollout.Spec.UnsafeBuildID
-	if id == "" {
-		id = render.BuildID(pools)
-		if seen := p.findBuild(func(b *build) bool { return sameTemplates(b.pools, pools) }); seen != nil {
-			id = seen.id
-		}
-	}
-	old := p.findBuild(func(b *build) bool { return b.id == id })
-	if old != nil && len(old.pools) == 1 && len(pools) == 1 {
-		pools[0].Name = old.pools[0].Name // Naming a lone pool replaces no Deployment.
-	}
-	if old == nil || old != p.builds[0] || !equality.Semantic.DeepEqual(old.pools, pools) {
-		target, err := p.writeTarget(ctx, old, &build{id: id, pools: pools})
-		if err != nil {
-			return fmt.Errorf("store the revision of build %s: %w", id, err)
-		}
-		p.builds = append([]*build{target}, slices.DeleteFunc(p.builds, func(b *build) bool { return b == old })...)
-	}
-	return nil
-}
-
-func sameTemplates(a, b []v1alpha1.Pool) bool {
-	return slices.EqualFunc(a, b, func(x, y v1alpha1.Pool) bool {
-		return (len(a) == 1 || x.Name == y.Name) && equality.Semantic.DeepEqual(x.Template, y.Template)
-	})
-}
-
-// writeTarget stores target above all other revisions. old is its build so far, or nil.
-func (p *pass) writeTarget(ctx context.Context, old, target *build) (*build, error) {
-	number, custody := int64(1), plan.Custody{}
-	if len(p.builds) > 0 {
-		number, custody = p.builds[0].revision.Revision+1, p.builds[0].progress.Custody
-	}
-	if old != nil {
-		target.progress, target.replaced = old.progress, append(old.replaced, old.revision)
-	}
-	fresh := old == nil || old != p.builds[0] || !sameTemplates(old.pools, target.pools)
-	if fresh {
-		target.progress = target.progress.Retarget(time.Now(), p.rollout.Spec.Rollout, custody)
-	}
-
-	data, err := json.Marshal(revisionData{revisionFormat, p.rollout.Spec.Temporal.Namespace, p.rollout.DeploymentName(), target.id, target.pools})
-	if err != nil {
-		return nil, err
-	}
-	name := render.RevisionName(p.rollout.Name, data)
-	target.revision = &appsv1.ControllerRevision{ObjectMeta: render.BuildMeta(p.rollout, target.id, name), Data: runtime.RawExtension{Raw: data}}
-	if i := slices.IndexFunc(target.replaced, func(r *appsv1.ControllerRevision) bool { return r.Name == name }); i >= 0 {
-		target.revision = target.replaced[i]
-		target.replaced = slices.Delete(target.replaced, i, i+1)
-	}
-	if err := p.writeRevision(ctx, target.revision, number, target.progress); err != nil {
-		return nil, err
-	}
-	if fresh {
-		p.tell(ctx, target, normal("NewTarget", "Build %s is the target", target.id))
-	}
-	return target, nil
-}
-
 // writeRevision creates a revision, or patches it unless it has changed since it was read.
 func (p *pass) writeRevision(ctx context.Context, revision *appsv1.ControllerRevision, number int64, progress plan.Progress) error {
-	text, err := json.Marshal(progress)
-	if err != nil {
-		return err
-	}
 	before := revision.DeepCopy()
 	revision.Revision = number
-	metav1.SetMetaDataAnnotation(&revision.ObjectMeta, progressAnnotation, string(text))
+	metav1.SetMetaDataAnnotation(&revision.ObjectMeta, progressAnnotation, encodeProgress(progress))
 	if revision.ResourceVersion != "" {
 		return p.Client.Patch(ctx, revision, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
-	if err = p.Client.Create(ctx, revision); apierrors.IsAlreadyExists(err) {
+	err := p.Client.Create(ctx, revision)
+	if apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("%w: if this lasts, restore the labels of the revision", err)
 	}
 	return err
@@ -192,8 +136,7 @@ func (p *pass) writeRevision(ctx context.Context, revision *appsv1.ControllerRev
 
 // saveProgress stores progress if it has changed, and then tells the events.
 func (p *pass) saveProgress(ctx context.Context, b *build, progress plan.Progress, events []plan.Event) error {
-	before, _ := json.Marshal(b.progress) // These types always encode.
-	if after, _ := json.Marshal(progress); !bytes.Equal(before, after) {
+	if encodeProgress(b.progress) != encodeProgress(progress) {
 		if err := p.writeRevision(ctx, b.revision, b.revision.Revision, progress); err != nil {
 			return fmt.Errorf("store the progress of build %s: %w", b.id, err)
 		}

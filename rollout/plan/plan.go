@@ -142,6 +142,9 @@ func Decide(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) 
 	for i := range p.Builds {
 		b, d := &p.Builds[i], &p.plan.Builds[i]
 		p.plan.Report.Versions[i] = v1alpha1.VersionStatus{BuildID: b.ID, Status: string(b.Version.Status)}
+		if b.woken() {
+			p.plan.Report.Versions[i].AwakeUntil = wholeSeconds(b.Progress.AwakeUntil)
+		}
 		d.BuildID, d.Action = b.ID, p.sunset(b, &p.plan.Report.Versions[i])
 		for _, pool := range b.Pools {
 			d.Pools = append(d.Pools, p.size(b, pool))

@@ -22,6 +22,9 @@ type Progress struct {
 	// DrainedAt outlives Temporal's record, which the server may drop at its version limit.
 	DrainedAt time.Time `json:"drainedAt,omitzero"`
 
+	// AwakeUntil is the end of a wake that someone asked for.
+	AwakeUntil time.Time `json:"awakeUntil,omitzero"`
+
 	Reserve Reserve `json:"reserve,omitzero"`
 	Refusal Refusal `json:"refusal,omitzero"`
 }

@@ -49,10 +49,13 @@ func (p *planner) size(b *Build, pool Pool) PoolDecision {
 }
 
 func (p *planner) floor(b *Build, pool Pool) int32 {
-	if p.Deleting {
-		return 0
-	}
 	var floor int32
+	if b.woken() {
+		floor = pool.Scaling.MinCount
+	}
+	if p.Deleting {
+		return floor
+	}
 	if b == p.target() && p.capacity[pool.Name] > pool.Scaling.MinCount {
 		floor = p.capacity[pool.Name]
 	}
@@ -90,6 +93,8 @@ const (
 	reasonUnknown  = "Unknown"
 	reasonTriggers = "OtherTriggers"
 	reasonCapacity = "CapacityForTraffic"
+	reasonWoken    = "WakeRequest"
+	reasonTarget   = "RolloutTarget"
 )
 
 func (p *planner) poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.PoolStatus {
@@ -98,20 +103,24 @@ func (p *planner) poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.Po
 		if pool.HasDeployment {
 			statuses = append(statuses, v1alpha1.PoolStatus{
 				Name: pool.Name, Deployment: pool.DeploymentName, Replicas: pool.Replicas, ReadyReplicas: pool.ReadyPods,
-				Reason: podsReason(pool, decisions[i]),
+				Reason: podsReason(b, pool, decisions[i]),
 			})
 		}
 	}
 	return statuses
 }
 
-func podsReason(pool Pool, d PoolDecision) string {
+func podsReason(b *Build, pool Pool, d PoolDecision) string {
 	scale, err := pool.Scale.Get()
 	switch {
 	case err != nil && pool.Replicas > 0:
 		return reasonUnknown
 	case scale.Reason == reasonFloor && d.Floor > max(pool.Scaling.MinReplicas, pool.Scaling.MinCount):
 		return reasonCapacity
+	case scale.Reason == reasonFloor && b.woken():
+		return reasonWoken
+	case scale.Reason == reasonTarget && b.Version.Status == Current:
+		return reasonCooldown // The scaler has yet to see the promotion.
 	case scale.Wanted > 0:
 		return scale.Reason
 	case pool.Replicas == 0:

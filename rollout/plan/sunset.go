@@ -47,6 +47,11 @@ func (p *planner) track(b *Build) {
 	} else {
 		p.recheckAt(until)
 	}
+	if !p.now.Before(progress.AwakeUntil) {
+		progress.AwakeUntil = time.Time{}
+	} else {
+		p.recheckAt(progress.AwakeUntil)
+	}
 }
 
 func (p *planner) routed(b *Build) bool {
@@ -69,7 +74,7 @@ func NeedsWork(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapsho
 // due reports whether only work could still keep a build. If not, it says why in status.
 func (p *planner) due(b *Build, status *v1alpha1.VersionStatus) bool {
 	switch {
-	case p.routed(b) || b == p.target():
+	case p.routed(b) || b == p.target() || b.woken():
 		return false
 	case p.Deleting:
 		return true
@@ -139,7 +144,7 @@ func (b Build) work() (why string, known bool) {
 	switch {
 	case err == nil && work.PinnedWorkflows > 0:
 		return fmt.Sprintf("it has open pinned workflows (%d)", work.PinnedWorkflows), true
-	case b.hasPods():
+	case b.hasPods() || b.woken():
 		return "it still has pods", true
 	case err != nil:
 		return fmt.Sprintf("its work cannot be read: %v", err), false

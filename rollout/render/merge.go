@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // MergeMeta gives a live object the labels, annotations and owners of a rendered one. It keeps those of others.
@@ -37,9 +39,10 @@ func MergeDeployment(live, desired *appsv1.Deployment) {
 	spec := &live.Spec
 	spec.Strategy, spec.MinReadySeconds = desired.Spec.Strategy, desired.Spec.MinReadySeconds
 	spec.ProgressDeadlineSeconds, spec.RevisionHistoryLimit = desired.Spec.ProgressDeadlineSeconds, desired.Spec.RevisionHistoryLimit
-	if !TemplateChanged(live, desired) && contains(decode(spec.Template), decode(desired.Spec.Template)) {
+	if !TemplateChanged(live, desired) && (live.Annotations[adoptedAnnotation] != "" || Carries(spec.Template, desired.Spec.Template)) {
 		return
 	}
+	delete(live.Annotations, adoptedAnnotation)
 	const restartedAt = "kubectl.kubernetes.io/restartedAt"
 	restart, restarted := spec.Template.Annotations[restartedAt]
 	spec.Template = *desired.Spec.Template.DeepCopy()
@@ -47,6 +50,17 @@ func MergeDeployment(live, desired *appsv1.Deployment) {
 		metav1.SetMetaDataAnnotation(&spec.Template.ObjectMeta, restartedAt, restart)
 	}
 }
+
+// Adopt makes another controller's Deployment the pool's. It changes only metadata, and so no pod.
+func (p Pool) Adopt(live *appsv1.Deployment) {
+	p.Name, p.Selector = live.Name, live.Spec.Selector
+	live.OwnerReferences = slices.DeleteFunc(live.OwnerReferences, func(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Controller, false) })
+	MergeMeta(live, p.Deployment())
+	live.Annotations[adoptedAnnotation] = "true"
+}
+
+// Carries reports whether a Deployment's template has all that was asked for.
+func Carries(live, asked corev1.PodTemplateSpec) bool { return contains(decode(live), decode(asked)) }
 
 // TemplateChanged reports whether the live Deployment was last given another pod template.
 func TemplateChanged(live, desired *appsv1.Deployment) bool {

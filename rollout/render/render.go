@@ -17,6 +17,9 @@ import (
 const (
 	// TemplateHashAnnotation on a Deployment identifies the pod template that Neaptide last gave it.
 	TemplateHashAnnotation = "neaptide.dev/template-hash"
+	// adoptedAnnotation marks a Deployment whose pods another controller configured.
+	// They are left as they are until the template or the connection changes.
+	adoptedAnnotation = "neaptide.dev/adopted"
 	// UserLabelsAnnotation lists the keys that came from spec.deploymentLabels, so that they can be removed again.
 	UserLabelsAnnotation = "neaptide.dev/user-labels"
 )
@@ -76,7 +79,7 @@ func (p Pool) meta() metav1.ObjectMeta {
 	meta.OwnerReferences = []metav1.OwnerReference{{
 		APIVersion: "apps/v1", Kind: "ControllerRevision", Name: p.Revision.GetName(), UID: p.Revision.GetUID(),
 	}}
-	if p.Rollout.DeletionTimestamp == nil {
+	if p.Rollout.UID != "" && p.Rollout.DeletionTimestamp == nil {
 		meta.OwnerReferences = append(meta.OwnerReferences, metav1.OwnerReference{
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: "WorkerRollout", Name: p.Rollout.Name, UID: p.Rollout.UID,
 			Controller: ptr.To(true),

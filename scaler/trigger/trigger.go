@@ -53,18 +53,6 @@ func Parse(metadata map[string]string) (Trigger, error) {
 	return t, nil
 }
 
-// FillFromEnv returns a ScaledObject's metadata as KEDA would send it, taking
-// the values of its FromEnv keys from metadata that KEDA did send.
-func FillFromEnv(written, sent map[string]string) map[string]string {
-	filled := maps.Clone(written)
-	for name := range written {
-		if strings.HasSuffix(name, fromEnv) {
-			filled[name] = sent[name]
-		}
-	}
-	return filled
-}
-
 type entry struct{ name, value string }
 
 func (t *Trigger) set(e entry, given map[*key]entry) error {

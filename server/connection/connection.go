@@ -55,20 +55,19 @@ func (d *Dialer) ForScaler(ctx context.Context, kubeNamespace string, source tri
 
 // ForRollout is a rollout.Dial.
 func (d *Dialer) ForRollout(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (rollout.Temporal, error) {
-	return d.Client(ctx, connection, temporalNamespace)
+	return d.client(ctx, connection, temporalNamespace)
 }
 
 // Probe tries a connection, and names the cause of a failure.
-func (d *Dialer) Probe(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) error {
-	c, err := d.Client(ctx, connection, temporalNamespace)
+func (d *Dialer) Probe(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (v1alpha1.ServerStatus, error) {
+	c, err := d.client(ctx, connection, temporalNamespace)
 	if err != nil {
-		return err
+		return v1alpha1.ServerStatus{}, err
 	}
 	return c.Probe(ctx)
 }
 
-// Client returns a client for one Temporal namespace of a connection.
-func (d *Dialer) Client(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (*temporal.Client, error) {
+func (d *Dialer) client(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (*temporal.Client, error) {
 	endpoint, err := d.endpoint(ctx, connection)
 	if err != nil {
 		return nil, err

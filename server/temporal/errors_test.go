@@ -50,10 +50,11 @@ func TestAPIKeyIsSentOverTLSAndNeverRepeated(t *testing.T) {
 	endpoint.Address = serve(t, func(c call) (proto.Message, error) {
 		return nil, status.Errorf(codes.Unauthenticated, "%s for %s", c.headers.Get("authorization"), c.headers.Get("temporal-namespace"))
 	}, creds)
-	require.ErrorContains(t, clientOf(t, endpoint).Probe(t.Context()), "[Bearer [redacted]] for [prod]")
+	_, err := clientOf(t, endpoint).Probe(t.Context())
+	require.ErrorContains(t, err, "[Bearer [redacted]] for [prod]")
 
 	endpoint.TLS = false
-	_, err := NewPool(Options{}).Client(endpoint, "prod")
+	_, err = NewPool(Options{}).Client(endpoint, "prod")
 	require.Equal(t, CredentialsUnavailable, KindOf(err))
 }
 
@@ -74,7 +75,7 @@ func TestProbeNamesTheFaultInTLS(t *testing.T) {
 		default:
 		}
 		endpoint.Address = serve(t, failing(serviceerror.NewInternal("unreached")), creds)
-		err := clientOf(t, endpoint).Probe(t.Context())
+		_, err := clientOf(t, endpoint).Probe(t.Context())
 		require.Equal(t, kind, KindOf(err), err)
 	}
 }

@@ -73,7 +73,7 @@ type conn struct {
 	grpc     *grpc.ClientConn
 	usedAt   time.Time
 
-	version serverVersion
+	version versionCache
 }
 
 type budgetKey struct{ address, namespace string }

@@ -1,37 +1,45 @@
 package temporal
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
-	"strings"
-	"sync"
 	"time"
 
 	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
 // Probe checks that Temporal answers and lets us in. Its error names the cause.
-func (c *Client) Probe(ctx context.Context) error {
-	var err error
-	if c.namespace == "" {
-		_, err = c.api.GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{})
-	} else {
-		// Only a call about a namespace is sure to have its credentials checked.
-		_, err = c.api.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.namespace})
-	}
+// With neither an error nor a version, the server answers other calls than these.
+func (c *Client) Probe(ctx context.Context) (v1alpha1.ServerStatus, error) {
+	server, err := c.describeServer(ctx)
 	switch kind := KindOf(err); {
 	case kind == NamespaceNotFound || kind == Throttled || kind == BudgetSpent:
-		return nil // The server answers, this call or others.
+		return server, nil
 	case kind == Unreachable && c.conn.tls != nil:
-		if cause := c.conn.diagnoseTLS(ctx); cause != nil {
-			return cause
-		}
+		err = cmp.Or(c.conn.diagnoseTLS(ctx), err)
 	}
-	return err
+	return server, err
+}
+
+func (c *Client) describeServer(ctx context.Context) (server v1alpha1.ServerStatus, err error) {
+	if c.namespace == "" {
+		info, err := c.api.GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{})
+		return v1alpha1.ServerStatus{Version: info.GetServerVersion()}, err
+	}
+	// Only a call about a namespace is sure to have its credentials checked.
+	namespace, err := c.api.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.namespace})
+	if err != nil {
+		return server, err
+	}
+	server.WorkerHeartbeats = new(namespace.GetNamespaceInfo().GetCapabilities().GetWorkerHeartbeats())
+	server.Version, err = c.serverVersion(ctx)
+	return server, err
 }
 
 // diagnoseTLS shakes hands itself, because gRPC keeps only the text of a failed handshake.
@@ -70,40 +78,4 @@ func (c *conn) diagnoseTLS(ctx context.Context) error {
 		return Errorf(CredentialsRejected, "%s refuses the TLS handshake (%v): check spec.tls.clientCertSecretRef", address, op.Err)
 	}
 	return nil
-}
-
-// serverVersion caches what a server says of itself. An upgrade shows within its life.
-type serverVersion struct {
-	mu     sync.Mutex // guards the fields below
-	text   string
-	readAt time.Time
-}
-
-const serverVersionLife = 5 * time.Minute
-
-// ServerVersion returns the server's version, such as 1.31.0.
-func (c *Client) ServerVersion(ctx context.Context) (string, error) {
-	v := &c.conn.version
-	v.mu.Lock()
-	text, readAt := v.text, v.readAt
-	v.mu.Unlock()
-	if time.Since(readAt) < serverVersionLife {
-		return text, nil
-	}
-	info, err := c.api.GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{})
-	if err != nil && readAt.IsZero() {
-		return "", fmt.Errorf("read the server's version: %w", err)
-	} else if err == nil {
-		text = info.GetServerVersion()
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.text, v.readAt = text, time.Now()
-	return text, nil
-}
-
-// CreditsUnpinnedBacklog implements scaler.Temporal.
-func (c *Client) CreditsUnpinnedBacklog(ctx context.Context) (bool, error) {
-	version, err := c.ServerVersion(ctx)
-	return !strings.HasPrefix(version, "1.29.") && !strings.HasPrefix(version, "1.28."), err
 }

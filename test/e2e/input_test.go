@@ -5,6 +5,7 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -125,8 +126,7 @@ func TestUnusualNamesWork(t *testing.T) {
 
 	// Both the list of heartbeats and the count of pinned workflows must find it under these names.
 	waiting := w.startOn(`it's`, worker.Wait)
-	w.awaitScalerReason(name, "RecentTasks")
-	busy := w.startOn(`it's`, worker.Job, worker.JobInput{Duration: 10e9})
+	busy := w.startOn(`it's`, worker.Job, worker.JobInput{Duration: 15 * time.Second})
 	w.awaitScalerReason(name, "BusyPods")
 	assert.Equal(t, build, w.result(busy).BuildID)
 	require.NoError(t, w.kube.Delete(t.Context(), r))

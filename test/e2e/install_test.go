@@ -6,8 +6,6 @@ import (
 	"context"
 	"io"
 	"net"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,10 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/stack"
@@ -157,21 +153,4 @@ func TestScalerInstalledAfterItsScaledObject(t *testing.T) {
 	service.replicas.Store(&[]*stack.Neaptide{w.neaptide})
 	w.awaitPods("worker", 0)
 	assert.Equal(t, "v1", w.result(w.job(worker.JobInput{})).BuildID)
-}
-
-func TestExamplesAreAccepted(t *testing.T) {
-	w := newWorld(t, setup{byHand: true})
-	paths, err := filepath.Glob(filepath.Join(suite.programs.Root, "examples", "*.yaml"))
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		require.NoError(t, err)
-		for document := range strings.SplitSeq(string(text), "\n---\n") {
-			object := &unstructured.Unstructured{}
-			require.NoError(t, yaml.UnmarshalStrict([]byte(document), object), path)
-			object.SetNamespace(w.namespace)
-			assert.NoError(t, w.kube.Create(t.Context(), object, client.FieldValidation("Strict")), path)
-		}
-	}
 }

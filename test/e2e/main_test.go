@@ -72,7 +72,7 @@ func run(m *testing.M) (code int, err error) {
 	}
 	defer os.Remove(suite.programs.Neaptide)
 	defer os.Remove(suite.programs.Worker)
-	if suite.site, err = startSite(ctx, cluster.Options{Dir: suite.dir, KEDAWebhooks: true}); err != nil {
+	if suite.site, err = startSite(ctx, cluster.Options{Dir: suite.dir, KEDAWebhooks: true, Manifests: [][]byte{twcCRDs}}); err != nil {
 		return 1, err
 	}
 	defer suite.site.Stop()

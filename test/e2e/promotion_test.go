@@ -34,7 +34,7 @@ func TestIdleBuildWaitsForItsLateQueue(t *testing.T) {
 
 			v2 := w.apply(image("v2", "--queues=jobs,mail", "--late=mail=15s"))
 			w.await("the status to name the late queue", func() error {
-				ready := w.rollout().Status.Conditions[0]
+				ready := w.ready()
 				return holds(ready.Reason == "WaitingForPollers" && containsAll(ready.Message, `task queue "mail"`), "%v", ready)
 			})
 			w.requireHealth(status.InProgressStatus)
@@ -74,7 +74,7 @@ func TestDeadPollerIsNotPromoted(t *testing.T) {
 	// The pod is back and has long been ready, so only the poller's age speaks against it.
 	assert.Contains(t, w.awaitReason("WaitingForPollers"), v2)
 	w.await("the status to name the queue", func() error {
-		message := w.rollout().Status.Conditions[0].Message
+		message := w.ready().Message
 		return holds(containsAll(message, `no live poller on task queue "jobs"`), "%s", message)
 	})
 	w.throughout(10*time.Second, "Temporal lists the poller, and v1 stays Current", func() error {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -104,6 +105,10 @@ func (w *world) rollout() *v1alpha1.WorkerRollout {
 	r := &v1alpha1.WorkerRollout{}
 	require.NoError(w, w.kube.Get(w.Context(), w.key(rolloutName), r))
 	return r
+}
+
+func (w *world) ready() metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(w.rollout().Status.Conditions, v1alpha1.ConditionReady), metav1.Condition{})
 }
 
 // awaitCondition waits for a condition on the latest spec to give a reason, and returns its message.

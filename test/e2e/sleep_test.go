@@ -22,41 +22,37 @@ import (
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
+// These are the longest tests. As subtests they would start last.
+func TestLongActivityKeepsItsPod(t *testing.T)                  { longActivity(t, false, false) }
+func TestLongActivityKeepsItsPodThroughRestarts(t *testing.T)   { longActivity(t, false, true) }
+func TestActivityOnlyWorkerKeepsItsPod(t *testing.T)            { longActivity(t, true, false) }
+func TestActivityOnlyWorkerKeepsItThroughRestarts(t *testing.T) { longActivity(t, true, true) }
+
 // The activity outlasts Temporal's 30 s rates, and for its first minute no heartbeat shows it.
-func TestLongActivityKeepsItsPod(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct{ activityOnly, restarts bool }{
-		"plain":                  {},
-		"activity only":          {activityOnly: true},
-		"restarts":               {restarts: true},
-		"activity only restarts": {activityOnly: true, restarts: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := setup{defaultTimings: true}
-			if c.restarts {
-				s.ownServer = &cluster.TemporalOptions{Persistent: true}
-			}
-			w := newWorld(t, s)
-			args, workflowQueue := []string{}, "jobs"
-			if c.activityOnly {
-				args, workflowQueue = []string{"--activities-only"}, w.runUnversionedWorker("caller")
-			}
-			v1 := w.deploy(func(s *spec) { s.Template, s.Scaling.Cooldown = stack.Template("v1", args...), seconds(5) })
-			job := w.startOn(workflowQueue, worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
-			w.awaitActivities(job)
-			before := len(w.history.sizes(nameOf(v1)))
-			if c.restarts {
-				// With both gone at once, no rate, heartbeat or memory speaks of the activity.
-				w.neaptide.Kill()
-				require.NoError(t, w.server.Restart(t.Context()))
-				w.await("the worker to poll again", w.hasPollers(v1, "jobs", 1))
-				require.NoError(t, w.neaptide.Restart(t.Context()))
-			}
-			assert.Equal(t, 1, w.result(job).Attempt)
-			assert.NotContains(t, w.history.sizes(nameOf(v1))[before-1:], int32(0))
-			w.awaitPods(nameOf(v1), 0)
-		})
+func longActivity(t *testing.T, activityOnly, restarts bool) {
+	s := setup{defaultTimings: true}
+	if restarts {
+		s.ownServer = &cluster.TemporalOptions{Persistent: true}
 	}
+	w := newWorld(t, s)
+	args, workflowQueue := []string{}, "jobs"
+	if activityOnly {
+		args, workflowQueue = []string{"--activities-only"}, w.runUnversionedWorker("caller")
+	}
+	v1 := w.deploy(func(s *spec) { s.Template, s.Scaling.Cooldown = stack.Template("v1", args...), seconds(5) })
+	job := w.startOn(workflowQueue, worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
+	w.awaitActivities(job)
+	before := len(w.history.sizes(nameOf(v1)))
+	if restarts {
+		// With both gone at once, no rate, heartbeat or memory speaks of the activity.
+		w.neaptide.Kill()
+		require.NoError(t, w.server.Restart(t.Context()))
+		w.await("the worker to poll again", w.hasPollers(v1, "jobs", 1))
+		require.NoError(t, w.neaptide.Restart(t.Context()))
+	}
+	assert.Equal(t, 1, w.result(job).Attempt)
+	assert.NotContains(t, w.history.sizes(nameOf(v1))[before-1:], int32(0))
+	w.awaitPods(nameOf(v1), 0)
 }
 
 // runUnversionedWorker serves a queue from the test's own process, and returns its name.

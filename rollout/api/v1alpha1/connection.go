@@ -100,6 +100,18 @@ type WorkerConnectionStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Server is what Temporal last said of itself.
+	// +optional
+	Server ServerStatus `json:"server,omitzero"`
+}
+
+// ServerStatus describes a Temporal server.
+type ServerStatus struct {
+	// +optional
+	Version string `json:"version,omitempty"`
+	// WorkerHeartbeats says whether the server keeps them. It is unset until a rollout names a Temporal namespace.
+	// +optional
+	WorkerHeartbeats *bool `json:"workerHeartbeats,omitempty"`
 }
 
 // +kubebuilder:object:root=true

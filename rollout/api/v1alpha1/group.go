@@ -43,8 +43,10 @@ const Finalizer = "neaptide.dev/finalizer"
 // build and removes the annotation.
 type Control string
 
-// The controls. Release and Reclaim concern the whole rollout, and take any value.
+// The controls. Release and Reclaim concern the whole rollout, and take any
+// value. Wake names any build, and then how long to keep it awake: "v1-5d8f 10m".
 const (
+	ControlWake        Control = "neaptide.dev/wake"
 	ControlRelease     Control = "neaptide.dev/release"
 	ControlReclaim     Control = "neaptide.dev/reclaim"
 	ControlRetry       Control = "neaptide.dev/retry"

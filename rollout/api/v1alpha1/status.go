@@ -80,6 +80,9 @@ type VersionStatus struct {
 	// DeleteAfter is the earliest time at which the build is deleted.
 	// +optional
 	DeleteAfter *metav1.Time `json:"deleteAfter,omitempty"`
+	// AwakeUntil is the end of a wake that someone asked for.
+	// +optional
+	AwakeUntil *metav1.Time `json:"awakeUntil,omitempty"`
 	// +optional
 	// +listType=atomic
 	Pools []PoolStatus `json:"pools,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,14 +41,19 @@ type program struct {
 
 func serve(ctx context.Context, flags *serveFlags) error {
 	p := &program{flags: flags, log: flags.logger()}
-	ctrl.SetLogger(logr.FromSlogHandler(p.log.Handler()))
-	klog.SetSlogLogger(p.log)
+	routeLogs(p.log)
 	if err := p.assemble(); err != nil {
 		return err
 	}
 	defer p.pool.Close()
 	defer p.scaler.Close()
 	return p.run(ctx)
+}
+
+// routeLogs takes in the logs of Kubernetes' libraries. Only the first call counts.
+func routeLogs(log *slog.Logger) {
+	ctrl.SetLogger(logr.FromSlogHandler(log.Handler()))
+	klog.SetSlogLogger(log)
 }
 
 func (p *program) assemble() error {
@@ -63,7 +69,7 @@ func (p *program) assemble() error {
 	}
 	var reader client.Reader
 	if !f.noCluster {
-		if p.cluster, err = findCluster(f.kubeconfig, f.kubeContext); err != nil {
+		if p.cluster, err = findCluster(f.kubeconfig, &clientcmd.ConfigOverrides{CurrentContext: f.kubeContext}); err != nil {
 			return fmt.Errorf("%w\nGive a --kubeconfig, or run the scaler alone with --no-cluster", err)
 		}
 		reader = p.cluster.client

@@ -220,6 +220,16 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              server:
+                description: Server is what Temporal last said of itself.
+                properties:
+                  version:
+                    type: string
+                  workerHeartbeats:
+                    description: WorkerHeartbeats says whether the server keeps them.
+                      It is unset until a rollout names a Temporal namespace.
+                    type: boolean
+                type: object
             type: object
         required:
         - metadata

@@ -8657,6 +8657,11 @@ spec:
                 items:
                   description: VersionStatus describes one build.
                   properties:
+                    awakeUntil:
+                      description: AwakeUntil is the end of a wake that someone asked
+                        for.
+                      format: date-time
+                      type: string
                     buildID:
                       type: string
                     deleteAfter:

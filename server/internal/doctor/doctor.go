@@ -1,0 +1,129 @@
+// Package doctor looks for faults in an installation, and says how to mend each.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+)
+
+// Level says how much a finding matters.
+type Level string
+
+// The levels. Skipped means that the check could not be made from here.
+const (
+	OK      Level = "ok"
+	Skipped Level = "skipped"
+	Warning Level = "warning"
+	Problem Level = "problem"
+)
+
+// Finding is the result of one check. All but OK have a fix.
+type Finding struct {
+	Level   Level  `json:"level"`
+	Subject string `json:"subject"`
+	Message string `json:"message"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// Doctor only reads.
+type Doctor struct {
+	Cluster client.Reader
+	// Namespace is the one to examine. Empty means all.
+	Namespace string
+	// CheckAPI returns nil if the cluster serves an API group's version.
+	CheckAPI func(groupVersion string) error
+	// CheckPort returns nil if something listens at an address.
+	CheckPort func(ctx context.Context, address string) error
+	// Probe tries a connection from where the doctor runs.
+	Probe func(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (v1alpha1.ServerStatus, error)
+}
+
+// examination is one run.
+type examination struct {
+	Doctor
+	now           time.Time
+	findings      []Finding
+	scaledObjects kedav1alpha1.ScaledObjectList
+	connections   v1alpha1.WorkerConnectionList
+	rollouts      v1alpha1.WorkerRolloutList
+}
+
+// Examine makes every check. It fails only if the cluster cannot be reached.
+func (d Doctor) Examine(ctx context.Context, now time.Time) ([]Finding, error) {
+	e := &examination{Doctor: d, now: now}
+	if err := e.checkInstallation(ctx); err != nil {
+		return nil, err
+	}
+	e.checkAddresses(ctx)
+	e.checkConnections(ctx)
+	e.checkRollouts()
+	for i := range e.scaledObjects.Items {
+		e.checkScaledObject(&e.scaledObjects.Items[i])
+	}
+	return e.findings, nil
+}
+
+func (e *examination) report(level Level, subject, message, fix string) {
+	e.findings = append(e.findings, Finding{level, subject, message, fix})
+}
+
+func nameOf(kind string, o client.Object) string {
+	return kind + " " + client.ObjectKeyFromObject(o).String()
+}
+
+func (e *examination) checkInstallation(ctx context.Context) error {
+	const chart = "Install or upgrade Neaptide's chart, with crds.install on"
+	for _, kind := range []struct {
+		name, fix string
+		list      client.ObjectList
+	}{
+		{"ScaledObject", "Install KEDA: https://keda.sh/docs/latest/deploy/", &e.scaledObjects},
+		{"WorkerConnection", chart, &e.connections},
+		{"WorkerRollout", chart, &e.rollouts},
+	} {
+		switch err, subject := e.Cluster.List(ctx, kind.list, client.InNamespace(e.Namespace)), "CRD "+kind.name; {
+		case err == nil:
+			e.report(OK, subject, "It is installed", "")
+		case meta.IsNoMatchError(err):
+			e.report(Problem, subject, "It is not installed", kind.fix)
+		case apierrors.IsForbidden(err):
+			e.report(Skipped, subject, err.Error(), "Ask for the right to list them, or examine one namespace with -n")
+		default:
+			return fmt.Errorf("list %ss: %w", kind.name, err)
+		}
+	}
+	if err := e.CheckAPI("external.metrics.k8s.io/v1beta1"); err != nil {
+		e.report(Problem, "KEDA", fmt.Sprintf("Its metrics API does not answer, so no HPA can size a version: %v", err),
+			"Check KEDA's metrics server, starting with: kubectl get apiservice v1beta1.external.metrics.k8s.io")
+	} else {
+		e.report(OK, "KEDA", "Its metrics API answers", "")
+	}
+	return nil
+}
+
+// grace is how long a controller may take to look at a new object.
+const grace = time.Minute
+
+func (e *examination) checkRollouts() {
+	for i := range e.rollouts.Items {
+		r := &e.rollouts.Items[i]
+		subject, status := nameOf("WorkerRollout", r), fmt.Sprintf("Run: neaptide status -n %s %s", r.Namespace, r.Name)
+		const loop = "Check that Neaptide runs without --scaler-only, that it watches this namespace, and that a replica holds its Lease"
+		switch stalled := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionStalled); {
+		case len(r.Status.Conditions) == 0 && e.now.Sub(r.CreationTimestamp.Time) > grace:
+			e.report(Problem, subject, "The rollout loop has never looked at it", loop)
+		case r.Status.ObservedGeneration < r.Generation:
+			e.report(Warning, subject, "The rollout loop has not seen its latest spec", loop)
+		case stalled != nil:
+			e.report(Warning, subject, "It is stalled: "+stalled.Reason, status)
+		}
+	}
+}

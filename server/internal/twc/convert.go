@@ -1,0 +1,147 @@
+package twc
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+)
+
+// Options hold what the manifests do not say.
+type Options struct {
+	// TaskQueues are the queues of worker groups, by the group's name.
+	TaskQueues map[string][]string
+}
+
+// Result is a converted set of manifests.
+type Result struct {
+	// Others are the objects that are not the controller's. They need no change.
+	Others      []Document
+	Connections []*v1alpha1.WorkerConnection
+	Rollouts    []*v1alpha1.WorkerRollout
+	Notes       []Note
+}
+
+// Note is something about one input object that its owner should know.
+type Note struct {
+	Object, Text string
+	// Lost marks a setting that the result does not have.
+	Lost bool
+}
+
+func (n Note) String() string {
+	if n.Lost {
+		return n.Object + ": not carried over: " + n.Text
+	}
+	return n.Object + ": " + n.Text
+}
+
+type converter struct {
+	options   Options
+	documents []Document
+	result    Result
+	// used marks the documents that went into another's result.
+	used map[string]bool
+}
+
+// Convert converts a set of manifests as a whole, since a worker's autoscaler is an object of its own.
+func Convert(documents []Document, options Options) (Result, error) {
+	c := &converter{options: options, documents: documents, used: map[string]bool{}}
+	var errs []error
+	for i, d := range documents {
+		if err := c.convert(d, documents[:i]); err != nil {
+			errs = append(errs, fmt.Errorf("%s (%s): %w", d, d.Source, err))
+		}
+	}
+	for _, d := range documents {
+		switch {
+		case c.used[d.String()]:
+		case d.is(KindTemplate):
+			c.lose(d, "all of it. Convert it together with its WorkerDeployment")
+		case d.is(KindClusterConnection):
+			c.lose(d, "all of it. It becomes a WorkerConnection beside each WorkerDeployment that uses it, so convert them together")
+		}
+	}
+	return c.result, errors.Join(errs...)
+}
+
+func (c *converter) convert(d Document, earlier []Document) error {
+	ours := d.is(KindWorker, KindOldWorker, KindConnection, KindOldConnection, KindClusterConnection, KindTemplate)
+	switch {
+	case d.Kind == "":
+		c.note(d, "left out, as it is no Kubernetes object")
+	case !ours:
+		c.result.Others = append(c.result.Others, d)
+	case d.Name == "":
+		return errors.New("metadata.name is missing: set it")
+	case slices.ContainsFunc(earlier, func(other Document) bool { return other.is(d.Kind) && other.String() == d.String() }):
+		return errors.New("it is given twice: keep one")
+	case d.is(KindOldWorker) && c.find(KindWorker, d.Namespace, d.Name) != nil,
+		d.is(KindOldConnection) && c.find(KindConnection, d.Namespace, d.Name) != nil:
+		c.note(d, "left out, for the object of the same name and the newer kind")
+	case d.is(KindWorker, KindOldWorker):
+		return c.convertWorker(d)
+	case d.is(KindConnection, KindOldConnection):
+		return c.convertConnection(d, d.Namespace, d.Name)
+	}
+	return nil
+}
+
+func (c *converter) find(kind, namespace, name string) *Document {
+	for i, d := range c.documents {
+		if d.is(kind) && d.Namespace == namespace && d.Name == name {
+			return &c.documents[i]
+		}
+	}
+	return nil
+}
+
+func (c *converter) note(d Document, format string, args ...any) {
+	c.add(Note{Object: d.String(), Text: fmt.Sprintf(format, args...)})
+}
+
+func (c *converter) lose(d Document, format string, args ...any) {
+	c.add(Note{Object: d.String(), Text: fmt.Sprintf(format, args...), Lost: true})
+}
+
+func (c *converter) add(note Note) {
+	if !slices.Contains(c.result.Notes, note) {
+		c.result.Notes = append(c.result.Notes, note)
+	}
+}
+
+// decode reads the part of d at path, and notes each field that Spec has no place for.
+func decode[Spec any](c *converter, d Document, path string, data []byte) (resource[Spec], error) {
+	var r resource[Spec]
+	unknown, err := strictjson.UnmarshalStrict(data, &r, strictjson.DisallowUnknownFields)
+	if err != nil {
+		return r, fmt.Errorf("%w. Correct that field", err)
+	}
+	for _, err := range unknown {
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
+			c.lose(d, "%s%s", path, field.FieldPath())
+		}
+	}
+	return r, nil
+}
+
+// keepMeta leaves out what a server, or the tool that applied the old object, has added.
+func keepMeta(old metav1.ObjectMeta) metav1.ObjectMeta {
+	kept := metav1.ObjectMeta{Namespace: old.Namespace, Name: old.Name, Labels: maps.Clone(old.Labels), Annotations: maps.Clone(old.Annotations)}
+	added := func(key, _ string) bool {
+		return strings.HasPrefix(key, "temporal.io/") || strings.HasPrefix(key, "kubectl.kubernetes.io/") || key == "argocd.argoproj.io/tracking-id"
+	}
+	maps.DeleteFunc(kept.Labels, added)
+	maps.DeleteFunc(kept.Annotations, added)
+	return kept
+}
+
+func typeMeta(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind}
+}

@@ -1,0 +1,2 @@
+metadata: {namespace: shop, name: orders, generation: 1}
+status: {observedGeneration: -1}

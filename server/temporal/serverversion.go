@@ -1,0 +1,47 @@
+package temporal
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/workflowservice/v1"
+)
+
+// versionCache holds what a server says of itself. An upgrade shows within its life.
+type versionCache struct {
+	mu     sync.Mutex // guards the fields below
+	text   string
+	readAt time.Time
+}
+
+const serverVersionLife = 5 * time.Minute
+
+// serverVersion returns the server's version, such as 1.31.0.
+func (c *Client) serverVersion(ctx context.Context) (string, error) {
+	v := &c.conn.version
+	v.mu.Lock()
+	text, readAt := v.text, v.readAt
+	v.mu.Unlock()
+	if time.Since(readAt) < serverVersionLife {
+		return text, nil
+	}
+	info, err := c.api.GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{})
+	if err != nil && readAt.IsZero() {
+		return "", fmt.Errorf("read the server's version: %w", err)
+	} else if err == nil {
+		text = info.GetServerVersion()
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.text, v.readAt = text, time.Now()
+	return text, nil
+}
+
+// CreditsUnpinnedBacklog implements scaler.Temporal.
+func (c *Client) CreditsUnpinnedBacklog(ctx context.Context) (bool, error) {
+	version, err := c.serverVersion(ctx)
+	return !strings.HasPrefix(version, "1.29.") && !strings.HasPrefix(version, "1.28."), err
+}
