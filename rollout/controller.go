@@ -37,6 +37,9 @@ const (
 	byDeployment = "temporalDeployment"
 )
 
+// ConcurrentPasses is how many rollouts are reconciled at once. A pass mostly waits for Temporal.
+const ConcurrentPasses = 16
+
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // CacheOptions keeps only Neaptide's own objects in memory. No namespaces means all.
@@ -91,7 +94,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		Watches(&policyv1.PodDisruptionBudget{}, toRollout, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error { r.queue.Store(&q); return nil })).
 		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 16, // A pass mostly waits for Temporal.
+			MaxConcurrentReconciles: ConcurrentPasses,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, 30*time.Second),
 		}).
 		Build(r)

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -52,6 +53,13 @@ func (h *history) sizes(deployment string) []int32 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Clone(h.replicas[deployment])
+}
+
+// deployments returns the name of each Deployment that there has been.
+func (h *history) deployments() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Sorted(maps.Keys(h.replicas))
 }
 
 func (h *history) availability(deployment string) []int32 {

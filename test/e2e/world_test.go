@@ -59,7 +59,9 @@ type setup struct {
 	defaultTimings bool
 	// ownServer gives the test a Temporal server that it may kill.
 	ownServer *cluster.TemporalOptions
-	proxy     bool
+	// server is one that the test has started itself.
+	server *cluster.Temporal
+	proxy  bool
 	// byHand leaves the connection and the Neaptide process to the test.
 	byHand bool
 }
@@ -101,6 +103,8 @@ func buildWorld(t *testing.T, s setup) *world {
 func (w *world) startTemporal(s setup) {
 	var err error
 	switch {
+	case s.server != nil:
+		w.server = s.server
 	case s.ownServer != nil:
 		s.ownServer.Dir = suite.dir
 		if w.server, err = cluster.StartTemporal(w.Context(), *s.ownServer); err == nil {

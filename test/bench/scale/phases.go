@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
+	temporalclient "go.temporal.io/sdk/client"
+	sdkworker "go.temporal.io/sdk/worker"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/test/worker"
+)
+
+func (b *bench) atRest(ctx context.Context) error {
+	fmt.Println("At rest for a minute")
+	return sleep(ctx, time.Minute)
+}
+
+// answers calls GetMetrics 1,000 times a second, for every version in turn, whether or not earlier calls have returned.
+func (b *bench) answers(ctx context.Context) error {
+	var list kedav1alpha1.ScaledObjectList
+	if err := b.kube.List(ctx, &list); err != nil {
+		return err
+	}
+	conn, err := grpc.NewClient(b.neaptide.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	scaler, delays, began := externalscaler.NewExternalScalerClient(conn), make([]time.Duration, 20_000), time.Now()
+	var calls errgroup.Group
+	for i := range delays {
+		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Millisecond)))
+		so := &list.Items[i%len(list.Items)]
+		calls.Go(func() error {
+			sent := time.Now()
+			_, err := scaler.GetMetrics(ctx, &externalscaler.GetMetricsRequest{ScaledObjectRef: &externalscaler.ScaledObjectRef{
+				Namespace: so.Namespace, Name: so.Name, ScalerMetadata: so.Spec.Triggers[0].Metadata,
+			}})
+			delays[i] = time.Since(sent)
+			return err
+		})
+	}
+	err = calls.Wait()
+	summarize("GetMetrics, as the caller sees it", delays, 99, 10*time.Microsecond)
+	return err
+}
+
+// quietWakes uses two fifths of the rollouts, and wakes Current in half of those.
+func (b *bench) quietWakes(ctx context.Context) error {
+	return b.timeWakes(ctx, "Wake on a quiet queue", b.rollouts*2/5, 2*time.Second, func(i int) (int, int) { return i, i % 2 * current })
+}
+
+// busyWakes wakes the old versions of a few other rollouts, whose Current has a job every second.
+func (b *bench) busyWakes(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	busy := max(b.rollouts/20, 1)
+	for i := range busy {
+		go wait.UntilWithContext(ctx, func(ctx context.Context) { _ = b.startJob(ctx, nameOf(b.rollouts-1-i), current) }, time.Second)
+	}
+	if err := sleep(ctx, 20*time.Second); err != nil {
+		return err
+	}
+	return b.timeWakes(ctx, "Wake beside a busy Current", busy*current, 3*time.Second, func(i int) (int, int) { return b.rollouts - 1 - i%busy, i / busy })
+}
+
+func (b *bench) startJob(ctx context.Context, name string, version int) error {
+	options := temporalclient.StartWorkflowOptions{TaskQueue: name}
+	if version != current {
+		options.VersioningOverride = &temporalclient.PinnedVersioningOverride{Version: sdkworker.WorkerDeploymentVersion{DeploymentName: name, BuildID: buildID(version)}}
+	}
+	_, err := b.temporal.ExecuteWorkflow(ctx, options, worker.Job, worker.JobInput{})
+	return err
+}
+
+// timeWakes starts one job on each of n versions, about gap apart, and times each until its Deployment asks for a pod.
+func (b *bench) timeWakes(ctx context.Context, title string, n int, gap time.Duration, choose func(i int) (rollout, version int)) error {
+	delays := make([]time.Duration, n)
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range n {
+		group.Go(func() (err error) {
+			if err := sleep(ctx, time.Duration(i)*gap+rand.N(5*time.Second)); err != nil {
+				return err
+			}
+			rollout, version := choose(i)
+			delays[i], err = b.timeWake(ctx, nameOf(rollout), version)
+			return err
+		})
+	}
+	err := group.Wait()
+	summarize(title, delays, 95, 100*time.Millisecond)
+	return err
+}
+
+func (b *bench) timeWake(ctx context.Context, name string, version int) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	deployment := render.ObjectName(name, buildID(version), v1alpha1.DefaultPool)
+	watch, err := b.kube.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": deployment})
+	if err != nil {
+		return 0, err
+	}
+	defer watch.Stop()
+	var began time.Time
+	for event := range watch.ResultChan() {
+		switch d, ok := event.Object.(*appsv1.Deployment); {
+		case !ok:
+		case *d.Spec.Replicas > 0 && began.IsZero():
+			return 0, fmt.Errorf("%s was awake already", deployment)
+		case *d.Spec.Replicas > 0:
+			return time.Since(began), nil
+		case began.IsZero():
+			if began = time.Now(); b.startJob(ctx, name, version) != nil {
+				return 0, fmt.Errorf("cannot start a job on %s", deployment)
+			}
+		}
+	}
+	return 0, fmt.Errorf("%s did not wake", deployment)
+}
+
+func summarize(title string, delays []time.Duration, percentile float64, unit time.Duration) {
+	slices.Sort(delays)
+	at := func(percent float64) time.Duration {
+		return delays[int(math.Ceil(percent/100*float64(len(delays))))-1].Round(unit)
+	}
+	fmt.Printf("%s, %d times: median %s, p%g %s, worst %s\n", title, len(delays), at(50), percentile, at(percentile), at(100))
+}

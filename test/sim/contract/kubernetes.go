@@ -1,0 +1,103 @@
+package contract
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	"github.com/stretchr/testify/require"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const cooldown = 9 * time.Second
+
+// autoscale gives a sleeping Deployment a ScaledObject. With a gang of 0 that has neither an idle count nor a minimum.
+func (r Rig) autoscale(name string, gang int32) {
+	r.run(name, 0, "--no-poll")
+	so := &kedav1alpha1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: name}, Spec: kedav1alpha1.ScaledObjectSpec{
+		ScaleTargetRef: &kedav1alpha1.ScaleTarget{Name: name}, PollingInterval: new(int32(2)), CooldownPeriod: new(int32(cooldown / time.Second)),
+		Triggers: []kedav1alpha1.ScaleTriggers{{Type: "external-push", Metadata: map[string]string{"scalerAddress": r.ScalerAddress}}},
+		Advanced: &kedav1alpha1.AdvancedConfig{HorizontalPodAutoscalerConfig: &kedav1alpha1.HorizontalPodAutoscalerConfig{
+			Behavior: &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleDown: &autoscalingv2.HPAScalingRules{StabilizationWindowSeconds: new(int32(0))}},
+		}},
+	}}
+	if gang > 0 {
+		so.Spec.IdleReplicaCount, so.Spec.MinReplicaCount = new(int32(0)), &gang
+	}
+	require.NoError(r, r.Kube.Create(r.Context(), so))
+}
+
+func (r Rig) has(name string, replicas int32) func() bool {
+	return func() bool { return *r.deployment(name).Spec.Replicas == replicas }
+}
+
+// gang: only an idle count with a minimum keeps a Deployment from sizes in between.
+func gang(r Rig) {
+	r.Answer(0, nil)
+	r.autoscale("whole", 3)
+	r.autoscale("loose", 0)
+	r.Answer(1, nil)
+	r.await("both to wake", func() bool { return r.has("whole", 3)() && r.has("loose", 1)() })
+	r.Answer(4, nil)
+	r.await("the HPA to follow", func() bool { return r.has("whole", 4)() && r.has("loose", 4)() })
+	r.Answer(0, nil)
+	r.await("both to sleep", func() bool {
+		require.NotContains(r, []int32{1, 2}, *r.deployment("whole").Spec.Replicas)
+		return r.has("whole", 0)() && r.has("loose", 0)()
+	})
+}
+
+// scalerErrors: an error holds the count, the cooldown runs on meanwhile, and a raised minimum needs no higher answer.
+func scalerErrors(r Rig) {
+	r.Answer(2, nil)
+	r.autoscale("worker", 1)
+	r.await("two pods", r.has("worker", 2))
+	edit(r, "worker", &kedav1alpha1.ScaledObject{}, func(so *kedav1alpha1.ScaledObject) { so.Spec.MinReplicaCount = new(int32(3)) })
+	r.await("three pods", r.has("worker", 3))
+
+	r.Answer(0, errors.New("unknown"))
+	r.throughout(3*cooldown, "the count holds", r.has("worker", 3))
+	var so kedav1alpha1.ScaledObject
+	require.NoError(r, r.Kube.Get(r.Context(), r.key("worker"), &so))
+	require.Greater(r, time.Since(so.Status.LastActiveTime.Time), 2*cooldown)
+	r.Answer(0, nil)
+	r.await("no pods", r.has("worker", 0))
+}
+
+// store: locks, preconditions, finalizers, owners, and the order of a scale-in.
+func store(r Rig) {
+	r.run("worker", 3, "--no-poll")
+	r.await("ready pods", func() bool { return r.deployment("worker").Status.ReadyReplicas == 3 })
+	kept := r.pods("worker")[1].Name
+	edit(r, kept, &corev1.Pod{}, func(pod *corev1.Pod) { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.PodDeletionCost, "9") })
+	stale := r.deployment("worker")
+	r.scale("worker", 1)
+	require.Equal(r, kept, r.pods("worker")[0].Name)
+	require.Greater(r, r.deployment("worker").Generation, stale.Generation)
+
+	edited := stale.DeepCopy()
+	edited.Labels = map[string]string{"edited": "yes"}
+	require.True(r, apierrors.IsConflict(r.Kube.Patch(r.Context(), edited, client.MergeFromWithOptions(stale, client.MergeFromWithOptimisticLock{}))))
+	require.True(r, apierrors.IsConflict(r.Kube.Delete(r.Context(), stale, client.Preconditions{UID: new(types.UID("other"))})))
+	require.NoError(r, r.Kube.Patch(r.Context(), edited, client.MergeFrom(stale)))
+	require.EqualValues(r, 1, *edited.Spec.Replicas, "a patch keeps what others have changed")
+
+	var owners []*corev1.ConfigMap
+	dependent := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: "dependent"}}
+	for i, name := range []string{"first", "second"} {
+		owners = append(owners, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: name, Finalizers: slices.Repeat([]string{"test/hold"}, i)}})
+		require.NoError(r, r.Kube.Create(r.Context(), owners[i]))
+		dependent.OwnerReferences = append(dependent.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: name, UID: owners[i].UID})
+	}
+	require.NoError(r, errors.Join(r.Kube.Create(r.Context(), dependent), r.Kube.Delete(r.Context(), owners[0]), r.Kube.Delete(r.Context(), owners[1])))
+	exists := func() bool { return r.Kube.Get(r.Context(), r.key(dependent.Name), dependent) == nil }
+	r.throughout(3*time.Second, "one owner is left", exists)
+	edit(r, "second", &corev1.ConfigMap{}, func(o *corev1.ConfigMap) { o.Finalizers = nil })
+	r.await("the garbage collector", func() bool { return !exists() })
+}

@@ -1,0 +1,150 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	hpaPeriod = 15 * time.Second
+	// wrongFirstPoll is how often KEDA's first poll after an edit counts as inactive. It was measured as 8%.
+	wrongFirstPoll = 0.25
+)
+
+// autoscaler plays KEDA and the HPA for one ScaledObject with a push trigger.
+type autoscaler struct {
+	world *World
+	so    *kedav1alpha1.ScaledObject
+
+	generation         int64
+	nextPoll, nextSync time.Time
+	pushed             bool
+	// advice is what the HPA wanted within its scale-down window.
+	advice []advice
+}
+
+type advice struct {
+	at   time.Time
+	pods int32
+}
+
+func (w *World) scaledObjectStored(stored *kedav1alpha1.ScaledObject) {
+	if i := slices.IndexFunc(w.autoscalers, func(a *autoscaler) bool { return a.so.UID == stored.UID }); i >= 0 {
+		w.autoscalers[i].so = stored
+	} else {
+		w.autoscalers = append(w.autoscalers, &autoscaler{world: w, so: stored, nextSync: time.Now().Add(hpaPeriod)})
+	}
+}
+
+func seconds(n *int32, otherwise int32) time.Duration {
+	return time.Duration(ptr.Deref(n, otherwise)) * time.Second
+}
+
+func (a *autoscaler) target() *appsv1.Deployment {
+	return Get[*appsv1.Deployment](a.world.API, a.so.Namespace, a.so.Spec.ScaleTargetRef.Name)
+}
+
+func (a *autoscaler) replicas() int32 { return ptr.Deref(a.target().Spec.Replicas, 1) }
+func (a *autoscaler) minimum() int32  { return ptr.Deref(a.so.Spec.MinReplicaCount, 0) }
+
+func (a *autoscaler) scale(actor Actor, replicas int32) {
+	if replicas != a.replicas() {
+		Edit(a.world.API, actor, a.target(), func(d *appsv1.Deployment) { d.Spec.Replicas = &replicas })
+	}
+}
+
+func (a *autoscaler) tick() {
+	if a.target() == nil {
+		return
+	}
+	if a.world.KEDADown {
+		a.generation = 0
+	} else {
+		a.runKEDA()
+	}
+	if a.so.Status.HpaName != "" && !time.Now().Before(a.nextSync) {
+		a.nextSync = time.Now().Add(hpaPeriod)
+		a.runHPA()
+	}
+}
+
+func (a *autoscaler) runKEDA() {
+	if a.so.Status.HpaName == "" {
+		Edit(a.world.API, KEDA, a.so, func(so *kedav1alpha1.ScaledObject) { so.Status.HpaName = "keda-hpa-" + so.Name })
+	}
+	edited := a.generation != 0 && a.generation != a.so.Generation
+	if a.generation != a.so.Generation {
+		a.generation, a.nextPoll, a.pushed = a.so.Generation, time.Now(), false
+	}
+	pods, err := a.world.Ask(a.so)
+	active := err == nil && pods > 0
+	if !time.Now().Before(a.nextPoll) {
+		a.nextPoll = time.Now().Add(seconds(a.so.Spec.PollingInterval, 30))
+		switch {
+		case edited && a.world.random.Float64() < wrongFirstPoll:
+			a.deactivate()
+		case active:
+			a.activate()
+		case err == nil:
+			a.deactivate()
+		}
+	}
+	if active && !a.pushed {
+		a.activate()
+	}
+	a.pushed = active
+}
+
+func (a *autoscaler) activate() {
+	if last := a.so.Status.LastActiveTime; last == nil || !last.Equal(new(now())) {
+		Edit(a.world.API, KEDA, a.so, func(so *kedav1alpha1.ScaledObject) { so.Status.LastActiveTime = new(now()) })
+	}
+	if a.replicas() == 0 || (a.so.Spec.IdleReplicaCount != nil && a.replicas() < a.minimum()) {
+		a.scale(KEDA, max(a.minimum(), 1))
+	}
+}
+
+// deactivate counts the cooldown from the last active answer, however many errors came since.
+func (a *autoscaler) deactivate() {
+	spec, last := a.so.Spec, a.so.Status.LastActiveTime
+	switch {
+	case spec.IdleReplicaCount == nil && a.minimum() > 0:
+		a.scale(KEDA, max(a.replicas(), a.minimum()))
+	case last == nil && time.Since(a.so.CreationTimestamp.Time) < seconds(spec.InitialCooldownPeriod, 0):
+	case last == nil || time.Since(last.Time) > seconds(spec.CooldownPeriod, 300):
+		a.scale(KEDA, 0)
+	}
+}
+
+// runHPA has no limit on a step, and no tolerance.
+func (a *autoscaler) runHPA() {
+	replicas, least, most := a.replicas(), max(a.minimum(), 1), ptr.Deref(a.so.Spec.MaxReplicaCount, 100)
+	if replicas == 0 {
+		return
+	}
+	if replicas < least || replicas > most {
+		a.scale(HPA, min(max(replicas, least), most))
+		return
+	}
+	pods, err := a.world.Ask(a.so)
+	if err != nil || a.world.KEDADown {
+		return
+	}
+	window := 5 * time.Minute
+	if advanced := a.so.Spec.Advanced; advanced != nil {
+		window = seconds(advanced.HorizontalPodAutoscalerConfig.Behavior.ScaleDown.StabilizationWindowSeconds, 300)
+	}
+	if a.advice == nil {
+		a.advice = []advice{{time.Now(), replicas}}
+	}
+	a.advice = append(slices.DeleteFunc(a.advice, func(old advice) bool { return time.Since(old.at) >= window }), advice{time.Now(), pods})
+	wanted := pods
+	for _, old := range a.advice {
+		wanted = max(wanted, min(old.pods, replicas))
+	}
+	a.scale(HPA, min(max(wanted, least), most))
+}

@@ -1,0 +1,140 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+)
+
+// Timings are those of Temporal's delays that a server's configuration can change.
+type Timings struct {
+	StatsCache, LongPoll, PollerLife, DrainageCheck time.Duration
+}
+
+// DefaultTimings are as a server ships.
+var DefaultTimings = Timings{StatsCache: 5 * time.Second, LongPoll: time.Minute, PollerLife: 5 * time.Minute, DrainageCheck: 3 * time.Minute}
+
+const (
+	rateWindow        = 30 * time.Second
+	heartbeatInterval = time.Minute
+	heartbeatLife     = 5 * time.Minute
+	// retryDelay is how long the task of a lost worker takes to be queued again.
+	retryDelay = 10 * time.Second
+)
+
+// Temporal is one namespace. Each worker deployment has task queues of its own.
+type Temporal struct {
+	// Down keeps workers from reaching it.
+	Down bool
+	// ServerSkew and WorkerSkew are how far those clocks are ahead.
+	ServerSkew, WorkerSkew time.Duration
+	// OnInterrupt, if set, hears of each worker that is stopped while it runs tasks.
+	OnInterrupt func(blamed Actor, w *Worker)
+
+	timings     Timings
+	deployments []*Deployment
+	byName      map[string]*Deployment
+	byQueue     map[string]*Deployment
+	serial      int
+}
+
+// Deployment is a worker deployment, with its workers and workflows.
+type Deployment struct {
+	Routing  plan.Routing
+	Versions map[string]*Version
+	// Workers are those that run, and Workflows those that are open.
+	Workers   []*Worker
+	Workflows []*Workflow
+
+	temporal *Temporal
+	name     string
+	exists   bool
+	token    int
+	routedAt time.Time
+	closed   []*Workflow
+	// These are in the server's memory, and lost in a restart.
+	pollers    []*poller
+	heartbeats []*heartbeat
+	rates      map[backlog]*rates
+	cache      map[backlog]cached
+}
+
+// Version is the record of a build.
+type Version struct {
+	Status plan.Status
+	Queues []string
+
+	createdAt, drainedAt, checkAt time.Time
+	wasCurrent, everRouted        bool
+}
+
+func newTemporal(timings Timings) *Temporal {
+	return &Temporal{timings: timings, byName: map[string]*Deployment{}, byQueue: map[string]*Deployment{}}
+}
+
+// Deployment returns the state of a worker deployment, whether or not Temporal knows it yet.
+func (t *Temporal) Deployment(name string) *Deployment {
+	if t.byName[name] == nil {
+		d := &Deployment{temporal: t, name: name, Versions: map[string]*Version{}}
+		d.forget()
+		t.byName[name], t.deployments = d, append(t.deployments, d)
+	}
+	return t.byName[name]
+}
+
+// Restart loses all that the server keeps in memory.
+func (t *Temporal) Restart() {
+	for _, d := range t.deployments {
+		d.forget()
+	}
+}
+
+func (d *Deployment) forget() {
+	d.pollers, d.heartbeats, d.rates, d.cache = nil, nil, map[backlog]*rates{}, map[backlog]cached{}
+	for _, w := range d.Workers {
+		clear(w.polls)
+	}
+}
+
+func (t *Temporal) tick() {
+	for _, d := range t.deployments {
+		if t.Down {
+			return
+		}
+		for _, w := range d.Workers {
+			w.tick()
+		}
+		d.dispatch()
+		d.checkDrainage()
+		d.pollers = slices.DeleteFunc(d.pollers, func(p *poller) bool { return time.Since(p.at) > t.timings.PollerLife })
+		d.heartbeats = slices.DeleteFunc(d.heartbeats, func(h *heartbeat) bool { return time.Since(h.at) > heartbeatLife })
+	}
+}
+
+// Register does what a version's first poll of a queue does.
+func (d *Deployment) Register(buildID, queue string) {
+	if d.Versions[buildID] == nil {
+		d.Versions[buildID], d.exists = &Version{Status: plan.Inactive, createdAt: time.Now()}, true
+	}
+	if v := d.Versions[buildID]; !slices.Contains(v.Queues, queue) {
+		v.Queues, d.temporal.byQueue[queue] = append(v.Queues, queue), d
+	}
+}
+
+// checkDrainage looks only now and then, and never again once a version is drained.
+func (d *Deployment) checkDrainage() {
+	for buildID, v := range d.Versions {
+		if v.Status != plan.Draining || time.Now().Before(v.checkAt) {
+			continue
+		}
+		if v.checkAt = time.Now().Add(d.temporal.timings.DrainageCheck); len(d.PinnedTo(buildID)) == 0 {
+			v.Status, v.drainedAt = plan.Drained, time.Now()
+		}
+	}
+}
+
+// PinnedTo returns the open workflows that only this build can finish.
+func (d *Deployment) PinnedTo(buildID string) []*Workflow {
+	return slices.DeleteFunc(slices.Clone(d.Workflows), func(w *Workflow) bool { return w.BuildID != buildID })
+}

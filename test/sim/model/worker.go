@@ -1,0 +1,134 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
+)
+
+// Worker is one run of a pod's container.
+type Worker struct {
+	Pod, BuildID string
+	// Running are the workflows whose tasks it holds.
+	Running []*Workflow
+
+	deployment *Deployment
+	serial     int
+	queues     []string
+	slots      int
+	startedAt  time.Time
+	pollsFrom  map[string]time.Time // by queue, for one that is late
+
+	crashes, diesAfterPoll, failsGate, failsJobs, silent bool
+
+	polled   bool
+	polls    map[string]*poller
+	lastBeat map[string]scaler.Heartbeat
+	beatAt   map[string]time.Time
+	finished map[string]int64
+}
+
+// poller and heartbeat outlive their worker.
+type poller struct {
+	queue, identity, buildID string
+	at                       time.Time
+}
+
+type heartbeat struct {
+	scaler.Heartbeat
+	at time.Time
+}
+
+func (d *Deployment) connect(w *Worker) {
+	d.temporal.serial++
+	w.deployment, w.serial, d.Workers = d, d.temporal.serial, append(d.Workers, w)
+	w.polls, w.lastBeat, w.beatAt, w.finished = map[string]*poller{}, map[string]scaler.Heartbeat{}, map[string]time.Time{}, map[string]int64{}
+}
+
+// identity is the same for every run of one pod's container.
+func (w *Worker) identity() string { return "1@" + w.Pod + "@" }
+
+// Serves reports whether the worker takes tasks from a queue, when it has a slot.
+func (w *Worker) Serves(queue string) bool {
+	return !w.diesAfterPoll && w.listens(queue)
+}
+
+func (w *Worker) listens(queue string) bool {
+	return slices.Contains(w.queues, queue) && !time.Now().Before(w.pollsFrom[queue])
+}
+
+func (w *Worker) used(queue string) (n int) {
+	for _, workflow := range w.Running {
+		if workflow.Queue == queue {
+			n++
+		}
+	}
+	return n
+}
+
+func (w *Worker) tick() {
+	w.Running = slices.DeleteFunc(w.Running, func(workflow *Workflow) bool {
+		done := time.Since(workflow.RunningSince) >= workflow.Duration
+		if done {
+			w.finished[workflow.Queue]++
+			w.deployment.finishTask(workflow, w)
+			delete(w.polls, workflow.Queue)
+		}
+		return done
+	})
+	for _, queue := range w.queues {
+		if !w.listens(queue) {
+			continue
+		}
+		if time.Since(w.beatAt[queue]) >= heartbeatInterval {
+			w.beat(queue, false)
+		}
+		// A poll is noted only when it begins.
+		if p := w.polls[queue]; p == nil || time.Since(p.at) >= w.deployment.temporal.timings.LongPoll {
+			w.poll(queue)
+		}
+	}
+}
+
+func (w *Worker) poll(queue string) {
+	d, p := w.deployment, &poller{queue, w.identity(), w.BuildID, time.Now()}
+	d.Register(w.BuildID, queue)
+	d.pollers = append(slices.DeleteFunc(d.pollers, func(old *poller) bool { return old.queue == queue && old.identity == p.identity }), p)
+	w.polls[queue], w.polled = p, true
+}
+
+func (w *Worker) beat(queue string, stopped bool) {
+	d, skew := w.deployment, w.deployment.temporal.WorkerSkew
+	last, notFirst := w.lastBeat[queue]
+	h := scaler.Heartbeat{BuildID: w.BuildID, Tasks: w.finished[queue], NewTasks: w.finished[queue] - last.Tasks, Worker: policy.Worker{
+		Key: fmt.Sprint(w.serial, queue), Identity: w.identity(), Host: w.Pod, Process: "1", TaskQueue: queue, Stopped: stopped,
+		StartedAt: w.startedAt.Add(skew), HeartbeatAt: time.Now().Add(skew), Activity: policy.Slots{Used: int64(w.used(queue)), Total: int64(w.slots)},
+	}}
+	if notFirst {
+		h.Interval = time.Since(w.beatAt[queue])
+	}
+	w.lastBeat[queue], w.beatAt[queue] = h, time.Now()
+	if !w.silent {
+		d.heartbeats = append(slices.DeleteFunc(d.heartbeats, func(old *heartbeat) bool { return old.Key == h.Key }), &heartbeat{h, time.Now()})
+	}
+}
+
+// stop gives the worker's tasks no time to finish.
+func (w *Worker) stop(blamed Actor, graceful bool) {
+	d := w.deployment
+	if len(w.Running) > 0 && d.temporal.OnInterrupt != nil {
+		d.temporal.OnInterrupt(blamed, w)
+	}
+	for _, workflow := range w.Running {
+		workflow.RunningSince, workflow.QueuedAt = time.Time{}, time.Now().Add(retryDelay)
+	}
+	for _, queue := range w.queues {
+		if graceful && !d.temporal.Down && w.listens(queue) {
+			w.beat(queue, true)
+		}
+	}
+	d.Workers = slices.DeleteFunc(d.Workers, func(other *Worker) bool { return other == w })
+}

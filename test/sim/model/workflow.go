@@ -1,0 +1,106 @@
+package model
+
+import (
+	"errors"
+	"slices"
+	"time"
+)
+
+// Workflow has one task at a time. It is pinned to the build that takes its first.
+type Workflow struct {
+	Queue string
+	// BuildID is empty until it is pinned. Set at the start, it is an override.
+	BuildID string
+	// Duration is how long a task holds its slot.
+	Duration time.Duration
+	// Waits keeps it open, with no task, until Signal.
+	Waits bool
+
+	// QueuedAt is set while a task waits, and RunningSince while one runs.
+	StartedAt, PinnedAt, QueuedAt, RunningSince time.Time
+	Closed, Failed                              bool
+
+	gateID   string
+	deadline time.Time
+	timedOut bool
+	// bucket places it on one side of a ramp.
+	bucket float32
+}
+
+// Start starts a workflow.
+func (d *Deployment) Start(w *Workflow) error {
+	if v := d.Versions[w.BuildID]; w.BuildID != "" && (v == nil || !slices.Contains(v.Queues, w.Queue)) {
+		return errors.New("the pinned version has not polled the queue")
+	} else if w.BuildID != "" {
+		w.PinnedAt = time.Now()
+	}
+	d.temporal.serial++
+	w.StartedAt, w.bucket, d.Workflows = time.Now(), float32(d.temporal.serial*37%100), append(d.Workflows, w)
+	d.enqueue(w)
+	return nil
+}
+
+// Signal lets a waiting workflow end, with one more task.
+func (d *Deployment) Signal(w *Workflow) {
+	if w.Waits && w.QueuedAt.IsZero() && w.RunningSince.IsZero() {
+		d.enqueue(w)
+	}
+	w.Waits = false
+}
+
+func (d *Deployment) enqueue(w *Workflow) {
+	w.QueuedAt = time.Now()
+	d.ratesOf(backlog{w.BuildID, w.Queue}).added = time.Now()
+}
+
+func (d *Deployment) dispatch() {
+	for _, w := range slices.Clone(d.Workflows) {
+		if !w.deadline.IsZero() && time.Now().After(w.deadline) && w.RunningSince.IsZero() {
+			w.timedOut = true
+			d.close(w, true)
+		} else if w.queued() {
+			d.offer(w)
+		}
+	}
+}
+
+func (w *Workflow) queued() bool { return !w.QueuedAt.IsZero() && !w.QueuedAt.After(time.Now()) }
+
+// offer gives a task to the worker whose poll is the oldest.
+func (d *Deployment) offer(w *Workflow) {
+	buildID := w.BuildID
+	if buildID == "" {
+		if buildID = d.Routing.Current; w.bucket < d.Routing.Percent {
+			buildID = d.Routing.Ramping
+		}
+	}
+	var taker *Worker
+	for _, worker := range d.Workers {
+		if p := worker.polls[w.Queue]; worker.BuildID == buildID && p != nil && worker.Serves(w.Queue) && worker.used(w.Queue) < worker.slots &&
+			(taker == nil || p.at.Before(taker.polls[w.Queue].at)) {
+			taker = worker
+		}
+	}
+	if taker == nil {
+		return
+	}
+	d.ratesOf(backlog{w.BuildID, w.Queue}).dispatched = time.Now()
+	// Its activity is pinned too, and so shows in that version's own rates.
+	*d.ratesOf(backlog{buildID, w.Queue}) = rates{time.Now(), time.Now()}
+	if w.BuildID == "" {
+		w.BuildID, w.PinnedAt = buildID, time.Now()
+	}
+	w.QueuedAt, w.RunningSince, taker.Running = time.Time{}, time.Now(), append(taker.Running, w)
+	taker.poll(w.Queue)
+}
+
+func (d *Deployment) finishTask(w *Workflow, by *Worker) {
+	if w.RunningSince = (time.Time{}); !w.Waits {
+		d.close(w, (w.gateID != "" && by.failsGate) || (w.gateID == "" && by.failsJobs))
+	}
+}
+
+func (d *Deployment) close(w *Workflow, failed bool) {
+	w.Closed, w.Failed, d.closed = true, failed, append(d.closed, w)
+	d.Workflows = slices.DeleteFunc(d.Workflows, func(other *Workflow) bool { return other == w })
+}

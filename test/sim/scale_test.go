@@ -1,0 +1,203 @@
+package sim
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/neaptide-dev/neaptide/rollout"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/test/sim/model"
+)
+
+var versions = flag.Int("versions", 100, "how many versions TestManyVersions runs, five to a rollout")
+
+// fleet is many sleeping rollouts in one Temporal namespace, under the real budget and with no faults.
+// Each has a Kubernetes namespace and a task queue of the same name.
+type fleet struct {
+	mu sync.Mutex // guards all below, and the world
+	*model.World
+	t      *testing.T
+	names  []string
+	calls  map[budget.Class]int
+	writes int
+	// peak is the most calls of each class in ten seconds, and wokenAt each Deployment's last start from zero.
+	peak    map[budget.Class]int
+	wokenAt map[string]time.Time
+}
+
+func TestManyVersions(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		before := heapBytes()
+		f := &fleet{World: model.NewWorld(1, model.DefaultTimings), t: t, calls: map[budget.Class]int{}, peak: map[budget.Class]int{}, wokenAt: map[string]time.Time{}}
+		for i := range *versions / 5 {
+			f.add(fmt.Sprint("team-", i))
+		}
+		defer f.startNeaptide()()
+		began := time.Now()
+		for quiet := 0; quiet < 120; quiet++ {
+			if writes := f.run(time.Second); writes > 0 {
+				quiet = 0
+			}
+			require.Less(t, time.Since(began), time.Hour, "it does not come to rest")
+		}
+		settling := time.Since(began) - 2*time.Minute
+
+		const rest = 5 * time.Minute
+		cpu := cpuTime(t)
+		require.Zero(t, f.run(rest), "writes at rest")
+		cpu = cpuTime(t) - cpu
+		heap, wakes := heapBytes()-before, f.wakeSome(40)
+		t.Logf("%d versions: at rest after %s. Then %s of CPU in %s, and %d MiB of heap, both with the models. Wake median %s, p95 %s. Peak calls in 10 s: %v",
+			*versions, settling, cpu.Round(time.Millisecond), rest, heap>>20, wakes[len(wakes)/2], wakes[len(wakes)*95/100-1], f.peak)
+
+		// The limiter's burst is a quarter of a second's calls, and at least two.
+		limits := budget.DefaultLimits()
+		for class, limit := range map[budget.Class]float64{budget.DeploymentRead: limits.DeploymentReads, budget.QueueRead: limits.QueueReads, budget.Visibility: limits.Visibility} {
+			require.LessOrEqual(t, float64(f.peak[class]), 10.25*limit+2, class)
+		}
+	})
+}
+
+// add makes a rollout whose fifth build is Current, with four drained ones kept.
+func (f *fleet) add(name string) {
+	f.names = append(f.names, name)
+	furnish(f.API, name)
+	s := setup{Strategy: "AllAtOnce", MinCount: 1, Cooldown: 5 * time.Minute, DeleteDelay: 24 * time.Hour, Queues: []string{name}, Slots: 1000, Declared: true}
+	kube, temporal := f.API.Client(person), model.TemporalClient{Temporal: f.Temporal}
+	for n := range 5 {
+		r := s.rollout(name, s.template(fmt.Sprint("v", n)))
+		r.Spec.UnsafeBuildID = fmt.Sprint("v", n)
+		f.Temporal.Deployment(r.DeploymentName()).Register(r.Spec.UnsafeBuildID, name)
+		_, err := temporal.SetRoute(f.t.Context(), rollout.Change{DeploymentName: r.DeploymentName()}, plan.Route{BuildID: r.Spec.UnsafeBuildID})
+		require.NoError(f.t, err)
+		require.NoError(f.t, kube.Create(f.t.Context(), rollout.NewRevision(r, r.Spec.UnsafeBuildID, r.Spec.ResolvedPools(), int64(n+1), plan.Progress{})))
+		if n == 4 {
+			require.NoError(f.t, kube.Create(f.t.Context(), r))
+		}
+	}
+}
+
+func (f *fleet) startNeaptide() (stop func()) {
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](250*time.Millisecond, 30*time.Second))
+	kube, limits := f.API.Client(neaptide), budget.New(budget.DefaultLimits())
+	kube.Call = func(_ string, write bool, call func() error) error {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if write {
+			f.writes++
+		}
+		return call()
+	}
+	temporal := model.TemporalClient{Temporal: f.Temporal, Call: func(ctx context.Context, _ string, class budget.Class, call func() error) error {
+		if err := limits.Wait(ctx, class); err != nil {
+			return err
+		}
+		_ = latency(ctx)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.calls[class]++
+		return call()
+	}}
+	p := startProcess(wiring{
+		cache: kube, reader: kube, forScaler: temporal, forLoop: temporal, onEvent: func(string) {},
+		onChange: func(report scaler.Report) { queue.Add(report.Ref.Namespace) },
+	})
+	f.Ask = p.answer
+	f.OnChange = func(_ model.Actor, before, after client.Object) {
+		if after != nil && startsAPass(before, after) {
+			queue.Add(after.GetNamespace())
+		}
+		if d, ok := after.(*appsv1.Deployment); ok && *d.Spec.Replicas > 0 && f.wokenAt[d.Namespace].IsZero() {
+			f.wokenAt[d.Namespace] = time.Now()
+		}
+	}
+	for _, name := range f.names {
+		queue.Add(name)
+	}
+	ctx, cancel := context.WithCancel(logr.NewContext(f.t.Context(), logr.Discard()))
+	for range rollout.ConcurrentPasses {
+		go func() {
+			for name, done := queue.Get(); !done; name, done = queue.Get() {
+				if result, err := p.reconciler.Reconcile(ctx, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: name, Name: rolloutName}}); err != nil {
+					queue.AddRateLimited(name)
+				} else {
+					queue.Forget(name)
+					queue.AddAfter(name, result.RequeueAfter)
+				}
+				queue.Done(name)
+			}
+		}()
+	}
+	return func() { cancel(); queue.ShutDown(); p.scaler.Close(); time.Sleep(time.Minute) }
+}
+
+// run returns the number of Neaptide's writes to Kubernetes.
+func (f *fleet) run(span time.Duration) (writes int) {
+	for range span / model.Step {
+		time.Sleep(model.Step)
+		synctest.Wait()
+		f.mu.Lock()
+		f.Tick()
+		if time.Now().Unix()%10 == 0 {
+			for class, n := range f.calls {
+				f.peak[class], f.calls[class] = max(f.peak[class], n), 0
+			}
+		}
+		writes, f.writes = writes+f.writes, 0
+		f.mu.Unlock()
+	}
+	return writes
+}
+
+// wakeSome starts a job on one rollout after another, and returns the delays in order.
+func (f *fleet) wakeSome(n int) (delays []time.Duration) {
+	random, startedAt := rand.New(rand.NewPCG(1, 1)), map[string]time.Time{}
+	for _, i := range random.Perm(len(f.names))[:min(n, len(f.names))] {
+		f.run(time.Duration(1+random.IntN(7)) * time.Second)
+		f.mu.Lock()
+		name := f.names[i]
+		require.Zero(f.t, f.wokenAt[name], "%s woke for nothing", name)
+		require.NoError(f.t, f.Temporal.Deployment(name+"/"+rolloutName).Start(&model.Workflow{Queue: name, BuildID: pick(random, "", "v0")}))
+		startedAt[name] = time.Now()
+		f.mu.Unlock()
+	}
+	f.run(3 * time.Minute)
+	for name, at := range startedAt {
+		require.NotZero(f.t, f.wokenAt[name], "%s never woke", name)
+		delays = append(delays, f.wokenAt[name].Sub(at))
+	}
+	slices.Sort(delays)
+	return delays
+}
+
+func heapBytes() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc + stats.StackInuse
+}
+
+func cpuTime(t *testing.T) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

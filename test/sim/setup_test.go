@@ -1,0 +1,94 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/sim/model"
+)
+
+const (
+	namespace      = "shop"
+	rolloutName    = "orders"
+	deploymentName = namespace + "/" + rolloutName
+	// secretInput must never be told to anyone.
+	secretInput = `"s3cret"`
+)
+
+// setup is what stays the same through a story.
+type setup struct {
+	Strategy              v1alpha1.Strategy
+	Gate, Declared        bool
+	MinCount, MinReplicas int32
+	Cooldown, DeleteDelay time.Duration
+	Queues                []string
+	Slots                 int
+	// Silent workers send no heartbeats.
+	Silent bool
+
+	Timings                model.Timings
+	ServerSkew, WorkerSkew time.Duration
+	// Slowness is how often a second passes before one of the loop's calls.
+	Slowness float64
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func drawSetup(random *rand.Rand) setup {
+	// With the quick timings, deletions fall among the faults.
+	quick := model.DefaultTimings
+	quick.DrainageCheck, quick.PollerLife = 20*time.Second, 90*time.Second
+	return setup{
+		Strategy: pick(random, v1alpha1.AllAtOnce, v1alpha1.AllAtOnce, v1alpha1.Progressive, v1alpha1.Progressive, v1alpha1.Manual),
+		Gate:     pick(random, false, false, true), Declared: pick(random, false, true),
+		MinCount: pick[int32](random, 1, 1, 3), MinReplicas: pick[int32](random, 0, 0, 0, 1),
+		Cooldown: pick(random, 5*time.Second, 30*time.Second, time.Minute), DeleteDelay: pick(random, 0, 0, time.Minute),
+		Queues: pick(random, []string{"jobs"}, []string{"jobs", "mail"}), Slots: pick(random, 2, 1000), Silent: random.IntN(10) == 0,
+		Timings:    pick(random, quick, quick, quick, model.DefaultTimings),
+		ServerSkew: pick(random, 0, 0, -5*time.Second, 5*time.Second), WorkerSkew: pick(random, 0, 0, -30*time.Second, 30*time.Second),
+		Slowness: pick(random, 0, 0.02, 0.1),
+	}
+}
+
+func (s setup) template(tag string, flags ...string) *corev1.PodTemplateSpec {
+	args := append([]string{"--queues=" + strings.Join(s.Queues, ","), fmt.Sprint("--slots=", s.Slots)}, flags...)
+	if s.Silent {
+		args = append(args, "--heartbeat=-1s")
+	}
+	return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "worker", Image: "worker:" + tag, Args: args}}}}
+}
+
+// rollout has the CRD's defaults, where the setup has no word.
+func (s setup) rollout(kubeNamespace string, template *corev1.PodTemplateSpec) *v1alpha1.WorkerRollout {
+	d, quarter := v1alpha1.NewDuration, new(intstr.FromString("25%"))
+	r := &v1alpha1.WorkerRollout{ObjectMeta: metav1.ObjectMeta{Namespace: kubeNamespace, Name: rolloutName}, Spec: v1alpha1.WorkerRolloutSpec{
+		Temporal: v1alpha1.TemporalRef{Connection: "temporal", Namespace: "default"}, Template: template, DeletionPolicy: v1alpha1.DeletionDrain,
+		Scaling: v1alpha1.Scaling{
+			MinReplicas: s.MinReplicas, MinCount: s.MinCount, MaxReplicas: 6, TargetQueueSize: 5, TargetSlotUtilization: 80,
+			TargetBacklogAge: d(10 * time.Second), ScaleDownWindow: d(30 * time.Second), Cooldown: d(s.Cooldown),
+		},
+		Rollout: v1alpha1.Rollout{
+			Strategy: s.Strategy, ProgressDeadline: d(3 * time.Minute), RollbackWindow: d(time.Hour), MinCapacityPercent: new(int32(100)),
+			Steps:    []v1alpha1.Step{{RampPercentage: 20, PauseDuration: d(20 * time.Second)}, {RampPercentage: 60, PauseDuration: d(20 * time.Second)}},
+			Analysis: v1alpha1.Analysis{MaxFailureIncrease: new(int32(10)), MinSample: 5, MinStuckWorkflows: 3, LostPollersTimeout: d(time.Minute)},
+		},
+		Sunset:         v1alpha1.Sunset{DeleteDelay: d(s.DeleteDelay)},
+		PodReplacement: v1alpha1.PodReplacement{MaxSurge: quarter, MaxUnavailable: quarter},
+	}}
+	if s.Declared {
+		r.Spec.TaskQueues = s.Queues
+	}
+	if s.Gate {
+		r.Spec.Rollout.Gate = &v1alpha1.Gate{WorkflowType: "Smoke", Encoding: "json/plain", Timeout: d(time.Minute), InputFrom: &v1alpha1.InputSource{
+			SecretKeyRef: &v1alpha1.SecretKeyRef{SecretRef: v1alpha1.SecretRef{Name: "gate"}, Key: "input"},
+		}}
+	}
+	return r
+}
