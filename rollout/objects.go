@@ -8,7 +8,6 @@ import (
 	"time"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
-	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -128,51 +127,4 @@ func upsert[T any, O interface {
 		return false, nil
 	}
 	return false, p.Client.Patch(ctx, live, client.MergeFrom(before))
-}
-
-// deleteIdleObjects deletes a pool's objects, unless a fresh read shows pods.
-func (p *pass) deleteIdleObjects(ctx context.Context, o *objects) error {
-	if o.deployment == nil {
-		return p.deleteObjects(ctx, o)
-	}
-	fresh := &appsv1.Deployment{}
-	if err := p.Reader.Get(ctx, client.ObjectKeyFromObject(o.deployment), fresh); apierrors.IsNotFound(err) {
-		return p.deleteObjects(ctx, &objects{scaledObject: o.scaledObject, budget: o.budget})
-	} else if err != nil {
-		return fmt.Errorf("read Deployment %s: %w", o.deployment.Name, err)
-	}
-	if ptr.Deref(fresh.Spec.Replicas, 1) > 0 || fresh.Status.Replicas > 0 {
-		return errOutdated
-	}
-	return p.deleteObjects(ctx, &objects{deployment: fresh, scaledObject: o.scaledObject, budget: o.budget},
-		client.Preconditions{UID: &fresh.UID, ResourceVersion: &fresh.ResourceVersion})
-}
-
-// deleteObjects takes the ScaledObject first, since KEDA reports errors about one without a target.
-func (p *pass) deleteObjects(ctx context.Context, o *objects, deploymentOptions ...client.DeleteOption) error {
-	var errs []error
-	if o.scaledObject != nil {
-		errs = append(errs, p.delete(ctx, o.scaledObject))
-	}
-	if o.budget != nil {
-		errs = append(errs, p.delete(ctx, o.budget))
-	}
-	if o.deployment != nil {
-		errs = append(errs, p.delete(ctx, o.deployment, deploymentOptions...))
-	}
-	return errors.Join(errs...)
-}
-
-// delete deletes the very object that was read, and not a later one of its name.
-func (p *pass) delete(ctx context.Context, o client.Object, options ...client.DeleteOption) error {
-	if o.GetDeletionTimestamp() != nil {
-		return nil
-	}
-	options = append([]client.DeleteOption{
-		client.Preconditions{UID: new(o.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground),
-	}, options...)
-	if err := p.Client.Delete(ctx, o, options...); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("delete %s: %w", o.GetName(), err)
-	}
-	return nil
 }

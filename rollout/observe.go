@@ -15,6 +15,11 @@ func (p *pass) observe(ctx context.Context) error {
 	if err := p.loadObjects(ctx); err != nil {
 		return err
 	}
+	for _, stray := range p.strays {
+		if err := p.takeInStray(ctx, stray); err != nil {
+			return err
+		}
+	}
 	p.snapshot = plan.Snapshot{
 		Identity: p.memory.identity, ObservingSince: p.memory.observe(time.Now()),
 		Deleting: p.deleting(), Routing: p.deployment.Routing,

@@ -44,7 +44,7 @@ func (p *pass) listSelected(ctx context.Context, d *appsv1.Deployment, list clie
 }
 
 func observePod(pod *corev1.Pod) plan.Pod {
-	var observed plan.Pod
+	observed := plan.Pod{Name: pod.Name}
 	for _, c := range pod.Status.Conditions {
 		switch {
 		case c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue:

@@ -59,11 +59,24 @@ func (p *pass) loadObjects(ctx context.Context) error {
 	return nil
 }
 
-// placeOf returns where an object belongs. One without a revision belongs nowhere, and is left alone.
+// listFresh lists a build's objects of one kind, past the cache.
+func (p *pass) listFresh(ctx context.Context, buildID string, list client.ObjectList) error {
+	ofBuild := render.RolloutLabels(p.rollout.Name)
+	ofBuild[v1alpha1.BuildIDLabel] = render.LabelValue(buildID)
+	if err := p.Reader.List(ctx, list, client.InNamespace(p.rollout.Namespace), client.MatchingLabels(ofBuild)); err != nil {
+		return fmt.Errorf("list the objects of build %s: %w", buildID, err)
+	}
+	return nil
+}
+
+// placeOf returns where an object belongs. One without a revision belongs nowhere.
 func (p *pass) placeOf(o client.Object) *objects {
 	labels := o.GetLabels()
 	b := p.findBuild(func(b *build) bool { return render.LabelValue(b.id) == labels[v1alpha1.BuildIDLabel] })
 	if b == nil {
+		if p.isStray(o) {
+			p.strays = append(p.strays, o)
+		}
 		return &objects{}
 	}
 	pool := labels[v1alpha1.PoolLabel]

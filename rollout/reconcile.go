@@ -62,6 +62,8 @@ type pass struct {
 	// builds matches snapshot.Builds.
 	builds   []*build
 	snapshot plan.Snapshot
+	// strays are the rollout's objects that belong to none of the builds.
+	strays []client.Object
 	// report is nil until there is a plan.
 	report *plan.Report
 	// released is set once the finalizer is off.

@@ -8,16 +8,6 @@ import (
 	"time"
 )
 
-const (
-	// livePollerAge is the most that a live poller's time lags: one long poll, and slack.
-	livePollerAge = 90 * time.Second
-	// minReady keeps a build that polls once and dies from being promoted in
-	// between. Pod times are cut to seconds, so it means two to three.
-	minReady = 3 * time.Second
-	// minReadyAfterRestart does the same for a crash loop.
-	minReadyAfterRestart = 30 * time.Second
-)
-
 // Queue is one type of one task queue.
 type Queue struct{ Name, Type string }
 
@@ -129,53 +119,6 @@ func (p *planner) unassignedQueues(t *Build, service Service) []string {
 }
 
 func (p Pool) lists(taskQueue string) bool { return slices.Contains(p.TaskQueues, taskQueue) }
-
-// polls reports whether a pod of the target that is running now serves q.
-func (p *planner) polls(t *Build, service Service, q Queue) bool {
-	if !slices.Contains(service.TargetQueues, q) {
-		return false
-	}
-	since := p.oldestStart(t, q.Name)
-	live := func(at time.Time) bool { return !at.Before(since) && p.now.Sub(at) < livePollerAge }
-	return slices.ContainsFunc(service.Pollers, func(poller Poller) bool {
-		return poller.Queue == q && !poller.Unversioned && live(poller.LastAccess) && !service.stopped(poller)
-	}) || slices.ContainsFunc(service.Workers, func(w Worker) bool {
-		// A worker with no free slot stops polling.
-		return w.TaskQueue == q.Name && w.Busy && !w.Stopped && live(w.At)
-	})
-}
-
-// oldestStart returns the earliest time at which a poll of the queue can have come from a pod that serves now.
-func (p *planner) oldestStart(t *Build, taskQueue string) time.Time {
-	listed := slices.ContainsFunc(t.Pools, func(pool Pool) bool { return pool.lists(taskQueue) })
-	oldest := p.now
-	for _, pool := range t.Pools {
-		if listed && !pool.lists(taskQueue) {
-			continue
-		}
-		for _, pod := range p.servingPods(pool) {
-			start := pod.StartedAt
-			if pod.Restarted {
-				// The time is cut to seconds, and the process before may have polled within the same one.
-				start = start.Add(time.Second)
-			}
-			if start.Before(oldest) {
-				oldest = start
-			}
-		}
-	}
-	return oldest
-}
-
-// stopped reports whether the poller's own worker has said that it shut down.
-func (s Service) stopped(poller Poller) bool {
-	said := func(stopped bool) bool {
-		return slices.ContainsFunc(s.Workers, func(w Worker) bool {
-			return w.Identity == poller.Identity && w.TaskQueue == poller.Queue.Name && w.Stopped == stopped
-		})
-	}
-	return said(true) && !said(false)
-}
 
 func (s Service) servedUnversioned(now time.Time) bool {
 	return len(s.TargetQueues) > 0 && !slices.ContainsFunc(s.TargetQueues, func(q Queue) bool {

@@ -132,6 +132,7 @@ type Scale struct {
 
 // Pod is a pod that is not being deleted.
 type Pod struct {
+	Name string
 	// ReadySince is zero if the pod is not ready.
 	ReadySince time.Time
 	// StartedAt is the latest start of any of its containers.

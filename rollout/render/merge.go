@@ -12,6 +12,9 @@ import (
 	"k8s.io/utils/ptr"
 )
 
+// restartedAt is how kubectl rollout restart changes a template.
+const restartedAt = "kubectl.kubernetes.io/restartedAt"
+
 // MergeMeta gives a live object the labels, annotations and owners of a rendered one. It keeps those of others.
 func MergeMeta(live, desired metav1.Object) {
 	labels, annotations := map[string]string{}, map[string]string{}
@@ -43,7 +46,6 @@ func MergeDeployment(live, desired *appsv1.Deployment) {
 		return
 	}
 	delete(live.Annotations, adoptedAnnotation)
-	const restartedAt = "kubectl.kubernetes.io/restartedAt"
 	restart, restarted := spec.Template.Annotations[restartedAt]
 	spec.Template = *desired.Spec.Template.DeepCopy()
 	if restarted {

@@ -78,6 +78,42 @@ func (p Pool) podTemplate() corev1.PodTemplateSpec {
 	return template
 }
 
+// injectedVariables are all that a connection can add.
+var injectedVariables = []string{
+	"TEMPORAL_ADDRESS", "TEMPORAL_NAMESPACE", "TEMPORAL_DEPLOYMENT_NAME", "TEMPORAL_WORKER_BUILD_ID", "TEMPORAL_API_KEY", "TEMPORAL_TLS",
+	"TEMPORAL_TLS_SERVER_NAME", "TEMPORAL_TLS_CLIENT_KEY_PATH", "TEMPORAL_TLS_CLIENT_CERT_PATH", "TEMPORAL_TLS_SERVER_CA_CERT_PATH",
+}
+
+// WithoutInjection returns a Deployment's template less what its connection has added.
+// Left in, an old credential would outlive the next change to the connection.
+func WithoutInjection(live corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	template := *live.DeepCopy()
+	delete(template.Annotations, restartedAt)
+	injected := func(volume string) bool { return volume == clientCertVolume || volume == caVolume }
+	template.Spec.Volumes = slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return injected(v.Name) })
+	for i := range template.Spec.Containers {
+		c := &template.Spec.Containers[i]
+		c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return injected(m.Name) })
+		c.Env = withoutConnection(c.Env)
+	}
+	return template
+}
+
+// withoutConnection removes the run of injected variables that begins at the last
+// TEMPORAL_ADDRESS. Elsewhere, one of those names is the user's own.
+func withoutConnection(env []corev1.EnvVar) []corev1.EnvVar {
+	for start, variable := range slices.Backward(env) {
+		if variable.Name == injectedVariables[0] {
+			end := start
+			for end < len(env) && slices.Contains(injectedVariables, env[end].Name) {
+				end++
+			}
+			return slices.Delete(env, start, end)
+		}
+	}
+	return env
+}
+
 func override[T any](own, added []T, key func(T) string) []T {
 	return slices.Concat(added, slices.DeleteFunc(own, func(o T) bool {
 		return slices.ContainsFunc(added, func(a T) bool { return key(a) == key(o) })

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/worker"
@@ -113,6 +115,14 @@ func TestDeletedObjectsReturnFromTheirRevision(t *testing.T) {
 	}
 	assert.Equal(t, v1, w.finish(waiting).BuildID)
 	assert.Equal(t, v2, w.result(w.job(worker.JobInput{})).BuildID)
+
+	pods := w.podNames(nameOf(v2))
+	require.NoError(t, w.kube.DeleteAllOf(t.Context(), &appsv1.ControllerRevision{}, client.InNamespace(w.namespace), client.MatchingLabels{v1alpha1.BuildIDLabel: v2}))
+	assert.Contains(t, w.awaitEvent("RevisionRestored"), v2)
+	w.await("the new revision to own the Deployment", func() error { return equal(len(w.deployment(nameOf(v2)).OwnerReferences), 2) })
+	w.throughout(3*time.Second, "no pod is replaced", func() error {
+		return holds(!slices.ContainsFunc(w.podNames(nameOf(v2)), func(pod string) bool { return !slices.Contains(pods, pod) }), "one is")
+	})
 
 	patch(w, &appsv1.Deployment{ObjectMeta: w.meta(nameOf(v2))}, func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = "edited" })
 	w.await("the edit to be undone", func() error {

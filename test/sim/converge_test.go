@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -45,7 +46,7 @@ func (r *run) converge() {
 func (r *run) await(limit time.Duration, check func() error) {
 	for end, err := time.Now().Add(limit), check(); err != nil; err = check() {
 		if time.Now().After(end) {
-			r.require(9, false, "no convergence: %v\nStatus: %+v", err, r.rollout())
+			r.require(9, false, "no convergence: %v. Status: %+v", err, cmp.Or(r.rollout(), &v1alpha1.WorkerRollout{}).Status)
 		}
 		r.step()
 	}

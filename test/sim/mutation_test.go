@@ -24,7 +24,7 @@ var bugs = []struct {
 	{"no target floor", "1", "scaler/policy/floor.go", "if !e.isTarget() {", "if true {"},
 	{"a gang that steps through 1", "2", "rollout/render/scaledobject.go", "ptr.To(p.Decision.MinReplicaCount)", "ptr.To[int32](1)"},
 	{
-		"deleting a build that has just become the target again", "7", "rollout/apply.go",
+		"deleting a build that has just become the target again", "7", "rollout/retire.go",
 		"if err := p.confirm(ctx); err != nil {\n\t\treturn err\n\t}\n\tswitch action {", "switch action {",
 	},
 	{
@@ -32,7 +32,7 @@ var bugs = []struct {
 		"\"backlog\"); err != nil {\n\t\treturn Decision{}, history, err", "\"backlog\"); err != nil {\n\t\treturn Decision{}, history, nil",
 	},
 	{"deleting a drained version that has pinned work", "7", "rollout/plan/sunset.go", "err == nil && work.PinnedWorkflows > 0:", "false:"},
-	{"promoting on a dead poller", "5", "rollout/plan/service.go", "return !at.Before(since) && p.now", "return !since.IsZero() && p.now"},
+	{"promoting on a dead poller", "5", "rollout/plan/pollers.go", "return !at.Before(start) &&", "return !start.IsZero() &&"},
 }
 
 func TestKnownBugsAreCaught(t *testing.T) {

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout"
@@ -28,13 +30,19 @@ type process struct {
 	scaler     *scaler.Scaler
 	reconciler *rollout.Reconciler
 	cache      *model.Client
-	// triggers are parsed once for each form of a ScaledObject.
-	triggers map[triggerKey]trigger.Trigger
+	answers    map[answerKey]*answer
+	changes    atomic.Int64
 }
 
-type triggerKey struct {
-	uid        string
-	generation int64
+type answerKey struct {
+	scaledObject types.UID
+	generation   int64
+}
+
+type answer struct {
+	scaler.Report
+	changes int64
+	at      time.Time
 }
 
 // wiring is where a process's calls go.
@@ -47,10 +55,12 @@ type wiring struct {
 
 func startProcess(w wiring) *process {
 	w.cache.Indexes = rollout.Indexes()
-	p := &process{cache: w.cache, triggers: map[triggerKey]trigger.Trigger{}, scaler: scaler.New(scaler.Options{
+	p := &process{cache: w.cache, answers: map[answerKey]*answer{}}
+	p.scaler = scaler.New(scaler.Options{
 		Dial:     func(context.Context, string, trigger.Source) (scaler.Temporal, error) { return w.forScaler, nil },
-		Interval: 5 * time.Second, Log: slog.New(slog.DiscardHandler), OnChange: w.onChange,
-	})}
+		Interval: 5 * time.Second, Log: slog.New(slog.DiscardHandler),
+		OnChange: func(report scaler.Report) { p.changes.Add(1); w.onChange(report) },
+	})
 	p.reconciler = &rollout.Reconciler{
 		Client: w.cache, Reader: w.reader, Events: w.onEvent, Sizer: p.scaler, Scaler: render.Scaler{Address: "neaptide:9090"},
 		Dial: func(context.Context, *v1alpha1.WorkerConnection, string) (rollout.Temporal, error) {
@@ -60,19 +70,23 @@ func startProcess(w wiring) *process {
 	return p
 }
 
-// answer is GetMetrics, without its wait for a first sample.
+// answer is GetMetrics, without its wait for a first sample. The model of KEDA asks at
+// every tick, in place of a stream, so an answer is reused while the scaler reports no change.
 func (p *process) answer(so *kedav1alpha1.ScaledObject) (int32, error) {
-	key := triggerKey{string(so.UID), so.Generation}
-	parsed, ok := p.triggers[key]
-	if !ok {
-		var err error
-		if parsed, err = trigger.Parse(so.Spec.Triggers[0].Metadata); err != nil {
+	key := answerKey{so.UID, so.Generation}
+	last, asked := p.answers[key]
+	if !asked {
+		parsed, err := trigger.Parse(so.Spec.Triggers[0].Metadata)
+		if err != nil {
 			return 0, err
 		}
-		p.triggers[key] = parsed
+		last = &answer{Report: scaler.Report{Request: scaler.Request{Ref: scaler.Ref{Namespace: so.Namespace, Name: so.Name}, Trigger: parsed}}}
+		p.answers[key] = last
 	}
-	report := p.scaler.Peek(scaler.Request{Ref: scaler.Ref{Namespace: so.Namespace, Name: so.Name}, Trigger: parsed})
-	return report.Decision.Pods, report.Err
+	if changes := p.changes.Load(); changes != last.changes || last.Err != nil || time.Since(last.at) > 4*time.Second {
+		*last = answer{p.scaler.Peek(last.Request), changes, time.Now()}
+	}
+	return last.Decision.Pods, last.Err
 }
 
 type recorder func(note string)

@@ -19,9 +19,9 @@ import (
 // replica is a process under a story's faults. Its methods do nothing on nil.
 type replica struct {
 	*process
-	dirty    atomic.Bool
-	dueAt    time.Time
-	failures int
+	dirty           atomic.Bool
+	dueAt, passedAt time.Time
+	failures        int
 
 	inPass, stale, stopped bool
 }
@@ -81,10 +81,15 @@ func (p *replica) setStale(stale bool) {
 
 // passIfDue plays the controller's work queue.
 func (r *run) passIfDue(p *replica) {
-	if p == nil || p.inPass || (!p.dirty.Swap(false) && time.Now().Before(p.dueAt)) {
+	gap := r.setup.PassGap
+	if r.healed {
+		gap = 6 * time.Second // Most of a story is its end, where only the result matters.
+	}
+	if p == nil || p.inPass || time.Since(p.passedAt) < gap || (!p.dirty.Swap(false) && time.Now().Before(p.dueAt)) {
 		return
 	}
 	outer := r.pass
+	p.passedAt = time.Now()
 	p.inPass, r.pass = true, r.beginPass(p)
 	defer func() {
 		p.inPass, r.pass = false, outer
@@ -171,13 +176,9 @@ func (r *run) scalerCall(ctx context.Context, _ string, class budget.Class, call
 // temporalFault throttles by the second, so that the order of calls within one does not matter.
 func (r *run) temporalFault(class budget.Class) error {
 	r.temporalCalls[class]++
-	for f, applies := range map[fault]bool{
-		temporalDown: true, unreachable: true, visibilityDown: class == budget.Visibility,
-		throttling: (time.Now().Unix()*7+int64(len(class)))%11 < 5,
-	} {
-		if applies && r.during(f) {
-			return errors.New("no answer from Temporal")
-		}
+	if r.during(temporalDown) || r.during(unreachable) || (r.during(visibilityDown) && class == budget.Visibility) ||
+		(r.during(throttling) && (time.Now().Unix()*7+int64(len(class)))%11 < 5) {
+		return errors.New("no answer from Temporal")
 	}
 	return nil
 }

@@ -37,6 +37,8 @@ type setup struct {
 	ServerSkew, WorkerSkew time.Duration
 	// Slowness is how often a second passes before one of the loop's calls.
 	Slowness float64
+	// PassGap is the least time between two passes, as in a busy work queue.
+	PassGap time.Duration
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -53,7 +55,7 @@ func drawSetup(random *rand.Rand) setup {
 		Queues: pick(random, []string{"jobs"}, []string{"jobs", "mail"}), Slots: pick(random, 2, 1000), Silent: random.IntN(10) == 0,
 		Timings:    pick(random, quick, quick, quick, model.DefaultTimings),
 		ServerSkew: pick(random, 0, 0, -5*time.Second, 5*time.Second), WorkerSkew: pick(random, 0, 0, -30*time.Second, 30*time.Second),
-		Slowness: pick(random, 0, 0.02, 0.1),
+		Slowness: pick(random, 0, 0.02, 0.1), PassGap: pick[time.Duration](random, 1, 2, 3, 5) * time.Second,
 	}
 }
 

@@ -22,7 +22,7 @@ var (
 )
 
 func TestStories(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	defer debug.SetGCPercent(debug.SetGCPercent(1500))
 	first, deadline := *seed, time.Now().Add(*explore)
 	more := func(n uint64) bool { return n < *seeds }
 	if *explore > 0 {

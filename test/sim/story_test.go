@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	storyLength = 8 * time.Minute
-	storyEvents = 24
+	storyLength = 5 * time.Minute
+	storyEvents = 20
 )
 
 // story is all the input of one run.

@@ -50,6 +50,16 @@ func (s *WorkerRolloutSpec) ResolvedPools() []Pool {
 	return pools
 }
 
+// PoolNamed returns one of ResolvedPools, or else a pool of that name with the spec's own settings and no template.
+func (s *WorkerRolloutSpec) PoolNamed(name string) Pool {
+	for _, pool := range s.ResolvedPools() {
+		if pool.Name == name {
+			return pool
+		}
+	}
+	return Pool{Name: name, Scaling: s.Scaling.DeepCopy(), PodReplacement: s.PodReplacement.DeepCopy()}
+}
+
 // +kubebuilder:validation:XValidation:rule="!has(self.minCount) || self.minCount <= self.maxReplicas",fieldPath=".minCount",message="must not be above maxReplicas: raise maxReplicas or lower minCount"
 // +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",fieldPath=".minReplicas",message="must not be above maxReplicas: raise maxReplicas or lower minReplicas"
 

@@ -110,16 +110,12 @@ func (a *adoption) checkTarget() error {
 }
 
 func (a *adoption) poolsOf(b *build) []v1alpha1.Pool {
-	live := a.rollout.Spec.ResolvedPools()
 	if a.isTarget(b) {
-		return live
+		return a.rollout.Spec.ResolvedPools()
 	}
 	pools := make([]v1alpha1.Pool, len(b.deployments))
 	for i, d := range b.deployments {
-		pools[i] = v1alpha1.Pool{Name: groupOf(d), Scaling: &a.rollout.Spec.Scaling, PodReplacement: &a.rollout.Spec.PodReplacement}
-		if j := slices.IndexFunc(live, func(pool v1alpha1.Pool) bool { return pool.Name == groupOf(d) }); j >= 0 {
-			pools[i] = live[j]
-		}
+		pools[i] = a.rollout.Spec.PoolNamed(groupOf(d))
 		pools[i].Template = originalTemplate(d, pools[i].Template)
 	}
 	return pools

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -97,7 +96,7 @@ func (api *API) create(actor Actor, o client.Object) {
 }
 
 func (api *API) update(actor Actor, before, after client.Object) {
-	if spec := field(after, "Spec"); spec.IsValid() && !equality.Semantic.DeepEqual(spec.Interface(), field(before, "Spec").Interface()) {
+	if spec := field(after, "Spec"); spec.IsValid() && !reflect.DeepEqual(spec.Interface(), field(before, "Spec").Interface()) {
 		after.SetGeneration(before.GetGeneration() + 1)
 	}
 	if after.GetDeletionTimestamp() != nil && len(after.GetFinalizers()) == 0 {

@@ -146,6 +146,13 @@ func (c *Client) patch(o client.Object, patch client.Patch) error {
 	if !ok {
 		return apierrors.NewNotFound(resourceOf(o), o.GetName())
 	}
+	if o.GetResourceVersion() == stored.GetResourceVersion() {
+		// With no other change to merge, the result is the caller's object. That saves much time.
+		patched, _ := o.DeepCopyObject().(client.Object)
+		c.api.update(c.actor, stored, patched)
+		copyInto(o, patched)
+		return nil
+	}
 	change, err1 := patch.Data(o)
 	text, err2 := json.Marshal(stored)
 	text, err3 := jsonpatch.MergePatch(text, change)
