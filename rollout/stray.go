@@ -18,6 +18,9 @@ import (
 // because a person deleted that, or a deposed leader created the object just after its sunset.
 // A build with a Deployment may have work, so it gets a revision again, and goes the usual way.
 func (p *pass) takeInStray(ctx context.Context, stray client.Object) error {
+	if err := p.confirm(ctx); err != nil {
+		return err
+	}
 	buildID := stray.GetAnnotations()[v1alpha1.BuildIDAnnotation]
 	var list appsv1.DeploymentList
 	if err := p.listFresh(ctx, buildID, &list); err != nil {

@@ -104,7 +104,8 @@ func (v *version) workerOf(now time.Time, h Heartbeat, known policy.Worker) poli
 	if w.HeartbeatAt.Before(earliest) {
 		w.HeartbeatAt = earliest
 	} else if w.HeartbeatAt.After(latest) {
-		w.HeartbeatAt = latest
+		// A first list can come long after our start. Dating its heartbeats back must not make them look dead.
+		w.HeartbeatAt, w.ResumedAt = latest, now
 	}
 	w.StartedAt = w.HeartbeatAt.Add(h.StartedAt.Sub(h.HeartbeatAt))
 	w.LastWorked = known.LastWorked

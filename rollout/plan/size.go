@@ -95,6 +95,7 @@ const (
 	reasonCapacity = "CapacityForTraffic"
 	reasonWoken    = "WakeRequest"
 	reasonTarget   = "RolloutTarget"
+	reasonStandby  = "ScaledownDelay"
 )
 
 func (p *planner) poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.PoolStatus {
@@ -119,6 +120,8 @@ func podsReason(b *Build, pool Pool, d PoolDecision) string {
 		return reasonCapacity
 	case scale.Reason == reasonFloor && b.woken():
 		return reasonWoken
+	case scale.Reason == reasonFloor && (b.Version.Status == Draining || b.Version.Status == Drained):
+		return reasonStandby
 	case scale.Reason == reasonTarget && b.Version.Status == Current:
 		return reasonCooldown // The scaler has yet to see the promotion.
 	case scale.Wanted > 0:

@@ -85,6 +85,11 @@ func (r *run) atRest() error {
 		case routing.Ramping != "" || routing.Current == "" || (ready != (routing.Current == r.target)) || ready == stalled:
 			return errors.New("the rollout goes on")
 		}
+		for _, v := range o.Status.Versions {
+			if len(v.Pools) == 1 && v.Pools[0].Reason != "Asleep" && v.Pools[0].Reason != "Floor" {
+				return errors.New("a version may still have work")
+			}
+		}
 		kept = []string{routing.Current, r.target}
 	}
 	for _, w := range r.temporal.Workflows {

@@ -168,7 +168,8 @@ func (r *run) judgeChange(actor model.Actor, before, after client.Object) {
 			r.judgeDeletion("Deployment", buildOf(o))
 		}
 	case *appsv1.ControllerRevision:
-		if after == nil {
+		twin := func(other *appsv1.ControllerRevision) bool { return buildOf(other) == buildOf(o) }
+		if after == nil && !slices.ContainsFunc(model.List[*appsv1.ControllerRevision](r.API, namespace), twin) {
 			r.judgeDeletion("revision", buildOf(o))
 			r.require(7, r.temporal.Versions[buildOf(o)] == nil, "the revision of %s went before its record", buildOf(o))
 		}

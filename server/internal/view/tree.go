@@ -20,6 +20,7 @@ var reasons = map[string]string{
 	"Floor":              "kept by scaling.minReplicas",
 	"RolloutTarget":      "kept warm until it is Current",
 	"CapacityForTraffic": "kept for its share of the traffic",
+	"ScaledownDelay":     "kept by sunset.scaledownDelay",
 	"WakeRequest":        "woken on request",
 	"OtherTriggers":      "kept by scaling.triggers, or in its cooldown",
 	"RegisteringQueues":  "it has yet to poll all its task queues",

@@ -70,7 +70,7 @@ func backlog(r Rig) {
 	r.route(plan.Route{BuildID: "v1"})
 	r.scale("v1", 0)
 	r.scale("v2", 0)
-	r.throughout(Timings.LongPoll+Timings.StatsCache, "open polls and the cache run out", func() bool { return true })
+	r.throughout(Timings.LongPoll+Timings.StatsCache, "open polls and the cache run out", func() bool { return r.record().Routing.Current == "v1" })
 
 	began := time.Now()
 	require.True(r, r.stats("v1", "jobs").Quiet())
@@ -123,6 +123,7 @@ func routing(r Rig) {
 	r.scale("v1", 0)
 	r.Start(model.Workflow{Queue: "mail"})
 	r.await("the task to show", func() bool { return r.stats("v1", "mail").Backlog > 0 })
+	r.throughout(Timings.StatsCache+time.Second, "the guard's own cache runs out", func() bool { return r.stats("v1", "mail").Backlog > 0 })
 	_, err = r.Temporal.SetRoute(r.Context(), r.change(), plan.Route{BuildID: "v2"})
 	require.ErrorContains(r, err, "missing active task queues")
 	r.route(plan.Route{BuildID: "v2", SkipGuard: true})

@@ -61,12 +61,13 @@ func (a *autoscaler) tick() {
 	if a.target() == nil {
 		return
 	}
-	if a.world.KEDADown {
+	if a.world.KEDADown || a.world.ClusterDown {
+		// It starts afresh. The real one acts on an edit within milliseconds, so none waits for the outage to end.
 		a.generation = 0
 	} else {
 		a.runKEDA()
 	}
-	if a.so.Status.HpaName != "" && !time.Now().Before(a.nextSync) {
+	if !a.world.ClusterDown && a.so.Status.HpaName != "" && !time.Now().Before(a.nextSync) {
 		a.nextSync = time.Now().Add(hpaPeriod)
 		a.runHPA()
 	}

@@ -55,10 +55,8 @@ func NewWorld(seed uint64, timings Timings) *World {
 
 // Tick lets every model act once. Call it at every Step.
 func (w *World) Tick() {
-	if !w.ClusterDown {
-		for _, a := range slices.Clone(w.autoscalers) {
-			a.tick()
-		}
+	for _, a := range slices.Clone(w.autoscalers) {
+		a.tick()
 	}
 	for _, d := range slices.Clone(w.deployments) {
 		d.tick()
