@@ -15,7 +15,7 @@ RUN ?= .
 # The race detector needs a C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo test test-unit test-e2e test-packaging bench programs lint generate check-generated
+.PHONY: build demo test test-unit test-e2e test-packaging test-servers soak sim sim-explore sim-mutate fuzz bench bench-scale programs lint generate check-generated
 
 build:
 	go build -o $(BIN)/ ./server/cmd/neaptide
@@ -36,6 +36,31 @@ test-e2e: programs
 # This needs helm and promtool on PATH, and compiles everything again as a release does.
 test-packaging: programs
 	go test -tags e2e -count 1 -timeout 40m ./test/packaging
+
+test-servers:
+	NEAPTIDE_TEMPORAL=1.29 $(MAKE) test-e2e
+	NEAPTIDE_TEMPORAL=1.32 $(MAKE) test-e2e
+
+soak: programs
+	go test -tags e2e -count 1 -timeout 0 -v -run TestSoak ./test/e2e -soak $(or $(FOR),10m)
+
+sim:
+	go test -count 1 -v -run TestStories ./test/sim -seeds 1000
+
+sim-explore:
+	go test -count 1 -timeout 0 -v -run TestStories ./test/sim -explore $(or $(FOR),20m)
+
+sim-mutate:
+	go test -count 1 -timeout 30m -v -run TestKnownBugs ./test/sim -mutate
+
+fuzz:
+	go test -run '^$$' -fuzz . -fuzztime $(or $(FOR),1m) ./scaler/trigger
+	go test -run '^$$' -fuzz . -fuzztime $(or $(FOR),1m) ./server/internal/twc
+
+bench-scale:
+	@go run ./test/cluster/cmd/prepare >/dev/null
+	go run ./test/bench/scale $(ARGS)
+	for n in 500 5000; do go test -count 1 -v -run TestManyVersions ./test/sim -versions $$n || exit; done
 
 bench:
 	@go run ./test/cluster/cmd/prepare >/dev/null

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -74,7 +75,7 @@ func (p *pass) runPool(ctx context.Context, b *build, pool render.Pool) error {
 }
 
 func (p *pass) applyScaledObject(ctx context.Context, o *objects, desired *kedav1alpha1.ScaledObject) error {
-	if live := o.scaledObject; live != nil && !equality.Semantic.DeepEqual(live.Spec, desired.Spec) {
+	if live := o.scaledObject; live != nil && !same(&live.Spec, &desired.Spec) {
 		if err := p.renewCooldown(ctx, o, min(ptr.Deref(live.Spec.CooldownPeriod, 0), *desired.Spec.CooldownPeriod)); err != nil {
 			return err
 		}
@@ -98,6 +99,9 @@ func (p *pass) renewCooldown(ctx context.Context, o *objects, cooldownSeconds in
 	so.Status.LastActiveTime = new(metav1.Now())
 	return p.Client.Status().Patch(ctx, so, client.MergeFrom(before))
 }
+
+// same tries the plain comparison first. At rest that settles it, in a fraction of the time.
+func same[T any](a, b T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
 
 // upsert creates desired, or patches what differs in live, which is nil if the cache has no such object.
 func upsert[T any, O interface {
@@ -123,7 +127,7 @@ func upsert[T any, O interface {
 	before, _ := live.DeepCopyObject().(client.Object)
 	mergeSpec(live, desired)
 	render.MergeMeta(live, desired)
-	if equality.Semantic.DeepEqual(before, live) {
+	if same(before, client.Object(live)) {
 		return false, nil
 	}
 	return false, p.Client.Patch(ctx, live, client.MergeFrom(before))

@@ -12,8 +12,9 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
 )
 
-// roundTimeout bounds one round of reads, with its waits for the budget.
-const roundTimeout = 30 * time.Second
+// stageTimeout bounds one stage of a round of reads, with its waits for the budget.
+// Each has its own, so that a long line for one class of call does not fail the next.
+const stageTimeout = 45 * time.Second
 
 type deploymentKey struct {
 	kubeNamespace string // set only with a connection, whose credentials belong to that namespace
@@ -88,16 +89,14 @@ func (d *deployment) workerLoop(ctx context.Context) {
 }
 
 // round runs read, and logs when that starts or stops failing.
-func (d *deployment) round(loopCtx context.Context, what string, read func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(loopCtx, roundTimeout)
-	defer cancel()
+func (d *deployment) round(ctx context.Context, what string, read func(context.Context) error) {
 	err := read(ctx)
 	d.mu.Lock()
 	was := d.failing[what]
 	d.failing[what] = err != nil
 	d.mu.Unlock()
 	switch {
-	case loopCtx.Err() != nil:
+	case ctx.Err() != nil:
 	case err != nil && !was:
 		d.log.Warn("Cannot read "+what+" from Temporal", "error", err)
 	case err == nil && was:
@@ -106,6 +105,8 @@ func (d *deployment) round(loopCtx context.Context, what string, read func(conte
 }
 
 func (d *deployment) dial(ctx context.Context) (Temporal, error) {
+	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
+	defer cancel()
 	return d.options.Dial(ctx, d.key.kubeNamespace, d.key.source)
 }
 

@@ -32,6 +32,7 @@ type versionRead struct {
 // sweep is one round of backlog reads for one deployment.
 type sweep struct {
 	*deployment
+	began    time.Time
 	temporal Temporal
 	queues   map[policy.QueueID]queueRead
 	// claimed adds up the statistics of the versions read so far.
@@ -72,6 +73,9 @@ func (d *deployment) readNewVersions(ctx context.Context) error {
 		return err
 	}
 	s.read(ctx, views, func(view) (budget.Priority, bool) { return budget.Routine, true })
+	if d.routedAt == nil {
+		s.noteRouting() // Or the first sweep would take it for a change, and read every version again.
+	}
 	return s.err
 }
 
@@ -82,13 +86,19 @@ func (d *deployment) beginSweep(ctx context.Context, views []view) (*sweep, erro
 		return nil, err
 	}
 	return &sweep{
-		deployment: d, temporal: temporal,
+		deployment: d, began: time.Now(), temporal: temporal,
 		queues: map[policy.QueueID]queueRead{}, claimed: map[policy.QueueID]policy.Stats{},
-		currentCreatedAt: sync.OnceValues(func() (time.Time, error) { return temporal.CurrentCreatedAt(ctx, d.key.name) }),
+		currentCreatedAt: sync.OnceValues(func() (time.Time, error) {
+			ctx, cancel := context.WithTimeout(ctx, stageTimeout)
+			defer cancel()
+			return temporal.CurrentCreatedAt(ctx, d.key.name)
+		}),
 	}, nil
 }
 
 func (s *sweep) readQueues(ctx context.Context, ids []policy.QueueID) {
+	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
+	defer cancel()
 	ids = slices.DeleteFunc(ids, func(id policy.QueueID) bool { _, done := s.queues[id]; return done })
 	reads := inParallel(ids, func(id policy.QueueID) (read queueRead) {
 		read.QueueReport, read.err = s.temporal.ReadQueue(ctx, id)
@@ -115,10 +125,12 @@ func (s *sweep) noteRouting() (changed bool) {
 
 // read reads the versions that priorityOf selects, and publishes a new sample for all.
 func (s *sweep) read(ctx context.Context, views []view, priorityOf func(view) (budget.Priority, bool)) {
+	stage, cancel := context.WithTimeout(ctx, stageTimeout)
+	defer cancel()
 	reads := map[*version]*versionRead{}
 	for i, read := range inParallel(views, func(v view) *versionRead {
 		if priority, ok := priorityOf(v); ok {
-			return s.readVersion(ctx, v, priority)
+			return s.readVersion(stage, v, priority)
 		}
 		return nil
 	}) {
@@ -136,7 +148,7 @@ func (s *sweep) read(ctx context.Context, views []view, priorityOf func(view) (b
 func (s *sweep) readVersion(ctx context.Context, v view, priority budget.Priority) *versionRead {
 	var read versionRead
 	read.VersionReport, read.err = s.temporal.ReadVersion(budget.WithPriority(ctx, priority), s.key.name, v.buildID)
-	if priority == budget.Spare && errors.Is(read.err, budget.ErrSpent) {
+	if priority == budget.Spare && (errors.Is(read.err, budget.ErrSpent) || ctx.Err() != nil) {
 		return nil
 	}
 	if read.err == nil && v.guessesTarget && !read.WasCurrent && read.Status != policy.NotRegistered && !read.Status.GetsTraffic() {
@@ -202,6 +214,8 @@ func (s *sweep) publish(now time.Time, v *version, read *versionRead) {
 	fresh := policy.Reading{At: now, Expires: now.Add(2*s.options.Interval + 10*time.Second)}
 	switch {
 	case read == nil:
+		// It has no pod that an old answer could take. So when the budget makes rounds slow, its answer lasts until the next.
+		fresh.Expires = fresh.Expires.Add(2 * now.Sub(s.began))
 		v.sample.VersionRead = fresh
 	case read.err != nil:
 		v.sample.VersionRead.Err, v.readDue = read.err, true

@@ -38,20 +38,23 @@ func newVersion(now time.Time, buildID string) *version {
 }
 
 // awake reports whether the version has work or workers, or is meant to have them.
+// One that only awaits a list of workers is not: reading all of those in every
+// round would make rounds so slow that each called for a new list.
 func (v *version) awake() bool {
 	for _, w := range v.watches {
 		if w.latest.Err == nil && w.latest.Decision.Pods > 0 {
 			return true
 		}
 	}
-	return v.sample.Version.Status != policy.NotRegistered && !v.sample.Settled()
+	return v.sample.Version.Status != policy.NotRegistered && v.sample.ShowsLife()
 }
 
 // setReport takes in a read of the version. Its pollers are set separately.
 func (v *version) setReport(read policy.Reading, report VersionReport, currentCreatedAt time.Time) {
 	now, old := read.At, v.sample
 	first := old.VersionRead.At.IsZero()
-	blind := !first && (old.VersionRead.Err != nil || now.Sub(old.VersionRead.At) > blindGap)
+	// With no worker there was nobody to take a task, and a new one would show as a poller.
+	blind := !first && (old.VersionRead.Err != nil || (now.Sub(old.VersionRead.At) > blindGap && old.ShowsLife()))
 
 	queues := make([]policy.Queue, 0, len(report.Queues))
 	for id, stats := range report.Queues {

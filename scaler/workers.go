@@ -20,6 +20,8 @@ const (
 
 // readWorkers reads heartbeats and open workflows, for the versions whose answers depend on them.
 func (d *deployment) readWorkers(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
+	defer cancel()
 	priority := budget.Routine
 	unsettled := d.selectVersions(func(_ time.Time, v *version) bool {
 		if v.sample.WorkersRead.At.IsZero() && slices.ContainsFunc(v.sample.Queues, func(q policy.Queue) bool { return !q.Quiet() }) {

@@ -124,15 +124,14 @@ type Poller struct {
 // Only a change in its queues' statistics or pollers can end that, so a settled
 // version needs no other read.
 func (s Sample) Settled() bool {
-	if s.VersionRead.At.IsZero() || s.WorkersRead.At.IsZero() || s.PollersRead.Err != nil {
-		return false
-	}
-	for _, q := range s.Queues {
-		if !q.Quiet() || s.WorkersRead.At.Before(q.LastDispatch) || len(s.silentPollers(q)) > 0 {
-			return false
-		}
-	}
-	return len(s.LiveWorkers()) == 0
+	return !s.VersionRead.At.IsZero() && !s.WorkersRead.At.IsZero() && s.PollersRead.Err == nil && !s.ShowsLife() &&
+		!slices.ContainsFunc(s.Queues, func(q Queue) bool { return s.WorkersRead.At.Before(q.LastDispatch) })
+}
+
+// ShowsLife reports whether there is any sign of a task or of a worker.
+func (s Sample) ShowsLife() bool {
+	return slices.ContainsFunc(s.Queues, func(q Queue) bool { return !q.Quiet() || len(s.silentPollers(q)) > 0 }) ||
+		slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.Alive(s.WorkersRead.At) })
 }
 
 // LiveWorkers returns the workers that were alive at the last read. Only a read

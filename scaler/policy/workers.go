@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -76,16 +75,25 @@ func (w Worker) slots(t QueueType) Slots {
 	}
 }
 
-// generatedPodName matches the names that a ReplicaSet gives its pods: a hash
-// and five random characters, or 63 characters where the hash was cut.
-var generatedPodName = regexp.MustCompile(
-	`^(.+-[bcdfghjklmnpqrstvwxz2-9]{5,10}-|[a-z0-9.-]{58})[bcdfghjklmnpqrstvwxz2-9]{5}$`)
+// isPodName knows the names that a ReplicaSet gives its pods: a hash and five
+// random characters, or 63 characters where the hash was cut.
+func isPodName(name string) bool {
+	const alphabet = "bcdfghjklmnpqrstvwxz23456789"
+	stem := strings.TrimRight(name, alphabet)
+	if random := len(name) - len(stem); random != 5 || len(name) == 63 {
+		return len(name) == 63 && random >= 5
+	}
+	stem, dashed := strings.CutSuffix(stem, "-")
+	deployment := strings.TrimRight(stem, alphabet)
+	hash := len(stem) - len(deployment)
+	return dashed && hash >= 5 && hash <= 10 && len(deployment) > 1 && strings.HasSuffix(deployment, "-")
+}
 
 // podKey is the same for all workers of one pod. The host name is the pod's
 // name, except on the host's network: there each process counts as a pod, since
 // counting too few pods would stop running work.
 func podKey(host, process string) string {
-	if generatedPodName.MatchString(host) {
+	if isPodName(host) {
 		return host
 	}
 	return host + "/" + process

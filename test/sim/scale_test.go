@@ -35,10 +35,11 @@ var versions = flag.Int("versions", 100, "how many versions TestManyVersions run
 type fleet struct {
 	mu sync.Mutex // guards all below, and the world
 	*model.World
-	t      *testing.T
-	names  []string
-	calls  map[budget.Class]int
-	writes int
+	t       *testing.T
+	process *process
+	names   []string
+	calls   map[budget.Class]int
+	writes  int
 	// peak is the most calls of each class in ten seconds, and wokenAt each Deployment's last start from zero.
 	peak    map[budget.Class]int
 	wokenAt map[string]time.Time
@@ -65,9 +66,12 @@ func TestManyVersions(t *testing.T) {
 		cpu := cpuTime(t)
 		require.Zero(t, f.run(rest), "writes at rest")
 		cpu = cpuTime(t) - cpu
+		for _, report := range f.process.scaler.Reports(func(scaler.Request) bool { return true }) {
+			require.NoError(t, report.Err, "every version has an answer")
+		}
 		heap, wakes := heapBytes()-before, f.wakeSome(40)
-		t.Logf("%d versions: at rest after %s. Then %s of CPU in %s, and %d MiB of heap, both with the models. Wake median %s, p95 %s. Peak calls in 10 s: %v",
-			*versions, settling, cpu.Round(time.Millisecond), rest, heap>>20, wakes[len(wakes)/2], wakes[len(wakes)*95/100-1], f.peak)
+		t.Logf("%d versions: at rest after %s. Then %s of CPU in %s, and %.1f MiB of heap, both with the models. Wake median %s, p95 %s. Peak calls in 10 s: %v",
+			*versions, settling, cpu.Round(time.Millisecond), rest, float64(heap)/(1<<20), wakes[len(wakes)/2], wakes[len(wakes)*95/100-1], f.peak)
 
 		// The limiter's burst is a quarter of a second's calls, and at least two.
 		limits := budget.DefaultLimits()
@@ -121,7 +125,7 @@ func (f *fleet) startNeaptide() (stop func()) {
 		cache: kube, reader: kube, forScaler: temporal, forLoop: temporal, onEvent: func(string) {},
 		onChange: func(report scaler.Report) { queue.Add(report.Ref.Namespace) },
 	})
-	f.Ask = p.answer
+	f.process, f.Ask = p, p.answer
 	f.OnChange = func(_ model.Actor, before, after client.Object) {
 		if after != nil && startsAPass(before, after) {
 			queue.Add(after.GetNamespace())
