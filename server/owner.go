@@ -11,25 +11,22 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/server/internal/twc"
 )
 
 // ownerLife is how soon a rollback under temporal-worker-controller is noticed.
 const ownerLife = 5 * time.Second
 
-// ownerKinds are temporal-worker-controller's resource, under its new and its old name.
-var ownerKinds = []string{"WorkerDeployment", "TemporalWorkerDeployment"}
-
 type ownerVersion struct {
 	BuildID string `json:"buildID"`
 }
 
-// owner is the part of that resource that says which build is the target.
+// owner is the part of temporal-worker-controller's resource that says which build is the target.
 type owner struct {
 	Status struct {
 		Target     ownerVersion   `json:"targetVersion"`
@@ -64,9 +61,9 @@ func (a *Admission) askOwner(ctx context.Context, request scaler.Request) (polic
 // readOwner returns an empty owner if there is none that we may read.
 func (a *Admission) readOwner(ctx context.Context, key client.ObjectKey) (*owner, error) {
 	var o owner
-	for _, kind := range ownerKinds {
+	for _, kind := range []string{twc.KindWorker, twc.KindOldWorker} {
 		var object unstructured.Unstructured
-		object.SetGroupVersionKind(schema.GroupVersionKind{Group: "temporal.io", Version: "v1alpha1", Kind: kind})
+		object.SetGroupVersionKind(twc.GroupVersion.WithKind(kind))
 		err := a.cluster.Get(ctx, key, &object)
 		if err == nil {
 			return &o, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &o)

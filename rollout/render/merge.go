@@ -20,10 +20,10 @@ func MergeMeta(live, desired metav1.Object) {
 	labels, annotations := map[string]string{}, map[string]string{}
 	maps.Copy(labels, live.GetLabels())
 	maps.Copy(annotations, live.GetAnnotations())
-	for key := range strings.SplitSeq(annotations[UserLabelsAnnotation], ",") {
+	for key := range strings.SplitSeq(annotations[userLabelsAnnotation], ",") {
 		delete(labels, key)
 	}
-	delete(annotations, UserLabelsAnnotation)
+	delete(annotations, userLabelsAnnotation)
 	maps.Copy(labels, desired.GetLabels())
 	maps.Copy(annotations, desired.GetAnnotations())
 	live.SetLabels(labels)
@@ -66,7 +66,7 @@ func Carries(live, asked corev1.PodTemplateSpec) bool { return contains(decode(l
 
 // TemplateChanged reports whether the live Deployment was last given another pod template.
 func TemplateChanged(live, desired *appsv1.Deployment) bool {
-	return live.Annotations[TemplateHashAnnotation] != desired.Annotations[TemplateHashAnnotation]
+	return live.Annotations[templateHashAnnotation] != desired.Annotations[templateHashAnnotation]
 }
 
 func decode[T any](value T) (decoded any) {

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// TemplateHashAnnotation on a Deployment identifies the pod template that Neaptide last gave it.
-	TemplateHashAnnotation = "neaptide.dev/template-hash"
+	// templateHashAnnotation on a Deployment identifies the pod template that Neaptide last gave it.
+	templateHashAnnotation = "neaptide.dev/template-hash"
 	// adoptedAnnotation marks a Deployment whose pods another controller configured.
 	// They are left as they are until the template or the connection changes.
 	adoptedAnnotation = "neaptide.dev/adopted"
-	// UserLabelsAnnotation lists the keys that came from spec.deploymentLabels, so that they can be removed again.
-	UserLabelsAnnotation = "neaptide.dev/user-labels"
+	// userLabelsAnnotation lists the keys that came from spec.deploymentLabels, so that they can be removed again.
+	userLabelsAnnotation = "neaptide.dev/user-labels"
 )
 
 // Pool is all that goes into the objects of one pool of one build.
@@ -74,7 +74,7 @@ func (p Pool) meta() metav1.ObjectMeta {
 	meta.Labels[v1alpha1.PoolLabel] = p.Spec.Name
 	if labels := p.Rollout.Spec.DeploymentLabels; len(labels) > 0 {
 		maps.Copy(meta.Labels, labels)
-		meta.Annotations[UserLabelsAnnotation] = strings.Join(slices.Sorted(maps.Keys(labels)), ",")
+		meta.Annotations[userLabelsAnnotation] = strings.Join(slices.Sorted(maps.Keys(labels)), ",")
 	}
 	meta.OwnerReferences = []metav1.OwnerReference{{
 		APIVersion: "apps/v1", Kind: "ControllerRevision", Name: p.Revision.GetName(), UID: p.Revision.GetUID(),
@@ -105,7 +105,7 @@ func (p Pool) Deployment() *appsv1.Deployment {
 	}
 	maps.Copy(template.Labels, selector.MatchLabels)
 	meta := p.meta()
-	meta.Annotations[TemplateHashAnnotation] = hash(template, 16)
+	meta.Annotations[templateHashAnnotation] = hash(template, 16)
 	return &appsv1.Deployment{
 		ObjectMeta: meta,
 		Spec: appsv1.DeploymentSpec{

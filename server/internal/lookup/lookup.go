@@ -34,22 +34,36 @@ type Cache[K comparable, V any] struct {
 type entry[V any] struct {
 	value  V
 	readAt time.Time
+	// renewing is set once a read in the background has begun.
+	renewing bool
 }
 
 // Get returns the value for key, and calls read if it has none that is fresh.
+// One that is about to expire is read in the background, so steady callers never wait.
 func (c *Cache[K, V]) Get(ctx context.Context, key K, read func(context.Context) (V, error)) (V, error) {
 	c.mu.Lock()
 	last, known := c.entries[key]
+	age := time.Since(last.readAt)
+	if known && age < c.TTL && age > c.TTL*4/5 && !last.renewing {
+		c.entries[key] = entry[V]{last.value, last.readAt, true}
+		go func() { _, _ = c.load(context.WithoutCancel(ctx), key, read) }() // The next caller meets any failure itself.
+	}
 	c.mu.Unlock()
-	if known && time.Since(last.readAt) < c.TTL {
+	if known && age < c.TTL {
 		return last.value, nil
 	}
+	return c.load(ctx, key, read)
+}
 
+func (c *Cache[K, V]) load(ctx context.Context, key K, read func(context.Context) (V, error)) (V, error) {
+	c.mu.Lock()
+	last, known := c.entries[key]
+	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	value, err := read(ctx)
 	if answered := errors.Is(err, ErrRefused) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err); err != nil && (answered || !known) {
-		c.Forget(key)
+		c.forget(key)
 		return value, err
 	} else if err != nil {
 		value = last.value
@@ -58,8 +72,7 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, read func(context.Context)
 	return value, nil
 }
 
-// Forget makes the next Get read again.
-func (c *Cache[K, V]) Forget(key K) {
+func (c *Cache[K, V]) forget(key K) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.entries, key)
@@ -76,5 +89,5 @@ func (c *Cache[K, V]) store(key K, value V) {
 		maps.DeleteFunc(c.entries, func(_ K, e entry[V]) bool { return now.Sub(e.readAt) > idleLife })
 		c.sweptAt = now
 	}
-	c.entries[key] = entry[V]{value, now}
+	c.entries[key] = entry[V]{value: value, readAt: now}
 }

@@ -55,3 +55,18 @@ func TestHangingReadIsCutShort(t *testing.T) {
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 	})
 }
+
+func TestSteadyCallersNeverWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &Cache[string, time.Time]{TTL: time.Minute}
+		read := func(context.Context) (time.Time, error) { time.Sleep(time.Second); return time.Now(), nil }
+		for i := range 100 {
+			asked := time.Now()
+			readAt, err := c.Get(t.Context(), "key", read)
+			require.NoError(t, err)
+			require.Equal(t, i == 0, time.Since(asked) > 0)
+			require.Less(t, time.Since(readAt), c.TTL)
+			time.Sleep(5 * time.Second)
+		}
+	})
+}

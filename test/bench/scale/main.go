@@ -30,8 +30,10 @@ type bench struct {
 	rollouts int
 	server   *cluster.Temporal
 	neaptide *stack.Neaptide
-	kube     client.WithWatch
-	temporal temporalclient.Client
+	// neighbours are the other programs on the machine.
+	neighbours []*cluster.Process
+	kube       client.WithWatch
+	temporal   temporalclient.Client
 }
 
 func main() {
@@ -76,6 +78,7 @@ func (b *bench) run(ctx context.Context) error {
 		return err
 	}
 	defer b.server.Stop()
+	b.neighbours = []*cluster.Process{b.server.Process, c.Etcd, c.APIServer, c.ControllerManager, c.KEDAOperator, c.KEDAAdapter}
 	if b.kube, err = stack.KubeClient(c.Config); err != nil {
 		return err
 	}

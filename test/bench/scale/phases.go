@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"syscall"
 	"time"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
@@ -16,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,7 +32,7 @@ func (b *bench) atRest(ctx context.Context) error {
 	return sleep(ctx, time.Minute)
 }
 
-// answers calls GetMetrics 1,000 times a second, for every version in turn, whether or not earlier calls have returned.
+// answers times GetMetrics for every version in turn. GetMetricSpec does no work, so it shows what the machine and gRPC cost.
 func (b *bench) answers(ctx context.Context) error {
 	var list kedav1alpha1.ScaledObjectList
 	if err := b.kube.List(ctx, &list); err != nil {
@@ -40,22 +43,48 @@ func (b *bench) answers(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	scaler, delays, began := externalscaler.NewExternalScalerClient(conn), make([]time.Duration, 20_000), time.Now()
+	scaler := externalscaler.NewExternalScalerClient(conn)
+	ref := func(i int) *externalscaler.ScaledObjectRef {
+		so := &list.Items[i%len(list.Items)]
+		return &externalscaler.ScaledObjectRef{Namespace: so.Namespace, Name: so.Name, ScalerMetadata: so.Spec.Triggers[0].Metadata}
+	}
+	getMetrics := func(i int) error {
+		_, err := scaler.GetMetrics(ctx, &externalscaler.GetMetricsRequest{ScaledObjectRef: ref(i)})
+		return err
+	}
+	if err := errors.Join(
+		timeCalls("GetMetrics", getMetrics),
+		timeCalls("An empty call", func(i int) error { _, err := scaler.GetMetricSpec(ctx, ref(i)); return err }),
+	); err != nil {
+		return err
+	}
+
+	// In a cluster these do not share Neaptide's cores. It answers from its samples meanwhile.
+	signal := func(s syscall.Signal) (err error) {
+		for _, process := range b.neighbours {
+			err = errors.Join(err, process.Signal(s))
+		}
+		return err
+	}
+	return errors.Join(signal(syscall.SIGSTOP), timeCalls("GetMetrics, with the servers paused", getMetrics), signal(syscall.SIGCONT), sleep(ctx, 15*time.Second))
+}
+
+// timeCalls makes 1,000 calls a second, whether or not earlier ones have returned.
+// It ends before a call to a paused server would time out.
+func timeCalls(title string, call func(i int) error) error {
+	delays, began := make([]time.Duration, 4000), time.Now()
 	var calls errgroup.Group
 	for i := range delays {
 		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Millisecond)))
-		so := &list.Items[i%len(list.Items)]
 		calls.Go(func() error {
 			sent := time.Now()
-			_, err := scaler.GetMetrics(ctx, &externalscaler.GetMetricsRequest{ScaledObjectRef: &externalscaler.ScaledObjectRef{
-				Namespace: so.Namespace, Name: so.Name, ScalerMetadata: so.Spec.Triggers[0].Metadata,
-			}})
+			err := call(i)
 			delays[i] = time.Since(sent)
 			return err
 		})
 	}
-	err = calls.Wait()
-	summarize("GetMetrics, as the caller sees it", delays, 99, 10*time.Microsecond)
+	err := calls.Wait()
+	summarize(title, delays, 99, 10*time.Microsecond)
 	return err
 }
 
@@ -110,7 +139,8 @@ func (b *bench) timeWake(ctx context.Context, name string, version int) (time.Du
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	deployment := render.ObjectName(name, buildID(version), v1alpha1.DefaultPool)
-	watch, err := b.kube.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": deployment})
+	watch, err := b.kube.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": deployment},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	if err != nil {
 		return 0, err
 	}
@@ -119,6 +149,7 @@ func (b *bench) timeWake(ctx context.Context, name string, version int) (time.Du
 	for event := range watch.ResultChan() {
 		switch d, ok := event.Object.(*appsv1.Deployment); {
 		case !ok:
+			return 0, fmt.Errorf("watch %s: %v", deployment, event.Object)
 		case *d.Spec.Replicas > 0 && began.IsZero():
 			return 0, fmt.Errorf("%s was awake already", deployment)
 		case *d.Spec.Replicas > 0:
