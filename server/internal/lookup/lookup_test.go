@@ -28,7 +28,7 @@ func TestValueLastsForItsTTLAndThroughAnOutage(t *testing.T) {
 			read  int
 			err   error
 			want  int
-		}{{0, 1, nil, 1}, {59 * time.Second, 2, nil, 1}, {time.Second, 3, nil, 3}, {time.Hour, 0, errDown, 3}, {time.Minute, 4, nil, 4}} {
+		}{{0, 1, nil, 1}, {47 * time.Second, 2, nil, 1}, {13 * time.Second, 3, nil, 3}, {time.Hour, 0, errDown, 3}, {time.Minute, 4, nil, 4}} {
 			time.Sleep(step.after)
 			got, err := get(t, c, step.read, step.err)
 			require.NoError(t, err)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
@@ -72,14 +73,17 @@ func Convert(documents []Document, options Options) (Result, error) {
 }
 
 func (c *converter) convert(d Document, earlier []Document) error {
-	ours := d.is(KindWorker, KindOldWorker, KindConnection, KindOldConnection, KindClusterConnection, KindTemplate)
-	switch {
+	kinds := []string{KindWorker, KindOldWorker, KindConnection, KindOldConnection, KindClusterConnection, KindTemplate}
+	meant := slices.IndexFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, strings.Trim(d.Kind, " .")) })
+	switch ours := d.is(kinds...); {
+	case !ours && meant >= 0 && (d.APIVersion == "" || strings.HasPrefix(strings.ToLower(d.APIVersion), GroupVersion.Group+"/")):
+		return fmt.Errorf("write it as apiVersion %s and kind %s", GroupVersion, kinds[meant])
 	case d.Kind == "":
 		c.note(d, "left out, as it is no Kubernetes object")
 	case !ours:
 		c.result.Others = append(c.result.Others, d)
-	case d.Name == "":
-		return errors.New("metadata.name is missing: set it")
+	case len(validation.IsDNS1123Subdomain(d.Name)) > 0:
+		return fmt.Errorf("metadata.name is %q: give a name of lower-case letters, digits and dashes", d.Name)
 	case slices.ContainsFunc(earlier, func(other Document) bool { return other.is(d.Kind) && other.String() == d.String() }):
 		return errors.New("it is given twice: keep one")
 	case d.is(KindOldWorker) && c.find(KindWorker, d.Namespace, d.Name) != nil,

@@ -106,6 +106,8 @@ func TestBadInputNamesTheFieldAndTheFix(t *testing.T) {
 		{"hpa", "maxReplicas: 30", "maxReplicas: many", "maxReplicas"},
 		{"hpa", "name: orders-budget", "name: orders-hpa", "given twice"},
 		{"hpa", "  name: orders\n", "  name: {{ .Release.Name }}-x\n", "helm template"},
+		{"hpa", "kind: WorkerDeployment", "kind: workerdeployment", "kind WorkerDeployment"},
+		{"old", "name: mail", "name: Mail", "metadata.name"},
 		{"old", "replicas: 3", `replicas: "3"`, "replicas"},
 		{"groups", "taskQueue: flows, ", "", "--task-queues flows=QUEUE"},
 		{"groups", "workerGroup: flows", "workerGroup: flow", "spec.workerGroup"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -52,26 +53,25 @@ func (b *bench) answers(ctx context.Context) error {
 		_, err := scaler.GetMetrics(ctx, &externalscaler.GetMetricsRequest{ScaledObjectRef: ref(i)})
 		return err
 	}
-	if err := errors.Join(
-		timeCalls("GetMetrics", getMetrics),
-		timeCalls("An empty call", func(i int) error { _, err := scaler.GetMetricSpec(ctx, ref(i)); return err }),
-	); err != nil {
-		return err
+	empty := func(i int) error { _, err := scaler.GetMetricSpec(ctx, ref(i)); return err }
+	// In a cluster the other programs do not share Neaptide's cores. It answers from its samples while they are paused.
+	alone := func(title string, call func(int) error) error {
+		return errors.Join(b.signalNeighbours(syscall.SIGSTOP), timeCalls(title+", with the rest paused", call), b.signalNeighbours(syscall.SIGCONT), sleep(ctx, 10*time.Second))
 	}
+	return errors.Join(timeCalls("GetMetrics", getMetrics), timeCalls("An empty call", empty), alone("GetMetrics", getMetrics), alone("An empty call", empty))
+}
 
-	// In a cluster these do not share Neaptide's cores. It answers from its samples meanwhile.
-	signal := func(s syscall.Signal) (err error) {
-		for _, process := range b.neighbours {
-			err = errors.Join(err, process.Signal(s))
-		}
-		return err
+func (b *bench) signalNeighbours(signal syscall.Signal) (err error) {
+	for _, process := range b.neighbours {
+		err = errors.Join(err, process.Signal(signal))
 	}
-	return errors.Join(signal(syscall.SIGSTOP), timeCalls("GetMetrics, with the servers paused", getMetrics), signal(syscall.SIGCONT), sleep(ctx, 15*time.Second))
+	return err
 }
 
 // timeCalls makes 1,000 calls a second, whether or not earlier ones have returned.
 // It ends before a call to a paused server would time out.
 func timeCalls(title string, call func(i int) error) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // The caller's own pauses are not Neaptide's.
 	delays, began := make([]time.Duration, 4000), time.Now()
 	var calls errgroup.Group
 	for i := range delays {
