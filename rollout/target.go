@@ -52,7 +52,7 @@ func (p *pass) writeTarget(ctx context.Context, old, target *build) (*build, err
 		number, custody = p.builds[0].revision.Revision+1, p.builds[0].progress.Custody
 	}
 	if old != nil {
-		target.progress, target.replaced = old.progress, append(old.replaced, old.revision)
+		target.progress, target.replaced = old.progress, append(slices.Clone(old.replaced), old.revision)
 	}
 	fresh := old == nil || old != p.builds[0] || !sameTemplates(old.pools, target.pools)
 	if fresh {

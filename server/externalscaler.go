@@ -99,7 +99,7 @@ func (s *externalScaler) StreamIsActive(ref *externalscaler.ScaledObjectRef, str
 		return nil
 	})
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Whatever failed did so because the stream is over.
+		return nil // Whatever failed did so because the stream is over.
 	}
 	return toStatus(err)
 }

@@ -36,13 +36,12 @@ type Decision struct {
 // Action is the next step in a build's life.
 type Action int
 
+// Each of the three that remove a build takes a pass of its own, so that work that turns up in between brings it back.
 const (
 	// Run creates or updates the build's objects.
 	Run Action = iota
 	// Leave changes nothing.
 	Leave
-	// DeleteObjects, DeleteRecord and DeleteRevision remove a build. Each takes
-	// a pass of its own, so that work that turns up in between brings the build back.
 	DeleteObjects
 	DeleteRecord
 	DeleteRevision

@@ -212,10 +212,12 @@ func (w *world) carryOut() {
 			w.events = append(w.events, e.Reason)
 		}
 		for j := range b.Pools {
-			if d.Action == Run {
+			switch d.Action {
+			case Run:
 				w.scale(&b, &b.Pools[j], d.Pools[j])
-			} else if d.Action == DeleteObjects {
+			case DeleteObjects:
 				b.Pools[j] = Pool{Pool: b.Pools[j].Pool}
+			default:
 			}
 		}
 		if d.Action == DeleteRecord {

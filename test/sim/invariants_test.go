@@ -127,14 +127,17 @@ func (r *run) touched(buildID string, within time.Duration) bool {
 	return time.Since(r.touchedAt[buildID]) < within
 }
 
-// judgeState runs at every tick.
-func (r *run) judgeState() {
+// noteFaults runs before the models act, and judgeState after.
+func (r *run) noteFaults() {
 	if slices.ContainsFunc(slices.Collect(maps.Values(r.faultEnds)), time.Now().Before) {
 		r.troubledAt = time.Now()
 	}
 	if !r.during(temporalDown) && !r.during(unreachable) {
 		r.blindSince = time.Now()
 	}
+}
+
+func (r *run) judgeState() {
 	o := r.rollout()
 	owed := o != nil && o.DeletionTimestamp == nil && r.temporal.Routing.Current != r.target && !meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionStalled)
 	if !owed || r.owedTo != r.target {

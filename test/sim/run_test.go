@@ -131,6 +131,7 @@ func (r *run) tick() {
 		e.act.do(r, e)
 	}
 	r.enactFaults()
+	r.noteFaults()
 	r.Tick()
 	r.judgeState()
 }

@@ -81,7 +81,7 @@ func (c *control) send(ctx context.Context, cluster *cluster, name string) error
 			return "true", nil
 		}
 		if c.buildID == "" && r.Status.ObservedGeneration < r.Generation {
-			return "", errors.New("Neaptide has not seen the latest spec, so the target may be about to change\nTry again, or name the build with --build")
+			return "", errors.New("the status is older than the spec, so the target may be about to change\nTry again, or name the build with --build")
 		}
 		c.buildID = cmp.Or(c.buildID, r.Status.TargetBuildID)
 		if err := rollout.CheckControl(ctx, cluster.client, r, plan.Request{Control: c.annotation, BuildID: c.buildID}); err != nil {

@@ -84,7 +84,7 @@ func (c *cluster) request(ctx context.Context, name string, timeout time.Duratio
 			return err
 		}
 		if earlier, pending := r.Annotations[string(control)]; pending && control == v1alpha1.ControlWake && earlier != value {
-			return fmt.Errorf("Neaptide has yet to take the earlier request %q\nTry again. If that lasts, run: neaptide doctor", earlier)
+			return fmt.Errorf("an earlier request, %q, has yet to be taken\nTry again. If that lasts, run: neaptide doctor", earlier)
 		}
 		before := r.DeepCopy()
 		metav1.SetMetaDataAnnotation(&r.ObjectMeta, string(control), value)
