@@ -52,6 +52,7 @@ func TestManyVersions(t *testing.T) {
 		for i := range *versions / 5 {
 			f.add(fmt.Sprint("team-", i))
 		}
+		f.run(model.DefaultTimings.DrainageCheck)
 		defer f.startNeaptide()()
 		began := time.Now()
 		for quiet := 0; quiet < 120; quiet++ {
@@ -70,8 +71,8 @@ func TestManyVersions(t *testing.T) {
 			require.NoError(t, report.Err, "every version has an answer")
 		}
 		heap, wakes := heapBytes()-before, f.wakeSome(40)
-		t.Logf("%d versions: at rest after %s. Then %s of CPU in %s, and %.1f MiB of heap, both with the models. Wake median %s, p95 %s. Peak calls in 10 s: %v",
-			*versions, settling, cpu.Round(time.Millisecond), rest, float64(heap)/(1<<20), wakes[len(wakes)/2], wakes[len(wakes)*95/100-1], f.peak)
+		t.Logf("%d versions: at rest after %s. Then %s of CPU in %s, and %.1f MiB of heap, both with the models. Peak resident %d MiB. Wake median %s, p95 %s. Peak calls in 10 s: %v",
+			*versions, settling, cpu.Round(time.Millisecond), rest, float64(heap)/(1<<20), usage(t).Maxrss>>10, wakes[len(wakes)/2], wakes[len(wakes)*95/100-1], f.peak)
 
 		// The limiter's burst is a quarter of a second's calls, and at least two.
 		limits := budget.DefaultLimits()
@@ -200,8 +201,13 @@ func heapBytes() uint64 {
 	return stats.HeapAlloc + stats.StackInuse
 }
 
+// usage has Maxrss in KiB on Linux.
+func usage(t *testing.T) (used syscall.Rusage) {
+	require.NoError(t, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return used
+}
+
 func cpuTime(t *testing.T) time.Duration {
-	var usage syscall.Rusage
-	require.NoError(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	used := usage(t)
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
