@@ -125,3 +125,16 @@ func TestUnsetIdentityIsNotSnatchedBack(t *testing.T) {
 	w.deploy("v2")
 	require.Equal(t, "v2", w.Routing.Current)
 }
+
+func TestAdoptionTakesTheIdentityOnlyFromTheFormerController(t *testing.T) {
+	for manager, want := range map[string]string{
+		"twc/temporal-system": identity, "twc/temporal-system/0e5a1c52-7a52-4f0e-9d0b-0c3f1f0f6a11": identity, "temporal-worker-controller": identity,
+		"": "", "on-call": "on-call", "neaptide/shop/other/uid": "neaptide/shop/other/uid",
+	} {
+		w := newWorld(t)
+		w.Routing.Manager, w.Builds[0].Progress.Custody = manager, Custody{Adopted: true}
+		w.run(5 * time.Second)
+		require.Equal(t, want, w.Routing.Manager)
+		require.False(t, w.Builds[0].Progress.Custody.Adopted)
+	}
+}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
@@ -14,9 +15,15 @@ type Custody struct {
 	Released bool   `json:"released,omitempty"`
 	// Reclaim stays set until the identity has been taken back.
 	Reclaim bool `json:"reclaim,omitempty"`
+	// Adopted is set until the first look at Temporal after an adoption.
+	Adopted bool `json:"adopted,omitempty"`
 	// Handled lists the controls that have taken effect while their annotations are still there.
 	Handled []Request `json:"handled,omitempty"`
 }
+
+// formerManager matches the identities that temporal-worker-controller takes: its Helm release
+// and namespace, and since 1.7 that namespace's UID. Any other is a person's, who keeps it.
+var formerManager = regexp.MustCompile(`^(temporal-worker-controller|[a-z0-9.-]+/[a-z0-9-]+(/[^/]+)?)$`)
 
 // settleCustody works out whether this pass may change the routing.
 func (p *planner) settleCustody() {
@@ -24,6 +31,9 @@ func (p *planner) settleCustody() {
 	routing := fmt.Sprintf("%q %q %g", r.Current, r.Ramping, r.Percent)
 	reclaim := fmt.Sprintf("annotate the WorkerRollout with %s=true", v1alpha1.ControlReclaim)
 	held := &p.plan.Report.RoutingHeld
+	if custody.Adopted {
+		custody.Adopted, custody.Reclaim = false, custody.Reclaim || formerManager.MatchString(r.Manager)
+	}
 	switch {
 	case custody.Released:
 		p.plan.Release = r.Manager == p.Identity

@@ -22,6 +22,10 @@ func baseConfig(httpAddress string) DynamicConfig {
 			"/namespaces/{{.NamespaceName}}/nexus/callback",
 		"component.callbacks.allowedAddresses": []DynamicConfig{{"Pattern": httpAddress, "AllowInsecure": true}},
 
+		// These are on by default from 1.30.
+		"frontend.WorkerHeartbeatsEnabled": true,
+		"frontend.ListWorkersEnabled":      true,
+
 		// Housekeeping that no test lives long enough to need.
 		"worker.taskQueueScannerEnabled":       false,
 		"worker.historyScannerEnabled":         false,

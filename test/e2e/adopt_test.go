@@ -86,7 +86,7 @@ func TestAdoption(t *testing.T) {
 	v2 := w.twcDeployment(owner, "v2", 2)
 	w.setCurrent("v2")
 	w.setManager("twc/temporal-system")
-	w.setTWCStatus(owner, `{managerIdentity: twc/temporal-system, targetVersion: {buildID: v2, status: Current},
+	w.setTWCStatus(owner, `{targetVersion: {buildID: v2, status: Current},
   currentVersion: {buildID: v2, status: Current}, deprecatedVersions: [{buildID: v1, status: Draining}]}`)
 	w.twcCopy(template, v1)
 	w.twcCopy(template, v2)

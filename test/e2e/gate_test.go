@@ -84,7 +84,9 @@ func TestManualKeepsAGatedCandidateWarm(t *testing.T) {
 		gate(v1alpha1.Gate{WorkflowType: worker.Smoke, InputFrom: &v1alpha1.InputSource{ConfigMapKeyRef: &v1alpha1.ConfigMapKeyRef{Name: "gate", Key: "input"}}}))
 	w.awaitReason("WaitingForPromotion")
 	assert.JSONEq(t, `["a"]`, string(w.gateResult().Data))
-	w.await("Temporal to call it drained", func() error { return equal(w.version(v2).Status, "Drained") })
+	if !oldServer() {
+		w.await("Temporal to call it drained", func() error { return equal(w.version(v2).Status, "Drained") })
+	}
 	w.throughout(45*time.Second, "it stays warm past the deadline and the gate's rates, and gets no traffic", func() error {
 		return errors.Join(w.hasReplicas(nameOf(v2), 1)(), w.isCurrent(v1)())
 	})

@@ -24,6 +24,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/neaptide-dev/neaptide/test/cluster"
+	"github.com/neaptide-dev/neaptide/test/cluster/programs"
 	"github.com/neaptide-dev/neaptide/test/stack"
 )
 
@@ -97,6 +98,9 @@ func run(m *testing.M) (code int, err error) {
 	}
 	return code, nil
 }
+
+// oldServer is true for Temporal 1.29, which reports no failing workflow tasks and reactivates no version.
+func oldServer() bool { return programs.TemporalVersion() == "1.29" }
 
 func startSite(ctx context.Context, options cluster.Options) (_ *site, err error) {
 	options.Worker, options.HPASyncPeriod = suite.programs.Worker, 6*time.Second

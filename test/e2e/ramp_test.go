@@ -77,6 +77,9 @@ func TestHealthyBuildPassesGateAndSteps(t *testing.T) {
 }
 
 func TestPanickingBuildIsRolledBack(t *testing.T) {
+	if oldServer() {
+		t.Skip("this server reports no failing workflow tasks")
+	}
 	w := newWorld(t, setup{})
 	v1 := w.deploy(image("v1"))
 	v2 := w.apply(image("v2", "--panic"), progressive(step(50, 1)))

@@ -3,6 +3,7 @@ package adopt
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,7 +46,7 @@ func TestRevisionsHoldEachBuildAsItWas(t *testing.T) {
 	const progress = "neaptide.dev/progress"
 	require.JSONEq(t, `{"served": true, "replacedAt": "2026-02-28T23:00:00Z"}`, draining.Annotations[progress])
 	require.JSONEq(t, `{"isCurrent": true}`, current.Annotations[progress])
-	require.JSONEq(t, `{"attempt": {"startedAt": "2026-03-01T00:00:00Z", "passedPercent": 49, "gatedPercent": 50}, "custody": {"reclaim": true}}`,
+	require.JSONEq(t, `{"attempt": {"startedAt": "2026-03-01T00:00:00Z", "passedPercent": 49, "gatedPercent": 50}, "custody": {"adopted": true}}`,
 		target.Annotations[progress], "the ramp goes on from where it is")
 
 	require.NotContains(t, string(current.Data.Raw), "dnsPolicy", "its manifest would map to it again")
@@ -60,12 +61,13 @@ func TestRevisionsHoldEachBuildAsItWas(t *testing.T) {
 	require.Equal(t, current.UID, d.OwnerReferences[0].UID)
 }
 
-func TestAPersonKeepsTheManagerIdentity(t *testing.T) {
-	for identity, want := range map[string]bool{
-		"twc/temporal-system": true, "temporal-worker-controller": true, "": false, "on-call": false, "temporal-cli:ana@laptop": false,
-	} {
-		require.Equal(t, want, controllerIdentity.MatchString(identity), identity)
-	}
+func TestWithoutAStatusTheTargetIsTheBuildThatRunsTheSpec(t *testing.T) {
+	c := newCluster(t)
+	delete(c.worker.Object, "status")
+	require.NoError(t, c.Update(t.Context(), c.worker))
+	plan, err := NewPlan(t.Context(), c, Options{Worker: client.ObjectKeyFromObject(c.worker)})
+	require.NoError(t, err)
+	require.True(t, slices.ContainsFunc(plan.Steps, func(s Step) bool { return strings.Contains(s.Description, "v3-bbbb as its target") }))
 }
 
 func controller(replicas int32, watched string) *appsv1.Deployment {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"time"
 
@@ -25,10 +24,6 @@ const (
 	buildIDLabel = "temporal.io/build-id"
 	groupLabel   = "temporal.io/worker-group"
 )
-
-// controllerIdentity matches the manager identities that the controller takes:
-// its Helm release and namespace, and since 1.7 that namespace's UID.
-var controllerIdentity = regexp.MustCompile(`^(temporal-worker-controller|[a-z0-9.-]+/[a-z0-9-]+(/[0-9a-f-]{36})?)$`)
 
 type build struct {
 	id string
@@ -87,6 +82,12 @@ func (a *adoption) groupByBuild(deployments []appsv1.Deployment) {
 	for _, b := range a.builds {
 		slices.SortFunc(b.deployments, func(x, y *appsv1.Deployment) int { return cmp.Compare(groupOf(x), groupOf(y)) })
 	}
+	for _, b := range slices.Backward(a.builds) {
+		// A restore from a backup loses the status.
+		if a.status.Target.BuildID == "" && a.runsSpec(b) {
+			a.status.Target.BuildID = b.id
+		}
+	}
 	if i := slices.IndexFunc(a.builds, a.isTarget); i >= 0 {
 		a.builds = slices.Concat(a.builds[:i], a.builds[i+1:], a.builds[i:i+1])
 	}
@@ -98,15 +99,18 @@ func (a *adoption) isTarget(b *build) bool { return b.id == a.status.Target.Buil
 
 // checkTarget makes sure that the target's pods run the spec. If not, its build ID would come to stand for other code.
 func (a *adoption) checkTarget() error {
-	fixedID := a.rollout.Spec.UnsafeBuildID
-	if i := slices.IndexFunc(a.builds, a.isTarget); i < 0 || (fixedID != "" && fixedID != a.builds[i].id) ||
-		!slices.EqualFunc(a.builds[i].deployments, a.rollout.Spec.ResolvedPools(), func(d *appsv1.Deployment, pool v1alpha1.Pool) bool {
-			return groupOf(d) == pool.Name && render.Carries(d.Spec.Template, pool.Template)
-		}) {
+	if i := slices.IndexFunc(a.builds, a.isTarget); i < 0 || !a.runsSpec(a.builds[i]) {
 		return fmt.Errorf("the Deployments of target %q do not run the spec of %s. Undo the last edit, or let temporal-worker-controller act on it",
 			a.status.Target.BuildID, document(a.worker))
 	}
 	return nil
+}
+
+func (a *adoption) runsSpec(b *build) bool {
+	return cmp.Or(a.rollout.Spec.UnsafeBuildID, b.id) == b.id &&
+		slices.EqualFunc(b.deployments, a.rollout.Spec.ResolvedPools(), func(d *appsv1.Deployment, pool v1alpha1.Pool) bool {
+			return groupOf(d) == pool.Name && render.Carries(d.Spec.Template, pool.Template)
+		})
 }
 
 func (a *adoption) poolsOf(b *build) []v1alpha1.Pool {
@@ -136,8 +140,7 @@ func (a *adoption) progressOf(i int) plan.Progress {
 	if percent := int32(math.Round(float64(a.status.Target.RampPercentage))); percent > 0 {
 		progress.Attempt.PassedPercent, progress.Attempt.GatedPercent = percent-1, percent
 	}
-	// A person who holds the identity keeps it.
-	progress.Custody.Reclaim = controllerIdentity.MatchString(a.status.ManagerIdentity)
+	progress.Custody.Adopted = true
 	return progress
 }
 

@@ -37,7 +37,6 @@ const (
     rollout: {strategy: Progressive, steps: [{rampPercentage: 10, pauseDuration: 1m}, {rampPercentage: 50, pauseDuration: 1m}]},
     template: {spec: {containers: [{name: worker, image: "orders:v3"}]}}},
   status: {
-    managerIdentity: twc/temporal-system/0e5a1c52-7a52-4f0e-9d0b-0c3f1f0f6a11,
     targetVersion: {buildID: v3-bbbb, status: Ramping, rampPercentage: 50},
     currentVersion: {buildID: v2-cccc, status: Current},
     deprecatedVersions: [{buildID: v1-dddd, status: Draining}]}}`

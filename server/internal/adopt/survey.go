@@ -45,9 +45,8 @@ type workerStatus struct {
 		versionStatus
 		RampPercentage float32 `json:"rampPercentage"`
 	} `json:"targetVersion"`
-	Current         versionStatus   `json:"currentVersion"`
-	Deprecated      []versionStatus `json:"deprecatedVersions"`
-	ManagerIdentity string          `json:"managerIdentity"`
+	Current    versionStatus   `json:"currentVersion"`
+	Deprecated []versionStatus `json:"deprecatedVersions"`
 }
 
 type versionStatus struct {
