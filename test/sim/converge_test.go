@@ -36,8 +36,8 @@ func (r *run) converge() {
 	for range 35 {
 		r.step()
 	}
-	for end, writes := time.Now().Add(65*time.Second), r.writes; time.Now().Before(end); r.step() {
-		r.require(10, r.writes == writes, "Neaptide writes at rest")
+	for end, writes := time.Now().Add(65*time.Second), r.writes+r.told; time.Now().Before(end); r.step() {
+		r.require(10, r.writes+r.told == writes, "Neaptide writes at rest")
 	}
 	err := r.atRest()
 	r.require(10, err == nil, "it did not stay at rest: %v", err)

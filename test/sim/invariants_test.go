@@ -185,7 +185,7 @@ func (r *run) judgeChange(actor model.Actor, before, after client.Object) {
 
 func (r *run) judgeEvent(note string) {
 	r.note("told: %s", note)
-	r.writes++
+	r.told++
 	r.require(11, !strings.Contains(note, secretInput), "an event holds a secret")
 }
 

@@ -42,7 +42,8 @@ type run struct {
 	writeFaults   map[int]writeFault // by the number of the write
 	goBackWhenDue bool
 	healed        bool
-	calls, writes int
+	// These count the loop's calls, its writes, and its events.
+	calls, writes, told int
 
 	trace []string
 }
@@ -157,7 +158,9 @@ func (r *run) enactFaults() {
 
 func (r *run) changed(actor model.Actor, before, after client.Object) {
 	r.judgeChange(actor, before, after)
-	if startsAPass(before, after) && !r.during(eventsLost) {
+	// An informer that has lost events lists again, and so never misses a new rollout for good.
+	_, isRollout := after.(*v1alpha1.WorkerRollout)
+	if startsAPass(before, after) && (!r.during(eventsLost) || (isRollout && before == nil)) {
 		r.leader.notify()
 		r.rival.notify()
 	}
