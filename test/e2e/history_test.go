@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -26,14 +27,18 @@ type history struct {
 }
 
 func (w *world) recordHistory() *history {
-	var list appsv1.DeploymentList
-	require.NoError(w, w.kube.List(w.Context(), &list, client.InNamespace(w.namespace)))
-	watcher, err := watchtools.NewRetryWatcherWithContext(w.Context(), list.ResourceVersion, &cache.ListWatch{
+	// An informer outlasts a restart of the API server.
+	_, informer, watcher, _ := watchtools.NewIndexerInformerWatcher(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			list := &appsv1.DeploymentList{}
+			return list, w.kube.List(ctx, list, &client.ListOptions{Namespace: w.namespace, Raw: &options})
+		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return w.kube.Watch(ctx, &appsv1.DeploymentList{}, &client.ListOptions{Namespace: w.namespace, Raw: &options})
 		},
-	})
-	require.NoError(w, err)
+	}, &appsv1.Deployment{})
+	w.Cleanup(watcher.Stop)
+	require.True(w, cache.WaitForCacheSync(w.Context().Done(), informer.HasSynced))
 	h := &history{replicas: map[string][]int32{}, available: map[string][]int32{}}
 	go func() {
 		for event := range watcher.ResultChan() {

@@ -32,6 +32,7 @@ func TestSoak(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(own.Stop)
 	w := buildWorld(t, setup{site: own, ownServer: &cluster.TemporalOptions{Fast: true, Persistent: true}})
+	w.killsAPIServer = true
 	w.deploy(image("v0", "--slots=4"), deleteAtOnce, progressive(step(50, 10)), noAnalysis, func(s *spec) {
 		s.Scaling.MinCount, s.Scaling.MaxReplicas = 2, 5
 	})

@@ -50,6 +50,8 @@ type world struct {
 	address  string
 	neaptide *stack.Neaptide
 	history  *history
+	// killsAPIServer excuses refusals: just after its start the API server knows no roles.
+	killsAPIServer bool
 }
 
 // setup says how a world differs from the usual one.
@@ -147,8 +149,13 @@ func (w *world) serveRelease(r release, args ...string) *stack.Neaptide {
 		assert.NoError(w, n.Stop(), "Neaptide must stop cleanly")
 		text, err := os.ReadFile(log)
 		require.NoError(w, err)
-		for _, sign := range []string{"DATA RACE", "panic", "cannot get resource", "cannot list resource", "cannot watch resource",
-			"cannot create resource", "cannot patch resource", "cannot update resource", "cannot delete resource"} {
+		signs := []string{"DATA RACE", "panic"}
+		for _, verb := range []string{"get", "list", "watch", "create", "patch", "update", "delete"} {
+			if !w.killsAPIServer {
+				signs = append(signs, "cannot "+verb+" resource")
+			}
+		}
+		for _, sign := range signs {
 			assert.False(w, strings.Contains(strings.ReplaceAll(string(text), w.namespace, ""), sign), "%s holds %q", log, sign)
 		}
 	})
