@@ -34,12 +34,11 @@ type world struct {
 	mu         sync.Mutex // guards the fields below
 	status     map[string]policy.Status
 	stats      map[string]policy.Stats
-	unpinned   policy.Stats // shows only in the sum, as on server 1.29
 	routedAt   time.Time
 	heartbeats func() []Heartbeat
 	pinned     int64
 
-	old, hangs            bool
+	hangs                 bool
 	err, visibilityErr    error
 	calls                 map[string]int
 	versionReadsAt, wakes []time.Duration
@@ -168,7 +167,7 @@ func (w *world) ReadVersion(ctx context.Context, _, buildID string) (r VersionRe
 
 func (w *world) ReadQueue(ctx context.Context, _ policy.QueueID) (r QueueReport, err error) {
 	err = w.call(ctx, "queue", budget.QueueRead, func() {
-		r.Sum, r.RoutedAt = w.unpinned, w.routedAt
+		r.RoutedAt = w.routedAt
 		for _, s := range w.stats {
 			r.Sum = policy.Stats{
 				Backlog: r.Sum.Backlog + s.Backlog, BacklogAge: max(r.Sum.BacklogAge, s.BacklogAge),
@@ -199,9 +198,4 @@ func (w *world) CountOpenWorkflows(ctx context.Context, name, buildID string) (i
 func (w *world) CountPinnedWorkflows(ctx context.Context, _, _ string) (n int64, err error) {
 	err = w.call(ctx, "count", budget.Visibility, func() { n = w.pinned })
 	return n, err
-}
-
-func (w *world) CreditsUnpinnedBacklog(context.Context) (credits bool, _ error) {
-	w.set(func() { credits = !w.old })
-	return credits, nil
 }

@@ -138,9 +138,9 @@ func (s *sweep) read(ctx context.Context, views []view, priorityOf func(view) (b
 		if read != nil {
 			s.err = cmp.Or(s.err, read.err)
 			s.readQueues(ctx, slices.Collect(maps.Keys(read.Queues)))
+			s.claim(read)
 		}
 	}
-	s.claim(ctx, reads)
 	s.update(versionsOf(views), func(now time.Time, v *version) { s.publish(now, v, reads[v]) })
 }
 
@@ -157,55 +157,9 @@ func (s *sweep) readVersion(ctx context.Context, v view, priority budget.Priorit
 	return &read
 }
 
-// claim adds the reads to s.claimed. On a server that credits new workflows to
-// no version, it hands what no other version claims to those that get traffic.
-func (s *sweep) claim(ctx context.Context, reads map[*version]*versionRead) {
-	var routed []*versionRead
-	for _, read := range reads {
-		switch {
-		case read == nil || read.err != nil:
-		case read.Status.GetsTraffic():
-			routed = append(routed, read)
-		default:
-			s.add(read)
-		}
-	}
-	if len(routed) == 0 {
-		return
-	}
-	credits, err := s.temporal.CreditsUnpinnedBacklog(ctx)
-	for _, read := range routed {
-		if read.err = err; err == nil && !credits {
-			s.creditSums(read)
-		}
-		s.err = cmp.Or(s.err, read.err)
-	}
-	for _, read := range routed {
-		s.add(read)
-	}
-}
-
-func (s *sweep) add(read *versionRead) {
+func (s *sweep) claim(read *versionRead) {
 	for id, stats := range read.Queues {
-		c := s.claimed[id]
-		s.claimed[id] = policy.Stats{
-			Backlog: c.Backlog + stats.Backlog, BacklogAge: max(c.BacklogAge, stats.BacklogAge),
-			AddRate: c.AddRate + stats.AddRate, DispatchRate: c.DispatchRate + stats.DispatchRate,
-		}
-	}
-}
-
-func (s *sweep) creditSums(read *versionRead) {
-	for id, own := range read.Queues {
-		queue, others := s.queues[id], s.claimed[id]
-		read.err = cmp.Or(read.err, queue.err)
-		own.Backlog = max(own.Backlog, queue.Sum.Backlog-others.Backlog)
-		own.AddRate = max(own.AddRate, queue.Sum.AddRate-others.AddRate)
-		own.DispatchRate = max(own.DispatchRate, queue.Sum.DispatchRate-others.DispatchRate)
-		if own.Backlog > 0 || others.Waiting() == 0 {
-			own.BacklogAge = max(own.BacklogAge, queue.Sum.BacklogAge)
-		}
-		read.Queues[id] = own
+		s.claimed[id] = s.claimed[id].Plus(stats)
 	}
 }
 

@@ -101,23 +101,6 @@ func TestReadsLandJustAfterTemporalsCacheExpires(t *testing.T) {
 	})
 }
 
-func TestOldServerWakesCurrentForWorkThatNoVersionClaims(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.old = true
-		w.addSleepers(1)
-		w.poll(20 * time.Second)
-		w.set(func() { w.unpinned = policy.Stats{Backlog: 12} })
-		w.poll(interval + time.Second)
-		require.EqualValues(t, 3, w.pods("v1"))
-		require.Zero(t, w.pods("old-0"))
-
-		w.set(func() { w.unpinned, w.stats["old-0"] = policy.Stats{}, policy.Stats{Backlog: 1} })
-		w.poll(20 * time.Second)
-		require.EqualValues(t, 1, w.pods("old-0"))
-		require.Zero(t, w.pods("v1"), "pinned work is not Current's")
-	})
-}
-
 func TestTargetSleepsOnceSomeoneMakesItCurrent(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.status["v2"] = policy.Inactive

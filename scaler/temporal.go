@@ -25,9 +25,6 @@ type Temporal interface {
 	ListHeartbeats(ctx context.Context, deploymentName string) ([]Heartbeat, error)
 	CountOpenWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error)
 	CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error)
-	// CreditsUnpinnedBacklog reports whether a version's statistics include the
-	// new workflows that are routed to it. Server 1.29 leaves them out.
-	CreditsUnpinnedBacklog(ctx context.Context) (bool, error)
 }
 
 // VersionReport is Temporal's record of one version.

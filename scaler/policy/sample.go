@@ -96,6 +96,11 @@ func (s Stats) Waiting() int64 {
 	return max(s.Backlog, 0)
 }
 
+// Plus returns the figures of two backlogs together.
+func (s Stats) Plus(other Stats) Stats {
+	return Stats{s.Backlog + other.Backlog, max(s.BacklogAge, other.BacklogAge), s.AddRate + other.AddRate, s.DispatchRate + other.DispatchRate}
+}
+
 // Quiet reports whether no task waits, and none came or went in the last 30 s.
 func (s Stats) Quiet() bool {
 	return s.Waiting() == 0 && s.AddRate == 0 && s.DispatchRate == 0

@@ -24,7 +24,15 @@ var queueTypes = map[policy.QueueType]enumspb.TaskQueueType{
 
 // ReadVersion implements scaler.Temporal.
 func (c *Client) ReadVersion(ctx context.Context, deploymentName, buildID string) (scaler.VersionReport, error) {
-	return c.describeVersion(ctx, deploymentName, buildID, true)
+	report, err := c.describeVersion(ctx, deploymentName, buildID, true)
+	if len(report.Queues) == 0 {
+		return report, err
+	}
+	old, err := c.isOld(ctx)
+	if old {
+		err = c.readOldStats(ctx, deploymentName, buildID, report)
+	}
+	return report, err
 }
 
 // describeVersion leaves statistics out where it can: a read fills Temporal's

@@ -75,11 +75,11 @@ func TestRoutingChangeCarriesTheConflictToken(t *testing.T) {
 }
 
 func TestOldServersAreRecognised(t *testing.T) {
-	for version, want := range map[string]bool{"1.29.1": false, "1.30.1": true, "": true} {
+	for version, want := range map[string]bool{"1.29.1": true, "1.30.1": false, "": false} {
 		c := recording(t, &workflowservice.GetSystemInfoRequest{}, &workflowservice.GetSystemInfoResponse{ServerVersion: version})
-		credits, err := c.CreditsUnpinnedBacklog(t.Context())
+		old, err := c.isOld(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, want, credits, version)
+		require.Equal(t, want, old, version)
 	}
 }
 

@@ -40,8 +40,8 @@ func (c *Client) serverVersion(ctx context.Context) (string, error) {
 	return text, nil
 }
 
-// CreditsUnpinnedBacklog implements scaler.Temporal.
-func (c *Client) CreditsUnpinnedBacklog(ctx context.Context) (bool, error) {
+// isOld reports whether the server is older than 1.30.
+func (c *Client) isOld(ctx context.Context) (bool, error) {
 	version, err := c.serverVersion(ctx)
-	return !strings.HasPrefix(version, "1.29.") && !strings.HasPrefix(version, "1.28."), err
+	return strings.HasPrefix(version, "1.29.") || strings.HasPrefix(version, "1.28."), err
 }

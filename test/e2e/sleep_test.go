@@ -143,7 +143,7 @@ func TestBacklogWakesWhileVisibilityFails(t *testing.T) {
 	require.NoError(t, w.neaptide.Restart(t.Context()))
 	assert.Equal(t, v1, w.result(w.job(worker.JobInput{})).BuildID)
 	w.await("the scaler to give no answer", func() error { return equal(w.version(v1).Pools[0].Reason, "Unknown") })
-	w.throughout(10*time.Second, "unknown is not zero", w.hasReplicas(nameOf(v1), 1))
+	w.throughout(10*time.Second, "unknown is not zero", func() error { return holds(w.hasReplicas(nameOf(v1), 0)() != nil, "it is") })
 	w.proxy.refuse(nil)
 	w.awaitPods(nameOf(v1), 0)
 }

@@ -118,9 +118,6 @@ func (c TemporalClient) CountOpenWorkflows(ctx context.Context, deploymentName, 
 	return c.CountPinnedWorkflows(ctx, deploymentName, buildID)
 }
 
-// CreditsUnpinnedBacklog implements scaler.Temporal.
-func (TemporalClient) CreditsUnpinnedBacklog(context.Context) (bool, error) { return true, nil }
-
 // ReadDeployment implements rollout.Temporal.
 func (c TemporalClient) ReadDeployment(ctx context.Context, name string) (rollout.Deployment, error) {
 	return read(ctx, c, "describe deployment", budget.DeploymentRead, name, func(d *Deployment) rollout.Deployment {
