@@ -25,6 +25,7 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 // fixture is a fake cluster with one rollout, whose build v1 is Current in a
@@ -38,6 +39,8 @@ type fixture struct {
 	rollout    *v1alpha1.WorkerRollout
 	readErr    error
 	writes     []string
+	// sampled is every version's status as the scaler has it.
+	sampled policy.Status
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "shop", Name: name} }
@@ -100,10 +103,14 @@ func (f *fixture) recordWrites() interceptor.Funcs {
 	}
 }
 
-func (f *fixture) Peek(request scaler.Request) scaler.Report { return scaler.Report{Request: request} }
+func (f *fixture) Peek(request scaler.Request) scaler.Report {
+	return scaler.Report{Request: request, Sample: policy.Sample{Version: policy.Version{Status: f.sampled}}}
+}
 
 func (f *fixture) ReadDeployment(context.Context, string) (Deployment, error) {
-	return Deployment{Exists: true, Routing: plan.Routing{Current: "v1"}, Versions: map[string]plan.Version{"v1": {Status: plan.Current}}}, f.readErr
+	return Deployment{Exists: true, Routing: plan.Routing{Current: "v1"}, Versions: map[string]plan.Version{
+		"v0": {Status: plan.Draining}, "v1": {Status: plan.Current},
+	}}, f.readErr
 }
 
 func (f *fixture) pass() *pass { return &pass{Reconciler: f.reconciler, rollout: f.rollout} }

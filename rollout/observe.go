@@ -7,6 +7,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 // observe completes the snapshot. A failed read about one build goes into its
@@ -33,6 +34,10 @@ func (p *pass) observe(ctx context.Context) error {
 		observed := plan.Build{ID: b.id, Version: version, Progress: b.progress}
 		for _, pool := range plan.WithLiveSettings(b.pools, livePools) {
 			observed.Pools = append(observed.Pools, p.observePool(b, pool))
+		}
+		// After a crash of Temporal, a deployment's summary of a version can say Draining for good. The scaler reads the version itself.
+		if report := b.objects[b.pools[0].Name].report; version.Status == plan.Draining && report != nil && report.Sample.Version.Status == policy.Drained {
+			observed.Version.Status = plan.Drained
 		}
 		p.snapshot.Builds = append(p.snapshot.Builds, observed)
 	}

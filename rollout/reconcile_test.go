@@ -12,6 +12,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 func nextBuild(r *v1alpha1.WorkerRollout) {
@@ -42,6 +43,16 @@ func TestDeletedDeploymentReturnsWithItsOwnTemplate(t *testing.T) {
 	f.restart()
 	f.reconcile(1)
 	require.Equal(t, "example.com/orders:v1", f.deployment("v1").Spec.Template.Spec.Containers[0].Image)
+}
+
+func TestAVersionsOwnWordThatItIsDrainedBeatsItsSummary(t *testing.T) {
+	f := newFixture(t)
+	f.edit(func(r *v1alpha1.WorkerRollout) { r.Spec.UnsafeBuildID = "v0" })
+	f.reconcile(2)
+	require.Equal(t, "Draining", f.rollout.Status.Versions[0].Status)
+	f.sampled = policy.Drained
+	f.reconcile(1)
+	require.Equal(t, "Drained", f.rollout.Status.Versions[0].Status)
 }
 
 func TestEditsNeverWriteReplicas(t *testing.T) {
