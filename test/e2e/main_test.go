@@ -101,7 +101,8 @@ func run(m *testing.M) (code int, err error) {
 	return code, nil
 }
 
-// oldServer is true for Temporal 1.29, which reports no failing workflow tasks and reactivates no version.
+// oldServer is true for Temporal 1.29. It reports no failing workflow tasks and reactivates
+// no version, and at its limit on versions it deletes none of a deployment that has a manager.
 func oldServer() bool { return programs.TemporalVersion() == "1.29" }
 
 func startSite(ctx context.Context, options cluster.Options) (_ *site, err error) {

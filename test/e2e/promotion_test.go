@@ -101,6 +101,9 @@ func TestOnlyTheGoodBuildIsPromotedAndKept(t *testing.T) {
 
 func TestTwelveBuildsPassTheVersionLimit(t *testing.T) {
 	w := newWorld(t, setup{ownServer: &cluster.TemporalOptions{Fast: true, MaxVersions: 5}})
+	if oldServer() {
+		w.write(image("v1"), deleteAtOnce)
+	}
 	var last string
 	for i := range 12 {
 		last = w.deploy(image(fmt.Sprint("v", i+1)))

@@ -172,7 +172,11 @@ func TestVersionThatTheServerDeletedWakesForItsWorkflows(t *testing.T) {
 	asleep := len(w.history.sizes(nameOf(v1)))
 
 	w.deploy(image("v3"))
-	w.write(image("v4"))
+	if oldServer() {
+		w.deleteVersion(v1)
+	} else {
+		w.write(image("v4"))
+	}
 	w.await("the server to delete v1, and v1 to wake", func() error {
 		sizes := w.history.sizes(nameOf(v1))
 		return holds(len(sizes) > asleep, "%v", sizes)

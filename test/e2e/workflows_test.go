@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	deploymentpb "go.temporal.io/api/deployment/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
@@ -87,6 +88,18 @@ func (w *world) setManager(identity string) {
 		_, err := w.temporal.WorkflowService().SetWorkerDeploymentManager(w.Context(), &workflowservice.SetWorkerDeploymentManagerRequest{
 			Namespace: w.namespace, DeploymentName: w.deploymentName(), Identity: "on-call",
 			NewManagerIdentity: &workflowservice.SetWorkerDeploymentManagerRequest_ManagerIdentity{ManagerIdentity: identity},
+		})
+		return err
+	})
+}
+
+// deleteVersion borrows the manager's identity.
+func (w *world) deleteVersion(build string) {
+	w.Helper()
+	w.await("Temporal to delete "+build, func() error {
+		_, err := w.temporal.WorkflowService().DeleteWorkerDeploymentVersion(w.Context(), &workflowservice.DeleteWorkerDeploymentVersionRequest{
+			Namespace: w.namespace, Identity: w.routing().manager,
+			DeploymentVersion: &deploymentpb.WorkerDeploymentVersion{DeploymentName: w.deploymentName(), BuildId: build},
 		})
 		return err
 	})
