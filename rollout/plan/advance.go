@@ -8,8 +8,13 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
-// kedaGrace is how long KEDA may take over a new ScaledObject before it is reported.
-const kedaGrace = 15 * time.Second
+const (
+	// kedaGrace is how long KEDA may take over a new ScaledObject before it is reported.
+	kedaGrace = 15 * time.Second
+	// minFit is how long all must be well before traffic moves. A worker that dies
+	// at its first poll stays listed, and its pod looks ready until the kubelet has noticed.
+	minFit = 2 * time.Second
+)
 
 // Needs lists the costly reads that a pass should add to its snapshot.
 type Needs struct {
@@ -102,6 +107,9 @@ func (p *planner) attempt(t *Build) {
 		return
 	}
 	p.report(Progressing, v.Cause)
+	if v.Reason != ReasonMovingTraffic {
+		a.FitSince = time.Time{}
+	}
 	if v.Reason == ReasonReadFailed {
 		a.WaitingSince, a.NotServingSince, a.BlindSince = before.WaitingSince, before.NotServingSince, cmp.Or(before.BlindSince, p.now)
 		if a.WarmingPercent = before.WarmingPercent; a.WarmingPercent > 0 {
@@ -176,7 +184,11 @@ func (p *planner) nextMove(t *Build) verdict {
 
 func (p *planner) moveTraffic(t *Build, percent int32) verdict {
 	p.capacity = p.podsFor(t, percent)
-	if v, waiting := p.awaitPods(t, p.capacity); waiting {
+	v, waiting := p.awaitPods(t, p.capacity)
+	if !waiting {
+		v, waiting = p.awaitFit(t, percent)
+	}
+	if waiting {
 		t.Progress.Attempt.WarmingPercent = percent
 		return v
 	}
@@ -191,6 +203,18 @@ func (p *planner) moveTraffic(t *Build, percent int32) verdict {
 	p.reserve(t, p.capacity)
 	t.Progress.Served = true
 	return verdict{Cause: cause(ReasonMovingTraffic, "Moving %d%% of new workflows to build %s", percent, t.ID)}
+}
+
+func (p *planner) awaitFit(t *Build, percent int32) (verdict, bool) {
+	a := &t.Progress.Attempt
+	a.FitSince = cmp.Or(a.FitSince, p.now)
+	at := p.observed(a.FitSince).Add(minFit)
+	if !p.now.Before(at) {
+		return verdict{}, false
+	}
+	p.recheckAt(at)
+	// The deadline runs on, or a build that keeps failing at this point would never stall.
+	return verdict{cause(ReasonMovingTraffic, "Build %s can serve, and gets %d%% of new workflows if that lasts for %s", t.ID, percent, minFit), ReasonPodsNotReady}, true
 }
 
 func (p *planner) fail(t *Build, failure Cause) {

@@ -37,8 +37,20 @@ func TestPromotionWaitsForALateQueueAndNamesIt(t *testing.T) {
 	require.LessOrEqual(t, w.plan.Recheck, 3*time.Second)
 
 	w.polled = []Queue{jobs, mail}
-	w.run(time.Second)
+	w.run(3 * time.Second)
 	require.Equal(t, "v2", w.Routing.Current)
+}
+
+// Its pod has long been ready, and the kubelet takes a moment to report its death.
+func TestSlowStarterThatDiesAtItsFirstPollIsNotPromoted(t *testing.T) {
+	w := newWorld(t)
+	w.polled = nil
+	w.deploy("v2")
+	w.polled = []Queue{jobs, mail}
+	w.run(2 * time.Second)
+	w.Builds[0].Pools[0].Pods[0] = Pod{Crashing: true}
+	w.run(time.Minute)
+	require.Empty(t, w.routes)
 }
 
 func TestOnlyLivePollersCount(t *testing.T) {
@@ -140,7 +152,7 @@ func TestPromotionWaitsForEveryPool(t *testing.T) {
 	w.requireReport(Progressing, ReasonUnassignedTaskQueue)
 
 	w.spec.IgnoredTaskQueues = []string{"stray"}
-	w.run(time.Second)
+	w.run(3 * time.Second)
 	require.Equal(t, "v2", w.Routing.Current)
 }
 

@@ -121,7 +121,7 @@ func explainPods(pool Pool, serving, required int32) verdict {
 func (p *planner) servingPods(pool Pool) []Pod {
 	var serving []Pod
 	for _, pod := range pool.Pods {
-		least := max(minReady, time.Duration(pool.PodReplacement.MinReadySeconds)*time.Second)
+		least := time.Duration(pool.PodReplacement.MinReadySeconds) * time.Second
 		if pod.Restarted {
 			least = max(least, minReadyAfterRestart)
 		}

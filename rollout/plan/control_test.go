@@ -52,7 +52,7 @@ func TestFullPromoteSkipsStepsAndGateButNotPollers(t *testing.T) {
 	w.control(v1alpha1.ControlPromoteFull, "v2")
 	require.Empty(t, w.routes)
 	w.polled = []Queue{jobs, mail}
-	w.run(time.Second)
+	w.run(3 * time.Second)
 	require.Equal(t, []Route{{BuildID: "v2"}}, w.routes)
 }
 

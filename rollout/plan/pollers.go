@@ -10,10 +10,7 @@ import (
 const (
 	// livePollerAge is the most that a live poller's time lags: one long poll, and slack.
 	livePollerAge = 90 * time.Second
-	// minReady keeps a build that polls once and dies from being promoted in
-	// between. Pod times are cut to seconds, so it means two to three.
-	minReady = 3 * time.Second
-	// minReadyAfterRestart does the same for a crash loop.
+	// minReadyAfterRestart keeps a build in a crash loop from being promoted between two crashes.
 	minReadyAfterRestart = 30 * time.Second
 	// clockSkew is how far Temporal's clock may be ahead of a node's.
 	clockSkew = 10 * time.Second

@@ -51,6 +51,8 @@ type Attempt struct {
 	NotServingSince time.Time `json:"notServingSince,omitzero"`
 	// BlindSince is set while reads fail. That time counts on neither clock above.
 	BlindSince time.Time `json:"blindSince,omitzero"`
+	// FitSince is set while nothing is in the way of the next move of traffic.
+	FitSince time.Time `json:"fitSince,omitzero"`
 	// WarmingPercent is the share of traffic for which pods are being added.
 	WarmingPercent int32 `json:"warmingPercent,omitempty"`
 

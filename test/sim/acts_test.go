@@ -60,7 +60,9 @@ func init() {
 		{"deploy", 10, func(r *run, _ event) { r.deploy(true) }},
 		{"deploy with a late queue", 3, func(r *run, _ event) { r.deploy(true, "--late=mail=25s") }},
 		{"deploy a build that fails", 2, func(r *run, e event) { r.deploy(true, nth(e, "--fail-gate", "--fail-percent=100")) }},
-		{"deploy a build that cannot serve", 4, func(r *run, e event) { r.deploy(false, nth(e, "--crash", "--no-poll", "--die-after-poll")) }},
+		{"deploy a build that cannot serve", 4, func(r *run, e event) {
+			r.deploy(false, nth(e, []string{"--crash"}, []string{"--no-poll"}, []string{"--die-after-poll"}, []string{"--die-after-poll", "--late=jobs=8s"})...)
+		}},
 		{"go back", 4, func(r *run, e event) { r.apply(nth(e, r.builds...)) }},
 		{"go back when a deletion is next due", 3, func(r *run, _ event) { r.goBackWhenDue = true }},
 		{"control", 5, func(r *run, e event) {
