@@ -159,8 +159,8 @@ func hpaChanged() predicate.Predicate {
 // collector removes its only sign, a finalizer, sooner than a pass can read it.
 func (r *Reconciler) noticeOrphaning() predicate.Predicate {
 	return predicate.NewPredicateFuncs(func(o client.Object) bool {
-		if o.GetDeletionTimestamp() != nil && controllerutil.ContainsFinalizer(o, metav1.FinalizerOrphanDependents) {
-			r.memories.of(o).orphaned.Store(true)
+		if rollout, ok := o.(*v1alpha1.WorkerRollout); ok && o.GetDeletionTimestamp() != nil && controllerutil.ContainsFinalizer(o, metav1.FinalizerOrphanDependents) {
+			r.memories.of(rollout).orphaned.Store(true)
 		}
 		return false
 	})

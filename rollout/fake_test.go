@@ -39,6 +39,8 @@ type fixture struct {
 	rollout    *v1alpha1.WorkerRollout
 	readErr    error
 	writes     []string
+	// vanished makes Temporal say that it does not know the deployment.
+	vanished bool
 	// sampled is every version's status as the scaler has it.
 	sampled policy.Status
 }
@@ -108,6 +110,9 @@ func (f *fixture) Peek(request scaler.Request) scaler.Report {
 }
 
 func (f *fixture) ReadDeployment(context.Context, string) (Deployment, error) {
+	if f.vanished {
+		return Deployment{}, nil
+	}
 	return Deployment{Exists: true, Routing: plan.Routing{Current: "v1"}, Versions: map[string]plan.Version{
 		"v0": {Status: plan.Draining}, "v1": {Status: plan.Current},
 	}}, f.readErr

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler"
 )
 
@@ -19,11 +20,13 @@ const observationGap = time.Minute
 // Losing it costs only time. Passes of one rollout never overlap, so only
 // the fields that events touch need protection.
 type memory struct {
-	uid      types.UID
-	identity string
+	uid               types.UID
+	temporalNamespace string
+	identity          string
 
 	observingSince, lastObserved time.Time
 	releaseFailingSince          time.Time
+	absentSince                  time.Time
 
 	orphaned      atomic.Bool
 	scaledObjects atomic.Pointer[[]string]
@@ -43,17 +46,17 @@ type memories struct {
 	byRollout map[types.NamespacedName]*memory
 }
 
-func (ms *memories) of(rollout client.Object) *memory {
+func (ms *memories) of(rollout *v1alpha1.WorkerRollout) *memory {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	key := client.ObjectKeyFromObject(rollout)
-	if m := ms.byRollout[key]; m != nil && m.uid == rollout.GetUID() {
+	if m := ms.byRollout[key]; m != nil && m.uid == rollout.UID {
 		return m
 	}
 	if ms.byRollout == nil {
 		ms.byRollout = map[types.NamespacedName]*memory{}
 	}
-	ms.byRollout[key] = &memory{uid: rollout.GetUID()}
+	ms.byRollout[key] = &memory{uid: rollout.UID, temporalNamespace: rollout.Spec.Temporal.Namespace}
 	return ms.byRollout[key]
 }
 
@@ -61,6 +64,18 @@ func (ms *memories) forget(rollout types.NamespacedName) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	delete(ms.byRollout, rollout)
+}
+
+// neighbours counts the rollouts in m's Temporal namespace, m among them.
+func (ms *memories) neighbours(m *memory) (n int) {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	for _, other := range ms.byRollout {
+		if other.temporalNamespace == m.temporalNamespace {
+			n++
+		}
+	}
+	return n
 }
 
 func (ms *memories) ownerOf(ref scaler.Ref) (types.NamespacedName, bool) {

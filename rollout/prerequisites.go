@@ -1,8 +1,10 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
 )
 
 func (p *pass) checkKEDA(context.Context) error {
@@ -45,8 +48,28 @@ func (p *pass) connect(ctx context.Context) (err error) {
 	if p.temporal, err = p.Dial(ctx, p.connection, p.rollout.Spec.Temporal.Namespace); err != nil {
 		return err
 	}
-	p.deployment, err = p.temporal.ReadDeployment(p.withPriority(ctx), p.rollout.DeploymentName())
-	return err
+	if p.deployment, err = p.temporal.ReadDeployment(p.withPriority(ctx), p.rollout.DeploymentName()); err != nil {
+		return err
+	}
+	return p.doubtAbsence()
+}
+
+// absencePatience is how long a deployment that had a Current build must stay unknown before that is believed.
+const absencePatience = 15 * time.Second
+
+// doubtAbsence keeps one wrong NotFound from making every build look drained. Temporal
+// deletes no deployment that has a Current version, so only another server, or lost data, makes it true.
+func (p *pass) doubtAbsence() error {
+	if p.deployment.Exists || p.findBuild(func(b *build) bool { return b.progress.IsCurrent }) == nil {
+		p.memory.absentSince = time.Time{}
+		return nil
+	}
+	p.memory.absentSince = cmp.Or(p.memory.absentSince, time.Now())
+	if time.Since(p.memory.absentSince) >= absencePatience {
+		return nil
+	}
+	return waitFor(plan.ReasonReadFailed, "Temporal at %s does not know worker deployment %q any more. If that lasts for %s, the build is rolled out afresh",
+		p.connection.Spec.Address, p.rollout.DeploymentName(), absencePatience)
 }
 
 func (p *pass) connectionOf(ctx context.Context, rollout *v1alpha1.WorkerRollout) (*v1alpha1.WorkerConnection, error) {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,9 @@ import (
 const (
 	// resync is how often a quiet rollout looks at Temporal, which has no watch.
 	resync = 30 * time.Second
+	// resyncSpacing stretches that where a Temporal namespace has over 100 rollouts, whose
+	// looks would otherwise take the whole budget. The scaler still notices a change of routing at once.
+	resyncSpacing = resync / 100
 	// retryObstacle is how often a pass that met an obstacle tries again.
 	retryObstacle = 5 * time.Second
 	passTimeout   = time.Minute
@@ -93,21 +97,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if statusErr := p.writeStatus(ctx, err); statusErr != nil {
 		return reconcile.Result{}, errors.Join(err, statusErr)
 	}
+	latest := max(resync, time.Duration(r.memories.neighbours(p.memory))*resyncSpacing)
 	if _, isObstacle := obstacleIn(err); isObstacle {
-		// It is in the status, and clears without our help.
-		recheck, err = min(orResync(recheck), retryObstacle), nil
-	}
-	if err != nil {
+		latest = retryObstacle // It is in the status, and clears without our help.
+	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: orResync(recheck)}, nil
-}
-
-func orResync(recheck time.Duration) time.Duration {
-	if recheck == 0 {
-		return resync
-	}
-	return min(recheck, resync)
+	return reconcile.Result{RequeueAfter: min(cmp.Or(recheck, latest), latest)}, nil
 }
 
 func (p *pass) run(ctx context.Context) (recheck time.Duration, err error) {

@@ -1,14 +1,19 @@
 package rollout
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/render"
@@ -53,6 +58,44 @@ func TestAVersionsOwnWordThatItIsDrainedBeatsItsSummary(t *testing.T) {
 	f.sampled = policy.Drained
 	f.reconcile(1)
 	require.Equal(t, "Drained", f.rollout.Status.Versions[0].Status)
+}
+
+func TestDeploymentWithACurrentBuildMustStayAwayToCountAsGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.reconcile(2)
+		for range 2 {
+			time.Sleep(time.Minute)
+			f.vanished, f.writes = true, nil
+			require.Equal(t, "ReadFailed", f.reconcile(1).Reason)
+			require.Len(t, f.writes, 1, "only the status")
+			f.vanished = false
+			require.Equal(t, "Live", f.reconcile(1).Reason)
+		}
+
+		f.vanished = true
+		f.reconcile(1)
+		time.Sleep(time.Minute)
+		require.Equal(t, "WaitingForPods", f.reconcile(1).Reason, "a server that has lost its data gets the build again")
+	})
+}
+
+func TestQuietRolloutsShareOnePaceOfReads(t *testing.T) {
+	f := newFixture(t)
+	f.reconcile(2)
+	pauseBeside := func(others int, temporalNamespace string) time.Duration {
+		for i := range others {
+			other := newRollout(fmt.Sprint(temporalNamespace, i))
+			other.Spec.Temporal.Namespace = temporalNamespace
+			f.reconciler.memories.of(other)
+		}
+		result, err := f.reconciler.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(f.rollout)})
+		require.NoError(t, err)
+		return result.RequeueAfter
+	}
+	require.Equal(t, 30*time.Second, pauseBeside(999, "elsewhere"))
+	require.Equal(t, 30*time.Second, pauseBeside(99, "default"))
+	require.Equal(t, 5*time.Minute, pauseBeside(999, "default"))
 }
 
 func TestEditsNeverWriteReplicas(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
@@ -28,7 +27,7 @@ func (c *Client) ReadVersion(ctx context.Context, deploymentName, buildID string
 	if len(report.Queues) == 0 {
 		return report, err
 	}
-	old, err := c.isOld(ctx)
+	old, err := c.olderThan(ctx, "1.30")
 	if old {
 		err = c.readOldStats(ctx, deploymentName, buildID, report)
 	}
@@ -38,13 +37,13 @@ func (c *Client) ReadVersion(ctx context.Context, deploymentName, buildID string
 // describeVersion leaves statistics out where it can: a read fills Temporal's
 // cache, which would then give the scaler's next read old figures.
 func (c *Client) describeVersion(ctx context.Context, deploymentName, buildID string, withStats bool) (scaler.VersionReport, error) {
-	response, err := c.api.DescribeWorkerDeploymentVersion(ctx, &workflowservice.DescribeWorkerDeploymentVersionRequest{
+	response, err := describe(ctx, c, c.api.DescribeWorkerDeploymentVersion, &workflowservice.DescribeWorkerDeploymentVersionRequest{
 		Namespace: c.namespace, DeploymentVersion: versionOf(deploymentName, buildID), ReportTaskQueueStats: withStats,
 	})
-	if is[*serviceerror.NotFound](err) {
-		return scaler.VersionReport{Status: policy.NotRegistered}, nil
-	} else if err != nil {
+	if err != nil {
 		return scaler.VersionReport{}, fmt.Errorf("describe build %q: %w", buildID, err)
+	} else if response == nil {
+		return scaler.VersionReport{Status: policy.NotRegistered}, nil
 	}
 	info := response.GetWorkerDeploymentVersionInfo()
 	report := scaler.VersionReport{

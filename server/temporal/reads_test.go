@@ -21,7 +21,7 @@ func recording(t *testing.T, request, response proto.Message) *Client {
 }
 
 func TestWhatTemporalDoesNotKnowIsNoError(t *testing.T) {
-	c := plainClient(t, failing(serviceerror.NewNotFound("unknown")))
+	c := forgetful(t, "1.31.0", 100)
 	version, err := c.ReadVersion(t.Context(), "orders", "v1")
 	require.NoError(t, err)
 	require.Equal(t, policy.NotRegistered, version.Status)
@@ -75,9 +75,9 @@ func TestRoutingChangeCarriesTheConflictToken(t *testing.T) {
 }
 
 func TestOldServersAreRecognised(t *testing.T) {
-	for version, want := range map[string]bool{"1.29.1": true, "1.30.1": false, "": false} {
+	for version, want := range map[string]bool{"1.29.1": true, "1.30.1": false, "1.100.0-151.5": false, "": false} {
 		c := recording(t, &workflowservice.GetSystemInfoRequest{}, &workflowservice.GetSystemInfoResponse{ServerVersion: version})
-		old, err := c.isOld(t.Context())
+		old, err := c.olderThan(t.Context(), "1.30")
 		require.NoError(t, err)
 		require.Equal(t, want, old, version)
 	}

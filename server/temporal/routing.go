@@ -18,13 +18,13 @@ import (
 
 var _ rollout.Temporal = (*Client)(nil)
 
-// describeDeployment returns an empty response for a deployment that Temporal does not know.
+// describeDeployment returns nil for a deployment that Temporal does not know.
 func (c *Client) describeDeployment(ctx context.Context, name string) (*workflowservice.DescribeWorkerDeploymentResponse, error) {
-	response, err := c.api.DescribeWorkerDeployment(ctx, &workflowservice.DescribeWorkerDeploymentRequest{Namespace: c.namespace, DeploymentName: name})
-	if err != nil && !is[*serviceerror.NotFound](err) {
+	response, err := describe(ctx, c, c.api.DescribeWorkerDeployment, &workflowservice.DescribeWorkerDeploymentRequest{Namespace: c.namespace, DeploymentName: name})
+	if err != nil {
 		return nil, fmt.Errorf("describe worker deployment %q: %w", name, err)
 	}
-	return cmp.Or(response, &workflowservice.DescribeWorkerDeploymentResponse{}), nil
+	return response, nil
 }
 
 // ReadDeployment implements rollout.Temporal.
@@ -88,8 +88,13 @@ func (c *Client) ReadService(ctx context.Context, deploymentName, currentBuildID
 	return service, err
 }
 
+// registeredQueues is for a build that the deployment has just listed. To take a
+// missing Current for one without queues would lift the check on its successor.
 func (c *Client) registeredQueues(ctx context.Context, deploymentName, buildID string) ([]plan.Queue, error) {
 	report, err := c.describeVersion(ctx, deploymentName, buildID, false)
+	if report.Status == policy.NotRegistered {
+		return nil, Errorf(Refused, "Temporal has no record of build %q, although its deployment lists it", buildID)
+	}
 	var queues []plan.Queue
 	for id := range maps.Keys(report.Queues) {
 		queues = append(queues, plan.Queue{Name: id.Name, Type: string(id.Type)})

@@ -3,11 +3,11 @@ package temporal
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
 	"go.temporal.io/api/workflowservice/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // versionCache holds what a server says of itself. An upgrade shows within its life.
@@ -40,8 +40,9 @@ func (c *Client) serverVersion(ctx context.Context) (string, error) {
 	return text, nil
 }
 
-// isOld reports whether the server is older than 1.30.
-func (c *Client) isOld(ctx context.Context) (bool, error) {
-	version, err := c.serverVersion(ctx)
-	return strings.HasPrefix(version, "1.29.") || strings.HasPrefix(version, "1.28."), err
+// olderThan takes a release such as 1.30. A server whose version cannot be parsed counts as new.
+func (c *Client) olderThan(ctx context.Context, release string) (bool, error) {
+	text, err := c.serverVersion(ctx)
+	parsed, parseErr := version.ParseGeneric(text)
+	return parseErr == nil && parsed.LessThan(version.MustParseGeneric(release)), err
 }

@@ -126,7 +126,7 @@ func (c *Client) outcomes(ctx context.Context, query string) (plan.Outcomes, err
 // stuckByBuild counts workflows whose tasks keep failing. One that has never
 // finished a task on a build has no version in visibility, so each is described.
 func (c *Client) stuckByBuild(ctx context.Context, deploymentName string, taskQueues []string) (map[string]int64, error) {
-	if old, err := c.isOld(ctx); err != nil || old {
+	if old, err := c.olderThan(ctx, "1.30"); err != nil || old {
 		return nil, err // It reports no problems.
 	}
 	list, err := c.api.ListWorkflowExecutions(ctx, &workflowservice.ListWorkflowExecutionsRequest{
