@@ -208,4 +208,14 @@ func (w *world) load(interval time.Duration, limit int, input func(n int) worker
 	return stop
 }
 
+// terminateWorkflows lets the test's versions drain. Until they do, a fast server checks each of them every second.
+func (w *world) terminateWorkflows() {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.Context()), 30*time.Second)
+	defer cancel()
+	open, _ := w.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: "ExecutionStatus = 'Running'"})
+	for _, info := range open.GetExecutions() {
+		_ = w.temporal.TerminateWorkflow(ctx, info.GetExecution().GetWorkflowId(), "", "the test is over") // It may just have ended.
+	}
+}
+
 func quickJob(int) worker.JobInput { return worker.JobInput{} }

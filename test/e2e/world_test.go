@@ -121,6 +121,9 @@ func (w *world) startTemporal(s setup) {
 	w.temporal, err = stack.TemporalClient(w.Context(), w.server, w.namespace)
 	require.NoError(w, err)
 	w.Cleanup(w.temporal.Close)
+	if s.ownServer == nil && s.server == nil {
+		w.Cleanup(w.terminateWorkflows)
+	}
 	if w.address = w.server.Address; s.proxy {
 		w.proxy = w.startProxy(nil)
 		w.address = w.proxy.address

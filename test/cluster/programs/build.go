@@ -9,10 +9,11 @@ import (
 	"strings"
 )
 
-// Without optimisation and debug data, a cold build takes about half as long.
 const (
-	compilerFlags = "all=-N -l -dwarf=false"
-	linkerFlags   = "-s -w"
+	// Without optimisation and debug data, a cold build takes about half as long.
+	quickFlags     = "all=-N -l -dwarf=false"
+	optimisedFlags = "all=-dwarf=false"
+	linkerFlags    = "-s -w"
 )
 
 // goSource says how to build a program.
@@ -22,6 +23,14 @@ type goSource struct {
 	pkg        string
 	versionVar string // A variable to set to the version of pkg's module.
 	edit       edit
+	optimised  bool
+}
+
+func (s goSource) compilerFlags() string {
+	if s.optimised {
+		return optimisedFlags
+	}
+	return quickFlags
 }
 
 // edit is a change to a command whose only source file is main.go. Zero means none.
@@ -40,7 +49,7 @@ func (f *Finder) goBuild(program Program) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	pin, err := module.pin(fmt.Sprint(source, compilerFlags, linkerFlags))
+	pin, err := module.pin(fmt.Sprint(source, source.compilerFlags(), linkerFlags))
 	if err != nil {
 		return entry{}, err
 	}
@@ -73,7 +82,7 @@ func (s goSource) build(ctx context.Context, module toolModule, executable strin
 	}
 
 	cmd := module.command(ctx, "build", "-v", "-buildvcs=false",
-		"-gcflags="+compilerFlags, "-ldflags="+ldflags, "-o", executable, target)
+		"-gcflags="+s.compilerFlags(), "-ldflags="+ldflags, "-o", executable, target)
 	// A killed build would leave gigabytes in the system's temporary folder.
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+scratch)
 	if err := run(cmd, output); err != nil {

@@ -66,7 +66,8 @@ func keda(name, command string, change edit) Program {
 // Temporal returns the Temporal server of a minor version, such as "1.29".
 // Whatever its source, it is run as "temporal server start-dev".
 func Temporal(version string) (Program, error) {
-	program := Program{name: "temporal", source: goSource{module: "temporal", pkg: "."}}
+	// Unoptimised, the server cannot keep up with the tests that share it.
+	program := Program{name: "temporal", source: goSource{module: "temporal", pkg: ".", optimised: true}}
 	switch version {
 	case defaultTemporal:
 		program.versions = regexp.MustCompile(`\(Server 1\.31\.`)
