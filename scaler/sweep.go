@@ -54,7 +54,9 @@ func (d *deployment) sweep(ctx context.Context) error {
 
 	var first, rest []view
 	for _, v := range views {
-		if v.readDue || v.awake || rerouted || s.unreadable(v) || (v.status.GetsTraffic() && s.showsWork(v)) {
+		if v.awaitsBulkRead() && !s.anyWork() {
+			continue
+		} else if v.readDue || v.awake || rerouted || s.unreadable(v) || (v.status.GetsTraffic() && s.showsWork(v)) {
 			first = append(first, v)
 		} else {
 			rest = append(rest, v)
@@ -66,13 +68,26 @@ func (d *deployment) sweep(ctx context.Context) error {
 }
 
 // readNewVersions gives new triggers their first answer without waiting for the next sweep.
+//
+// After a start all triggers are new, and their reads can take the budget for
+// minutes. So the versions that may get traffic go first. Their queues' sums then
+// say whether the others can wait, and those come back here until they have had their turn.
 func (d *deployment) readNewVersions(ctx context.Context) error {
-	views := d.views(func(v view) bool { return v.describedAt.IsZero() })
+	views := d.views(func(v view) bool { return v.unread })
 	s, err := d.beginSweep(ctx, views)
 	if err != nil {
 		return err
 	}
-	s.read(ctx, views, func(view) (budget.Priority, bool) { return budget.Routine, true })
+	old := slices.DeleteFunc(slices.Clone(views), func(v view) bool { return !v.awaitsBulkRead() })
+	s.read(ctx, slices.DeleteFunc(views, view.awaitsBulkRead), func(view) (budget.Priority, bool) { return budget.Routine, true })
+	priority := budget.Bulk
+	if s.anyWork() {
+		priority = budget.Urgent
+	}
+	s.read(ctx, old, func(view) (budget.Priority, bool) { return priority, true })
+	if ctx.Err() == nil && len(d.views(view.awaitsBulkRead)) > 0 {
+		signal(d.newVersion)
+	}
 	if d.routedAt == nil {
 		s.noteRouting() // Or the first sweep would take it for a change, and read every version again.
 	}
@@ -148,7 +163,7 @@ func (s *sweep) read(ctx context.Context, views []view, priorityOf func(view) (b
 func (s *sweep) readVersion(ctx context.Context, v view, priority budget.Priority) *versionRead {
 	var read versionRead
 	read.VersionReport, read.err = s.temporal.ReadVersion(budget.WithPriority(ctx, priority), s.key.name, v.buildID)
-	if priority == budget.Spare && (errors.Is(read.err, budget.ErrSpent) || ctx.Err() != nil) {
+	if priority.Optional() && (errors.Is(read.err, budget.ErrSpent) || ctx.Err() != nil) {
 		return nil
 	}
 	if read.err == nil && v.guessesTarget && !read.WasCurrent && read.Status != policy.NotRegistered && !read.Status.GetsTraffic() {
@@ -167,6 +182,8 @@ func (s *sweep) claim(read *versionRead) {
 func (s *sweep) publish(now time.Time, v *version, read *versionRead) {
 	fresh := policy.Reading{At: now, Expires: now.Add(2*s.options.Interval + 10*time.Second)}
 	switch {
+	case read == nil && v.describedAt.IsZero():
+		return
 	case read == nil:
 		// It has no pod that an old answer could take. So when the budget makes rounds slow, its answer lasts until the next.
 		fresh.Expires = fresh.Expires.Add(2 * now.Sub(s.began))

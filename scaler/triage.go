@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,7 +29,13 @@ type view struct {
 	readDue       bool
 	awake         bool
 	guessesTarget bool
+	// unread means that no read of the version has been made, not even one that failed.
+	unread bool
+	// retired means that its triggers rule it out as a target.
+	retired bool
 }
+
+func (v view) awaitsBulkRead() bool { return v.unread && v.retired }
 
 // views returns the matching versions, those read longest ago first.
 func (d *deployment) views(match func(view) bool) []view {
@@ -39,9 +46,11 @@ func (d *deployment) views(match func(view) bool) []view {
 		view := view{
 			version: v, buildID: v.buildID, status: v.sample.Version.Status, queues: v.sample.Queues,
 			describedAt: v.describedAt, readDue: v.readDue, awake: v.awake(),
+			unread: v.describedAt.IsZero() && v.sample.VersionRead.Err == nil, retired: true,
 		}
 		for _, w := range v.watches {
 			view.guessesTarget = view.guessesTarget || w.request.Trigger.RolloutTarget == policy.TargetAuto
+			view.retired = view.retired && w.request.Trigger.RolloutTarget == policy.TargetNever
 		}
 		if match(view) {
 			views = append(views, view)
@@ -54,7 +63,7 @@ func (d *deployment) views(match func(view) bool) []view {
 }
 
 func (s *sweep) firstPriority(v view) (budget.Priority, bool) {
-	if !v.awake && s.showsWork(v) {
+	if !v.awake && (s.showsWork(v) || v.awaitsBulkRead()) {
 		return budget.Urgent, true
 	}
 	return budget.Routine, true
@@ -80,6 +89,10 @@ func (s *sweep) sleeperPriority(v view) (budget.Priority, bool) {
 
 func (s *sweep) unreadable(v view) bool {
 	return slices.ContainsFunc(v.queues, func(q policy.Queue) bool { return s.queues[q.QueueID].err != nil })
+}
+
+func (s *sweep) anyWork() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.queues)), func(read queueRead) bool { return !read.Sum.Quiet() })
 }
 
 func (s *sweep) showsWork(v view) bool {

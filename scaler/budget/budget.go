@@ -48,9 +48,14 @@ const (
 	Routine Priority = iota
 	// Urgent calls serve a wake or a rollout, and pass waiting Routine calls.
 	Urgent
+	// Bulk calls come in floods. Only a few wait among the Routine ones, and the rest soon give up.
+	Bulk
 	// Spare calls are made only if they need not wait.
 	Spare
 )
+
+// Optional reports whether ErrSpent is an expected answer to a call of this priority.
+func (p Priority) Optional() bool { return p == Bulk || p == Spare }
 
 type priorityKey struct{}
 
@@ -70,6 +75,9 @@ var ErrSpent = errors.New("the call budget for this Temporal namespace is spent"
 
 const (
 	routineShare = 0.75
+	// bulkPlaces is how many Bulk calls wait among the Routine ones. The others wait bulkPatience for a place.
+	bulkPlaces   = 8
+	bulkPatience = time.Second
 	// When Temporal throttles a class its rate halves, down to minShare, and
 	// then climbs back to the full rate over recoveryTime.
 	minShare     = 1.0 / 16
@@ -112,6 +120,7 @@ func (b *Budget) Throttled(class Class) { b.buckets[class].backOff(time.Now()) }
 type bucket struct {
 	perSecond      float64
 	total, routine *rate.Limiter
+	bulk           chan struct{}
 
 	mu          sync.Mutex // guards the fields below
 	share       float64    // of perSecond, just after throttledAt
@@ -124,6 +133,7 @@ func newBucket(perSecond float64) *bucket {
 		perSecond: perSecond,
 		total:     rate.NewLimiter(rate.Limit(perSecond), burst),
 		routine:   rate.NewLimiter(rate.Limit(perSecond*routineShare), burst),
+		bulk:      make(chan struct{}, bulkPlaces),
 		share:     1,
 	}
 }
@@ -132,11 +142,28 @@ func (b *bucket) admit(ctx context.Context, priority Priority) bool {
 	switch priority {
 	case Urgent:
 		return b.total.Wait(ctx) == nil
+	case Bulk:
+		return b.admitBulk(ctx)
 	case Spare:
 		return b.total.Tokens() >= 1 && b.routine.Allow() && b.total.Allow()
 	default:
 		return b.routine.Wait(ctx) == nil && b.total.Wait(ctx) == nil
 	}
+}
+
+// admitBulk never refuses in less than bulkPatience, so its caller can try again at once.
+func (b *bucket) admitBulk(ctx context.Context) bool {
+	patience := time.After(bulkPatience)
+	select {
+	case b.bulk <- struct{}{}:
+		defer func() { <-b.bulk }()
+		if b.admit(ctx, Routine) {
+			return true
+		}
+		<-patience
+	case <-patience:
+	}
+	return false
 }
 
 func (b *bucket) backOff(now time.Time) {

@@ -42,6 +42,18 @@ func TestUrgentPassesWaitingRoutineCalls(t *testing.T) {
 	})
 }
 
+func TestFloodOfBulkCallsLeavesRoutineOnesAShortLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(DefaultLimits())
+		for range 500 {
+			go func() { _ = b.Wait(WithPriority(t.Context(), Bulk), DeploymentRead) }()
+		}
+		synctest.Wait()
+		require.Positive(t, admitted(t.Context(), b, DeploymentRead, Routine, time.Second))
+		time.Sleep(2 * time.Second)
+	})
+}
+
 func TestSpareCallsNeverWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, start := New(DefaultLimits()), time.Now()

@@ -47,7 +47,7 @@ func (i invoker) Invoke(ctx context.Context, fullMethod string, request, respons
 	}
 	for attempt := 0; ; attempt++ {
 		if err := c.budget.Wait(ctx, class); err != nil {
-			if budget.PriorityOf(ctx) != budget.Spare {
+			if !budget.PriorityOf(ctx).Optional() {
 				c.tell(method, class, BudgetSpent)
 			}
 			return &Error{Kind: BudgetSpent, Message: err.Error(), cause: err}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/neaptide-dev/neaptide/rollout"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/budget"
@@ -48,28 +50,15 @@ type fleet struct {
 func TestManyVersions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		before := heapBytes()
-		f := &fleet{World: model.NewWorld(1, model.DefaultTimings), t: t, calls: map[budget.Class]int{}, peak: map[budget.Class]int{}, wokenAt: map[string]time.Time{}}
-		for i := range *versions / 5 {
-			f.add(fmt.Sprint("team-", i))
-		}
-		f.run(model.DefaultTimings.DrainageCheck)
+		f := newFleet(t, *versions/5)
 		defer f.startNeaptide()()
-		began := time.Now()
-		for quiet := 0; quiet < 120; quiet++ {
-			if writes := f.run(time.Second); writes > 0 {
-				quiet = 0
-			}
-			require.Less(t, time.Since(began), time.Hour, "it does not come to rest")
-		}
-		settling := time.Since(began) - 2*time.Minute
+		settling := f.awaitRest(2 * time.Minute)
 
 		const rest = 5 * time.Minute
 		cpu := cpuTime(t)
 		require.Zero(t, f.run(rest), "writes at rest")
 		cpu = cpuTime(t) - cpu
-		for _, report := range f.process.scaler.Reports(func(scaler.Request) bool { return true }) {
-			require.NoError(t, report.Err, "every version has an answer")
-		}
+		require.True(t, f.allAnswered())
 		heap, wakes := heapBytes()-before, f.wakeSome(40)
 		t.Logf("%d versions: at rest after %s. Then %s of CPU in %s, and %.1f MiB of heap, both with the models. Peak resident %d MiB. Wake median %s, p95 %s. Peak calls in 10 s: %v",
 			*versions, settling, cpu.Round(time.Millisecond), rest, float64(heap)/(1<<20), usage(t).Maxrss>>10, wakes[len(wakes)/2], wakes[len(wakes)*95/100-1], f.peak)
@@ -80,6 +69,52 @@ func TestManyVersions(t *testing.T) {
 			require.LessOrEqual(t, float64(f.peak[class]), 10.25*limit+2, class)
 		}
 	})
+}
+
+// A new leader has 500 first reads to make, which take its budget for over half a minute.
+func TestColdStartServesWorkAndRolloutsFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFleet(t, 100)
+		stop := f.startNeaptide()
+		f.awaitRest(5 * time.Second)
+		stop()
+
+		waiting := map[string]string{"team-17": "", "team-58": "", "team-97": "v0", "team-98": "v2"}
+		for name, buildID := range waiting {
+			require.NoError(t, f.Temporal.Deployment(name+"/"+rolloutName).Start(&model.Workflow{Queue: name, BuildID: buildID}))
+		}
+		const deployed = "team-99"
+		model.Edit(f.API, person, model.Get[*v1alpha1.WorkerRollout](f.API, deployed, rolloutName), func(r *v1alpha1.WorkerRollout) { r.Spec.UnsafeBuildID = "v5" })
+		defer f.startNeaptide()()
+		f.run(20 * time.Second)
+		require.ElementsMatch(t, append(slices.Collect(maps.Keys(waiting)), deployed), slices.Collect(maps.Keys(f.wokenAt)))
+	})
+}
+
+func newFleet(t *testing.T, rollouts int) *fleet {
+	f := &fleet{World: model.NewWorld(1, model.DefaultTimings), t: t, calls: map[budget.Class]int{}, peak: map[budget.Class]int{}, wokenAt: map[string]time.Time{}}
+	for i := range rollouts {
+		f.add(fmt.Sprint("team-", i))
+	}
+	f.run(model.DefaultTimings.DrainageCheck)
+	return f
+}
+
+// awaitRest returns how long it took until every version had an answer, and the writes had ended for a span.
+func (f *fleet) awaitRest(span time.Duration) time.Duration {
+	began := time.Now()
+	for busyAt := began; time.Since(busyAt) < span; {
+		if f.run(time.Second) > 0 || !f.allAnswered() {
+			busyAt = time.Now()
+		}
+		require.Less(f.t, time.Since(began), time.Hour, "it does not come to rest")
+	}
+	return time.Since(began) - span
+}
+
+func (f *fleet) allAnswered() bool {
+	reports := f.process.scaler.Reports(func(scaler.Request) bool { return true })
+	return len(reports) == 5*len(f.names) && !slices.ContainsFunc(reports, func(r scaler.Report) bool { return r.Err != nil })
 }
 
 // add makes a rollout whose fifth build is Current, with four drained ones kept.
