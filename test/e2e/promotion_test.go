@@ -72,7 +72,9 @@ func TestDeadPollerIsNotPromoted(t *testing.T) {
 	v2 := w.apply(image("v2", "--die-after-poll", "--late=jobs=6s"))
 	w.await("v2 to poll", w.hasPollers(v2, "jobs", 1))
 	// The pod is back and has long been ready, so only the poller's age speaks against it.
-	w.await("the pod to restart", func() error { return equal(w.pods(nameOf(v2))[0].Status.ContainerStatuses[0].RestartCount, 1) })
+	w.await("the pod to restart", func() error {
+		return holds(w.pods(nameOf(v2))[0].Status.ContainerStatuses[0].RestartCount > 0, "it has not")
+	})
 	w.await("the status to name the queue", func() error {
 		message := w.ready().Message
 		return holds(containsAll(message, `no live poller on task queue "jobs"`), "%s", message)

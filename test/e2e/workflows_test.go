@@ -39,11 +39,15 @@ type routing struct {
 func (w *world) routing() (r routing) {
 	w.Helper()
 	var response *workflowservice.DescribeWorkerDeploymentResponse
+	var denials int
 	w.await("Temporal to describe the deployment", func() (err error) {
 		response, err = w.temporal.WorkflowService().DescribeWorkerDeployment(w.Context(),
 			&workflowservice.DescribeWorkerDeploymentRequest{Namespace: w.namespace, DeploymentName: w.deploymentName()})
+		// The old server also says so, for a moment, of a deployment that has just changed.
 		if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
-			return nil
+			if denials++; denials > 2 || !oldServer() {
+				return nil
+			}
 		}
 		return err
 	})
