@@ -62,6 +62,7 @@ func TestGoingBackWhileDeletionIsDue(t *testing.T) {
 	old, oldImage := w.deploy(image("v1")), image("v1")
 	live, liveImage := w.deploy(image("v2")), image("v2")
 
+	const duringDelete = "while its record is being deleted"
 	for moment, interrupt := range map[string]func(){
 		"as it falls due": func() { w.write(deleteAtOnce) },
 		"after its objects have gone": func() {
@@ -69,7 +70,7 @@ func TestGoingBackWhileDeletionIsDue(t *testing.T) {
 			w.write(deleteAtOnce)
 			w.await("the Deployment to go", func() error { return holds(w.deployment(nameOf(old)) == nil, "it is there") })
 		},
-		"while its record is being deleted": func() {
+		duringDelete: func() {
 			asked := make(chan struct{}, 100)
 			w.proxy.refuse(func(_ context.Context, method string) error {
 				if method == "DeleteWorkerDeploymentVersion" {
@@ -81,6 +82,9 @@ func TestGoingBackWhileDeletionIsDue(t *testing.T) {
 			w.await("the delete", func() error { return holds(len(asked) > 0, "none was sent") })
 		},
 	} {
+		if moment == duringDelete && oldServer() {
+			continue // It registers a deleted version again only once it has unloaded that version's queues.
+		}
 		t.Log("Going back", moment)
 		w.awaitPods(nameOf(old), 0)
 		w.await("the old build to drain", func() error { return equal(w.version(old).Status, "Drained") })
