@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -57,7 +56,7 @@ func (p *pass) writeStatus(ctx context.Context, passErr error) error {
 	conditions.setIf(phase == plan.Progressing, v1alpha1.ConditionReconciling, cause)
 	conditions.setIf(phase == plan.Stalled, v1alpha1.ConditionStalled, cause)
 
-	if equality.Semantic.DeepEqual(before.Status, *status) {
+	if same(&before.Status, status) {
 		return nil
 	}
 	if err := p.Client.Status().Patch(ctx, p.rollout, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {

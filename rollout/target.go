@@ -7,7 +7,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
@@ -20,16 +19,17 @@ func (p *pass) ensureTarget(ctx context.Context) error {
 	pools := p.rollout.Spec.ResolvedPools()
 	id := p.rollout.Spec.UnsafeBuildID
 	if id == "" {
-		id = render.BuildID(pools)
 		if seen := p.findBuild(func(b *build) bool { return sameTemplates(b.pools, pools) }); seen != nil {
 			id = seen.id
+		} else {
+			id = render.BuildID(pools)
 		}
 	}
 	old := p.findBuild(func(b *build) bool { return b.id == id })
 	if old != nil && len(old.pools) == 1 && len(pools) == 1 {
 		pools[0].Name = old.pools[0].Name // Naming a lone pool replaces no Deployment.
 	}
-	if old == nil || old != p.builds[0] || !equality.Semantic.DeepEqual(old.pools, pools) {
+	if old == nil || old != p.builds[0] || !same(old.pools, pools) {
 		target, err := p.writeTarget(ctx, old, &build{id: id, pools: pools})
 		if err != nil {
 			return fmt.Errorf("store the revision of build %s: %w", id, err)
@@ -41,7 +41,7 @@ func (p *pass) ensureTarget(ctx context.Context) error {
 
 func sameTemplates(a, b []v1alpha1.Pool) bool {
 	return slices.EqualFunc(a, b, func(x, y v1alpha1.Pool) bool {
-		return (len(a) == 1 || x.Name == y.Name) && equality.Semantic.DeepEqual(x.Template, y.Template)
+		return (len(a) == 1 || x.Name == y.Name) && same(&x.Template, &y.Template)
 	})
 }
 

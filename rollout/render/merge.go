@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -62,7 +63,9 @@ func (p Pool) Adopt(live *appsv1.Deployment) {
 }
 
 // Carries reports whether a Deployment's template has all that was asked for.
-func Carries(live, asked corev1.PodTemplateSpec) bool { return contains(decode(live), decode(asked)) }
+func Carries(live, asked corev1.PodTemplateSpec) bool {
+	return reflect.DeepEqual(live, asked) || contains(decode(live), decode(asked))
+}
 
 // TemplateChanged reports whether the live Deployment was last given another pod template.
 func TemplateChanged(live, desired *appsv1.Deployment) bool {
