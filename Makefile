@@ -70,9 +70,10 @@ programs:
 	go run ./test/cluster/cmd/prepare -tests
 
 # lint and generate also need golangci-lint and buf on PATH. .ci/run installs both.
+# The linter's cache holds absolute paths, so two checkouts must not share one.
 lint:
 	go vet -tags e2e ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE=$(BIN)/lint-cache golangci-lint run
 	cd proto && buf lint
 
 generate: $(BIN)/controller-gen

@@ -54,11 +54,11 @@ func (d *deployment) sweep(ctx context.Context) error {
 
 	var first, rest []view
 	for _, v := range views {
-		if v.awaitsBulkRead() && !s.anyWork() {
-			continue
-		} else if v.readDue || v.awake || rerouted || s.unreadable(v) || (v.status.GetsTraffic() && s.showsWork(v)) {
+		switch {
+		case v.awaitsBulkRead() && !s.anyWork(): // It is left to readNewVersions.
+		case v.readDue || v.awake || rerouted || s.unreadable(v) || (v.status.GetsTraffic() && s.showsWork(v)):
 			first = append(first, v)
-		} else {
+		default:
 			rest = append(rest, v)
 		}
 	}

@@ -14,8 +14,6 @@ import (
 )
 
 // The server has 7 tasks that are not pinned, and 2 that are pinned to the version.
-//
-//nolint:staticcheck // The enhanced mode's fields are deprecated.
 func TestOldServerGivesAVersionOnlyItsOwnBacklog(t *testing.T) {
 	const workflow = enumspb.TASK_QUEUE_TYPE_WORKFLOW
 	backlog := func(n int64) *taskqueuepb.TaskQueueVersionInfo {
