@@ -40,6 +40,8 @@ type deployment struct {
 	mu       sync.Mutex // guards the fields below, and every version and watch
 	versions map[string]*version
 	failing  map[string]bool // by loop
+	// leaveLine ends the latest round of the worker loop. It is nil if that round is urgent.
+	leaveLine context.CancelFunc
 }
 
 func newDeployment(key deploymentKey, options Options) *deployment {
@@ -73,6 +75,7 @@ func (d *deployment) backlogLoop(ctx context.Context) {
 			d.round(ctx, "backlogs", d.sweep)
 			next.Reset(d.options.Interval)
 		}
+		d.hurryWorkers()
 		signal(d.backlogsRead)
 	}
 }
@@ -83,7 +86,7 @@ func (d *deployment) workerLoop(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-d.backlogsRead:
-			d.round(ctx, "workers", d.readWorkers)
+			d.workerRound(ctx)
 		}
 	}
 }
@@ -91,12 +94,14 @@ func (d *deployment) workerLoop(ctx context.Context) {
 // round runs read, and logs when that starts or stops failing.
 func (d *deployment) round(ctx context.Context, what string, read func(context.Context) error) {
 	err := read(ctx)
+	if ctx.Err() != nil {
+		return
+	}
 	d.mu.Lock()
 	was := d.failing[what]
 	d.failing[what] = err != nil
 	d.mu.Unlock()
 	switch {
-	case ctx.Err() != nil:
 	case err != nil && !was:
 		d.log.Warn("Cannot read "+what+" from Temporal", "error", err)
 	case err == nil && was:

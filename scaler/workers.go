@@ -3,6 +3,7 @@ package scaler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -18,20 +19,53 @@ const (
 	workerMemory = 8 * time.Minute
 )
 
+// workerRound is urgent if a wake may wait for it, and otherwise gives way once one does.
+func (d *deployment) workerRound(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	d.mu.Lock()
+	d.leaveLine = cancel
+	if d.wakeAwaitsWorkers() {
+		ctx, d.leaveLine = budget.WithPriority(ctx, budget.Urgent), nil
+	}
+	d.mu.Unlock()
+	d.round(ctx, "workers", d.readWorkers)
+}
+
+// hurryWorkers ends a routine round that holds up a wake, so that an urgent one can follow.
+func (d *deployment) hurryWorkers() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.leaveLine != nil && d.wakeAwaitsWorkers() {
+		d.leaveLine()
+	}
+}
+
+// wakeAwaitsWorkers reports whether a version with work has yet to get the list
+// of workers that its first answer needs. It runs under the mutex.
+func (d *deployment) wakeAwaitsWorkers() bool {
+	for _, v := range d.versions {
+		read := v.sample.WorkersRead
+		if read.At.IsZero() && read.Err == nil && slices.ContainsFunc(v.sample.Queues, func(q policy.Queue) bool { return !q.Quiet() }) {
+			return true
+		}
+	}
+	return false
+}
+
+// gaveWay tells a round that was ended on purpose from one that failed or timed out.
+func gaveWay(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
+
 // readWorkers reads heartbeats and open workflows, for the versions whose answers depend on them.
 func (d *deployment) readWorkers(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
 	defer cancel()
-	priority := budget.Routine
 	unsettled := d.selectVersions(func(_ time.Time, v *version) bool {
-		if v.sample.WorkersRead.At.IsZero() && slices.ContainsFunc(v.sample.Queues, func(q policy.Queue) bool { return !q.Quiet() }) {
-			priority = budget.Urgent // The first answer waits for this read, and it may be a wake.
-		}
 		return !v.describedAt.IsZero() && v.sample.Version.Status != policy.NotRegistered && !v.sample.Settled()
 	})
 	var err error
 	if len(unsettled) > 0 {
-		err = d.readHeartbeats(budget.WithPriority(ctx, priority))
+		err = d.readHeartbeats(ctx)
 	}
 	for _, v := range d.selectVersions(d.countDue) {
 		err = cmp.Or(d.countOpenWorkflows(ctx, v), err)
@@ -46,6 +80,9 @@ func (d *deployment) readHeartbeats(ctx context.Context) error {
 	temporal, err := d.dial(ctx)
 	if err == nil {
 		heartbeats, err = temporal.ListHeartbeats(ctx, d.key.name)
+	}
+	if gaveWay(ctx) {
+		return err
 	}
 	d.update(versions, func(now time.Time, v *version) {
 		if err != nil {
@@ -138,6 +175,9 @@ func (d *deployment) countOpenWorkflows(ctx context.Context, v *version) error {
 	temporal, err := d.dial(ctx)
 	if err == nil {
 		open, err = count(temporal, ctx, d.key.name, v.buildID)
+	}
+	if gaveWay(ctx) {
+		return err
 	}
 	d.update([]*version{v}, func(now time.Time, v *version) {
 		if err != nil {

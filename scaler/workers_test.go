@@ -1,11 +1,13 @@
 package scaler
 
 import (
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/scaler/budget"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
@@ -68,5 +70,23 @@ func TestBacklogWakesWhileVisibilityFails(t *testing.T) {
 		w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 11} })
 		w.poll(interval + time.Second)
 		require.EqualValues(t, 3, w.pods("v1"))
+	})
+}
+
+// After a start, every deployment is in line for its first list of workers.
+func TestWorkThatTurnsUpLeavesTheLineForWorkers(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for range 100 {
+			go func() { _ = w.budget.Wait(t.Context(), budget.Visibility) }()
+		}
+		w.poll(2 * time.Second)
+		w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 1} })
+		answers := w.poll(interval + time.Second)
+		for _, a := range answers {
+			require.True(t, a.Err == nil || errors.Is(a.Err, policy.ErrPending), "leaving the line is no failure: %v", a.Err)
+		}
+		last := answers[len(answers)-1]
+		require.NoError(t, last.Err)
+		require.EqualValues(t, 1, last.Decision.Pods)
 	})
 }
