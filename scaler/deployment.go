@@ -63,21 +63,33 @@ func (d *deployment) start(ctx context.Context, loops *sync.WaitGroup) {
 // statistics for 5 s from the read that computed them, so a fixed 5 s tick would
 // often arrive just too early, and get figures that are 5 s old.
 func (d *deployment) backlogLoop(ctx context.Context) {
-	next := time.NewTimer(d.options.Interval)
-	defer next.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-d.newVersion:
+	sweepAt := time.Now().Add(d.options.Interval)
+	for ctx.Err() == nil {
+		if d.awaitNewVersion(ctx, sweepAt) {
 			d.round(ctx, "backlogs", d.readNewVersions)
-		case <-next.C:
+		} else if ctx.Err() == nil {
 			d.round(ctx, "backlogs", d.sweep)
-			next.Reset(d.options.Interval)
+			sweepAt = time.Now().Add(d.options.Interval)
 		}
 		d.hurryWorkers()
 		signal(d.backlogsRead)
 	}
+}
+
+// awaitNewVersion reports whether one came before the sweep was due. A due sweep goes
+// first: new versions can wait for the budget for minutes, and only a sweep sees their work.
+func (d *deployment) awaitNewVersion(ctx context.Context, sweepAt time.Time) bool {
+	wait := time.Until(sweepAt)
+	if wait <= 0 {
+		return false
+	}
+	select {
+	case <-d.newVersion:
+		return true
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+	return false
 }
 
 func (d *deployment) workerLoop(ctx context.Context) {
