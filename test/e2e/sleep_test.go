@@ -98,7 +98,7 @@ func TestWaitingWorkflowStaysAsleepAndAnswersAQuery(t *testing.T) {
 	asleep := w.history.sizes(nameOf(v1))
 	w.await("heartbeats and pollers to expire", func() error {
 		workers, err := w.temporal.WorkflowService().ListWorkers(t.Context(), &workflowservice.ListWorkersRequest{Namespace: w.namespace})
-		return errors.Join(err, equal(len(workers.GetWorkers()), 0), holds(w.hasPollers(v1, "jobs", 1)() != nil, "pollers are listed"))
+		return errors.Join(err, equal(len(workers.GetWorkers()), 0), w.hasNoPollers(v1, "jobs"))
 	})
 	require.NoError(t, w.neaptide.Restart(t.Context()))
 	w.awaitScalerReason(nameOf(v1), "Idle")

@@ -112,17 +112,30 @@ func (w *world) deleteVersion(build string) {
 // hasPollers checks how many pollers of a build Temporal lists for activities, dead or alive.
 func (w *world) hasPollers(build, taskQueue string, least int) func() error {
 	return func() error {
-		response, err := w.temporal.WorkflowService().DescribeTaskQueue(w.Context(), &workflowservice.DescribeTaskQueueRequest{
-			Namespace: w.namespace, TaskQueue: &taskqueuepb.TaskQueue{Name: taskQueue}, TaskQueueType: enumspb.TASK_QUEUE_TYPE_ACTIVITY,
-		})
-		n := 0
-		for _, p := range response.GetPollers() {
-			if p.GetDeploymentOptions().GetBuildId() == build {
-				n++
-			}
-		}
+		n, err := w.countPollers(build, taskQueue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
 		return errors.Join(err, holds(n >= least, "%s has %d pollers on %s", build, n, taskQueue))
 	}
+}
+
+// hasNoPollers checks every type of task, since each has its own last poll and so expires by itself.
+func (w *world) hasNoPollers(build, taskQueue string) (err error) {
+	for _, kind := range []enumspb.TaskQueueType{enumspb.TASK_QUEUE_TYPE_WORKFLOW, enumspb.TASK_QUEUE_TYPE_ACTIVITY, enumspb.TASK_QUEUE_TYPE_NEXUS} {
+		n, countErr := w.countPollers(build, taskQueue, kind)
+		err = errors.Join(err, countErr, holds(n == 0, "%s has %d %s pollers on %s", build, n, kind, taskQueue))
+	}
+	return err
+}
+
+func (w *world) countPollers(build, taskQueue string, kind enumspb.TaskQueueType) (n int, err error) {
+	response, err := w.temporal.WorkflowService().DescribeTaskQueue(w.Context(), &workflowservice.DescribeTaskQueueRequest{
+		Namespace: w.namespace, TaskQueue: &taskqueuepb.TaskQueue{Name: taskQueue}, TaskQueueType: kind,
+	})
+	for _, p := range response.GetPollers() {
+		if p.GetDeploymentOptions().GetBuildId() == build {
+			n++
+		}
+	}
+	return n, err
 }
 
 func (w *world) startOn(taskQueue, workflow string, args ...any) workflowRun {
