@@ -34,7 +34,8 @@ type Options struct {
 	MaxWatches int
 	Log        *slog.Logger
 	// OnChange, if set, is called when a trigger's decision, its version's
-	// status or the set of its busy workers changes. It must not block.
+	// status or the set of its busy workers changes. A first decision that a
+	// drained version sleeps is no change. It must not block.
 	OnChange func(Report)
 	// OnWake, if set, hears how long the oldest task had waited when it woke a version.
 	OnWake func(waited time.Duration)

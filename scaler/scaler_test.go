@@ -100,3 +100,24 @@ func TestConnectionsOfOneNameAreNotSharedAcrossNamespaces(t *testing.T) {
 		w.set(func() { require.Equal(t, map[string]bool{"shop": true, "bank": true}, w.dialed) })
 	})
 }
+
+// Each change costs the rollout loop a read, and a start brings a first answer for every old build.
+func TestSleepOfADrainedVersionIsNoNewsButItsWakeIs(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.status = map[string]policy.Status{"v1": policy.Drained}
+		w.poll(time.Minute)
+		require.Zero(t, w.pods("v1"))
+		w.set(func() {
+			require.Empty(t, w.changes)
+			w.stats["v1"] = policy.Stats{Backlog: 1}
+		})
+		w.poll(2 * interval)
+		w.set(func() { w.stats["v1"] = policy.Stats{} })
+		w.poll(time.Minute)
+		w.set(func() {
+			require.NotEmpty(t, w.changes)
+			require.EqualValues(t, 1, w.changes[0].Decision.Pods)
+			require.Equal(t, policy.ReasonIdle, w.changes[len(w.changes)-1].Decision.Reason)
+		})
+	})
+}

@@ -30,6 +30,8 @@ type watch struct {
 	history policy.History
 	latest  Report
 	told    outcome
+	// answered is set once a sample has led to a decision.
+	answered bool
 }
 
 // outcome is the part of a report whose changes Options.OnChange hears of.
@@ -73,6 +75,11 @@ func (w *watch) update(now time.Time) bool {
 			waited = max(waited, q.BacklogAge)
 		}
 		onWake(waited)
+	}
+	if r.Err == nil && !w.answered {
+		w.answered = true
+		// After a start, every old build says this.
+		return w.told != outcome{reason: policy.ReasonIdle, status: policy.Drained}
 	}
 	return w.told != before
 }
