@@ -25,7 +25,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.StringVar(&o.dir, "dir", "", "folder for the logs and raw data; the default is a new temporary one, which is kept")
 	flags.StringVar(&o.plot, "plot", "", "file for the plot of the square wave; the default is square.svg in -dir")
 	flags.IntVar(&o.wakeVersions, "wake-versions", 12, "versions that each contender wakes")
-	flags.IntVar(&o.wakeRounds, "wake-rounds", 3, "wakes of each version; one takes about 3 minutes")
+	flags.IntVar(&o.wakeRounds, "wake-rounds", 2, "wakes of each version; one takes about 3 minutes")
 	flags.IntVar(&o.burstRounds, "burst-rounds", 3, "bursts for each contender")
 	flags.BoolVar(&o.quick, "quick", false, "check the benchmark itself on short timings; its figures then mean nothing")
 	_ = flags.Parse(args) // It exits on an error.

@@ -19,7 +19,7 @@ func (b *bench) squareLoad() load {
 func (b *bench) square(ctx context.Context, turn func() error) ([]row, error) {
 	l := b.squareLoad()
 	fleets := b.newFleets("square", 1, &packing{
-		stopTimeout: 2 * l.jobDuration, scaleDownWindow: 0, slotUtilization: 100, backlogAge: 3 * time.Second,
+		stopTimeout: 2 * l.jobDuration, scaleDownWindow: 15 * time.Second, slotUtilization: 90, backlogAge: 3 * time.Second,
 	})
 	if err := launch(ctx, fleets); err != nil {
 		return nil, err
