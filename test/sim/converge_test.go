@@ -17,6 +17,9 @@ import (
 // convergenceTime allows for the longest jobs in turn, a progress deadline, drainage and the life of a poller.
 const convergenceTime = 45 * time.Minute
 
+// statusLag is how far the status may be behind: one pass at rest.
+const statusLag = 35 * time.Second
+
 // converge ends the faults. All work must then be done, and all that is old be gone, and after that nothing written.
 func (r *run) converge() {
 	for slices.ContainsFunc([]fault{neaptideDown, temporalDown, clusterDown, kedaDown, twoLeaders, staleCache, eventsLost, unreachable, throttling, visibilityDown}, r.during) {
@@ -25,22 +28,34 @@ func (r *run) converge() {
 	r.note("HEALED")
 	r.healed, r.goBackWhenDue = true, false
 	clear(r.writeFaults)
-	r.await(convergenceTime, func() error {
-		if time.Now().Unix()%20 == 0 {
-			r.tend()
-		}
-		return r.atRest()
-	})
-
-	// The status may be a pass behind.
-	for range 35 {
-		r.step()
+	if justWorked := r.settle(); justWorked && r.atRest() != nil {
+		r.settle() // The status had not shown the last work yet.
 	}
 	for end, writes := time.Now().Add(65*time.Second), r.writes+r.told; time.Now().Before(end); r.step() {
 		r.require(10, r.writes+r.told == writes, "Neaptide writes at rest")
 	}
 	err := r.atRest()
 	r.require(10, err == nil, "it did not stay at rest: %v", err)
+}
+
+// settle waits for rest, and then for the status to catch up. It reports whether
+// work may have ended so shortly before that the status could not show it.
+func (r *run) settle() (justWorked bool) {
+	workedAt := time.Now()
+	r.await(convergenceTime, func() error {
+		if len(r.temporal.Workflows) > 0 {
+			workedAt = time.Now()
+		}
+		if time.Now().Unix()%20 == 0 {
+			r.tend()
+		}
+		return r.atRest()
+	})
+	justWorked = time.Since(workedAt) < statusLag
+	for end := time.Now().Add(statusLag); time.Now().Before(end); {
+		r.step()
+	}
+	return justWorked
 }
 
 func (r *run) await(limit time.Duration, check func() error) {
