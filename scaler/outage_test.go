@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 func TestFailingVisibilityIsNoSignThatAWorkerDied(t *testing.T) {
@@ -31,6 +33,46 @@ func TestWorkersGetTimeToReportAfterALongOutage(t *testing.T) {
 				requireNeverZero(t, w.poll(time.Minute))
 				w.poll(3 * time.Minute)
 				require.Zero(t, w.pods("v1"), "a worker that stays silent is dead after all")
+			})
+		})
+	}
+}
+
+func TestClockThatIsAheadCannotDateAHeartbeatAfterATask(t *testing.T) {
+	for _, skew := range []time.Duration{40 * time.Second, time.Hour} {
+		t.Run(skew.String(), func(t *testing.T) {
+			inWorld(t, func(t *testing.T, w *world) {
+				w.worker(skew, -time.Hour) // Heartbeats come at 30 s, 90 s and so on.
+				w.poll(80 * time.Second)
+				w.set(func() { w.visibilityErr = errDown })
+				w.poll(11 * time.Second)
+				w.set(func() { w.stats["v1"] = policy.Stats{AddRate: 0.03, DispatchRate: 0.03} })
+				w.poll(30 * time.Second)
+				w.set(func() { clear(w.stats) })
+				w.poll(10 * time.Second)
+				w.set(func() { w.visibilityErr = nil })
+				requireNeverZero(t, w.poll(18*time.Second))
+				w.poll(10 * time.Second)
+				require.Zero(t, w.pods("v1"))
+			})
+		})
+	}
+}
+
+func TestClockThatIsBehindCannotMakeANewHeartbeatLookDead(t *testing.T) {
+	for _, skew := range []time.Duration{-3 * time.Minute, -time.Hour} {
+		t.Run(skew.String(), func(t *testing.T) {
+			inWorld(t, func(t *testing.T, w *world) {
+				w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 1} })
+				w.worker(skew, time.Hour)
+				w.poll(time.Minute)
+				w.set(func() { clear(w.stats) })
+				w.poll(time.Minute)
+				w.set(func() { w.visibilityErr = errDown })
+				w.poll(10 * time.Minute)
+				w.set(func() { w.visibilityErr = nil })
+				requireNeverZero(t, w.poll(3*time.Minute))
+				require.EqualValues(t, 1, w.pods("v1"))
 			})
 		})
 	}

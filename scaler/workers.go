@@ -135,16 +135,12 @@ func (v *version) workerOf(now time.Time, h Heartbeat, known policy.Worker) poli
 	if seen && last.HeartbeatAt.Equal(h.HeartbeatAt) && last.Stopped == h.Stopped {
 		return known
 	}
-	earliest, latest := v.sample.WorkersRead.At, now
-	if earliest.IsZero() {
-		latest = v.sample.WatchedSince
-	}
 	w := h.Worker
-	if w.HeartbeatAt.Before(earliest) {
-		w.HeartbeatAt = earliest
-	} else if w.HeartbeatAt.After(latest) {
+	if lastList := v.sample.WorkersRead.At; !lastList.IsZero() {
+		w = w.ArrivedBetween(lastList, now)
+	} else if w.HeartbeatAt.After(v.sample.WatchedSince) {
 		// A first list can come long after our start. Dating its heartbeats back must not make them look dead.
-		w.HeartbeatAt, w.ResumedAt = latest, now
+		w.HeartbeatAt, w.ResumedAt = v.sample.WatchedSince, now
 	}
 	w.StartedAt = w.HeartbeatAt.Add(h.StartedAt.Sub(h.HeartbeatAt))
 	w.LastWorked = known.LastWorked

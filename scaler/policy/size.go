@@ -59,7 +59,7 @@ func (e evidence) clearingInTime(q Queue) bool {
 func (e evidence) hasIdleWorker(q Queue) bool {
 	queuedAt := e.sample.VersionRead.At.Add(-q.BacklogAge)
 	return e.anyWorker(func(w Worker) bool {
-		return w.TaskQueue == q.Name && w.Interval > 0 && w.slots(q.Type).Used == 0 && w.HeartbeatAt.After(queuedAt)
+		return w.TaskQueue == q.Name && w.Interval > 0 && w.slots(q.Type).Used == 0 && w.heardAfter(queuedAt)
 	})
 }
 

@@ -11,6 +11,8 @@ const (
 	maxHeartbeatInterval = time.Minute
 	// heartbeatSlack covers delivery and the time between two reads.
 	heartbeatSlack = 15 * time.Second
+	// dispatchMargin is the least by which a queue's LastDispatch lies after the task itself.
+	dispatchMargin = 5 * time.Second
 	// livePollerAge is the most that a live poller's time lags: one long poll, and slack.
 	livePollerAge = 90 * time.Second
 )
@@ -26,6 +28,8 @@ type Worker struct {
 
 	StartedAt   time.Time
 	HeartbeatAt time.Time
+	// doubt is how much older than HeartbeatAt the heartbeat must be taken to be, as a sign of idleness.
+	doubt time.Duration
 	// Interval is the time since the heartbeat before. It is zero in the first
 	// one, which is sent before the worker takes any task.
 	Interval time.Duration
@@ -45,6 +49,21 @@ type Slots struct {
 	Total int64
 }
 
+// ArrivedBetween dates a heartbeat that one list lacked and the next one held.
+// The worker's clock may be wrong either way, so the heartbeat counts as late
+// for whether the worker lives, and as early for whether it is idle.
+func (w Worker) ArrivedBetween(lastList, now time.Time) Worker {
+	w.HeartbeatAt = later(w.HeartbeatAt, later(lastList, now.Add(-w.interval())))
+	if w.HeartbeatAt.After(now) {
+		w.HeartbeatAt = now
+	}
+	w.doubt = max(w.HeartbeatAt.Sub(lastList)-dispatchMargin, 0)
+	return w
+}
+
+// heardAfter reports whether the latest heartbeat is known to be newer than t.
+func (w Worker) heardAfter(t time.Time) bool { return w.HeartbeatAt.Add(-w.doubt).After(t) }
+
 // Busy reports whether the worker was running a task at its latest heartbeat.
 func (w Worker) Busy() bool {
 	return w.Workflow.Used+w.Activity.Used+w.Nexus.Used+w.LocalActivity.Used > 0
@@ -57,11 +76,15 @@ func (w Worker) Alive(now time.Time) bool {
 }
 
 func (w Worker) presumedDeadAt() time.Time {
-	interval := w.Interval
-	if interval <= 0 || interval > maxHeartbeatInterval {
-		interval = maxHeartbeatInterval
+	return later(w.HeartbeatAt.Add(2*w.interval()), w.ResumedAt.Add(maxHeartbeatInterval)).Add(heartbeatSlack)
+}
+
+// interval is the time until the next heartbeat is due.
+func (w Worker) interval() time.Duration {
+	if w.Interval <= 0 {
+		return maxHeartbeatInterval
 	}
-	return later(w.HeartbeatAt.Add(2*interval), w.ResumedAt.Add(maxHeartbeatInterval)).Add(heartbeatSlack)
+	return min(w.Interval, maxHeartbeatInterval)
 }
 
 func (w Worker) slots(t QueueType) Slots {
@@ -106,7 +129,7 @@ func (p pod) busy() bool { return slices.ContainsFunc(p, Worker.Busy) }
 
 // unheardSince reports whether the pod may have taken a task at t that its heartbeats do not show yet.
 func (p pod) unheardSince(t time.Time) bool {
-	return slices.ContainsFunc(p, func(w Worker) bool { return !w.HeartbeatAt.After(t) })
+	return slices.ContainsFunc(p, func(w Worker) bool { return !w.heardAfter(t) })
 }
 
 // justStarted reports whether the pod has sent only the heartbeat that precedes its first task.
