@@ -77,3 +77,19 @@ func TestClockThatIsBehindCannotMakeANewHeartbeatLookDead(t *testing.T) {
 		})
 	}
 }
+
+// Its pods may still be there, and no queue's sum speaks for it.
+func TestVersionWithoutQueuesIsUnknownWithinOneRoundOfAnOutage(t *testing.T) {
+	for _, before := range []time.Duration{20 * time.Second, 25 * time.Second, 30 * time.Second} {
+		t.Run(before.String(), func(t *testing.T) {
+			inWorld(t, func(t *testing.T, w *world) {
+				w.status["v1"] = policy.NotRegistered
+				w.poll(before)
+				require.Zero(t, w.pods("v1"))
+				w.set(func() { w.err = errDown })
+				w.poll(interval + time.Second)
+				require.ErrorIs(t, w.scaler.Decide(t.Context(), request("v1")).Err, errDown)
+			})
+		})
+	}
+}

@@ -13,7 +13,7 @@ import (
 const (
 	// slowSweep is how often a sleeping version is read although no sum points to it.
 	slowSweep = time.Minute
-	// queuelessSweep is the same for a version that has no queue whose sum could.
+	// queuelessSweep is how often a version without queues is read although no budget is spare.
 	queuelessSweep = 15 * time.Second
 	// ageJitter is how far the ages in two reads of one sweep may differ.
 	ageJitter = 2 * time.Second
@@ -75,8 +75,11 @@ func (s *sweep) sleeperPriority(v view) (budget.Priority, bool) {
 	switch {
 	case s.unclaimedWork(v):
 		return budget.Urgent, true
+	case len(v.queues) == 0 && age >= queuelessSweep:
+		return budget.Routine, true
 	case len(v.queues) == 0:
-		return budget.Routine, age >= queuelessSweep
+		// No sum vouches for it, and it may still have pods.
+		return budget.Spare, true
 	case !s.showsWork(v):
 		return budget.Spare, age >= slowSweep
 	case age >= slowSweep:
