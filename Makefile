@@ -9,8 +9,9 @@ BUILD_TOOL = CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false' -ldflags='
 CRDS := charts/neaptide/files/crds
 GENERATED := $(CRDS) proto rollout/api
 
-# PARALLEL is how many end-to-end tests run at once. RUN selects some of them.
-PARALLEL ?= 12
+# PARALLEL is how many end-to-end tests run at once. On two slow cores, more make
+# Temporal time out and KEDA lag behind the tests' short cooldowns. RUN selects some tests.
+PARALLEL ?= 7
 RUN ?= .
 # The race detector needs a C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)

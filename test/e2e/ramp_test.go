@@ -60,7 +60,7 @@ func TestHealthyBuildPassesGateAndSteps(t *testing.T) {
 		s.Rollout.Gate = &v1alpha1.Gate{WorkflowType: worker.Smoke, EachStep: true, Input: &apiextensionsv1.JSON{Raw: []byte(`{"level":2}`)}}
 	})
 	w.awaitStep(v2, 25)
-	assert.Equal(t, "NothingLearnt", w.rollout().Status.Step.Analysis)
+	w.await("the status to say that nothing was learnt", func() error { return equal(w.rollout().Status.Step.Analysis, "NothingLearnt") })
 	gate := w.gateResult()
 	assert.Equal(t, worker.SmokeResult{BuildID: v2, Encoding: "json/plain", Data: []byte(`{"level":2}`)}, gate)
 

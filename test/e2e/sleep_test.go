@@ -74,6 +74,7 @@ func (r unversionedRegistry) RegisterWorkflowWithOptions(fn any, options workflo
 func TestEagerActivityKeepsItsPod(t *testing.T) {
 	w := newWorld(t, setup{})
 	v1 := w.deploy(image("v1"))
+	w.awaitPods(nameOf(v1), 0) // A task that starts just before the pod goes is not seen.
 	assert.Equal(t, 1, w.result(w.job(worker.JobInput{Duration: 55 * time.Second, Eager: true})).Attempt)
 	assert.EqualValues(t, 1, *w.deployment(nameOf(v1)).Spec.Replicas)
 }
