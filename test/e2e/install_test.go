@@ -101,10 +101,7 @@ func TestLeaderDiesInMidRamp(t *testing.T) {
 	leader := w.serveRelease(release, "--advertise="+service.address)
 	service.replicas.Store(&[]*stack.Neaptide{leader})
 	w.neaptide = leader
-	v1 := w.deploy(image("v1", "--slots=1"), minReplicas(2), func(s *spec) {
-		// The cooldown must outlast the time that KEDA takes over an edit. A wrong answer still shows, through the HPA.
-		s.Scaling.TargetSlotUtilization, s.Scaling.MaxReplicas, s.Scaling.Cooldown = 100, 3, seconds(60)
-	})
+	v1 := w.deploy(image("v1", "--slots=1"), minReplicas(2), func(s *spec) { s.Scaling.TargetSlotUtilization, s.Scaling.MaxReplicas = 100, 3 })
 	standby := w.serveRelease(release, "--advertise="+service.address)
 	service.replicas.Store(&[]*stack.Neaptide{leader, standby})
 	w.awaitPods(nameOf(v1), 2)
