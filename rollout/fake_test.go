@@ -114,7 +114,7 @@ func (f *fixture) ReadDeployment(context.Context, string) (Deployment, error) {
 		return Deployment{}, nil
 	}
 	return Deployment{Exists: true, Routing: plan.Routing{Current: "v1"}, Versions: map[string]plan.Version{
-		"v0": {Status: plan.Draining}, "v1": {Status: plan.Current},
+		"v0": {Status: plan.Draining, EverRouted: true}, "v1": {Status: plan.Current},
 	}}, f.readErr
 }
 

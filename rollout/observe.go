@@ -35,8 +35,7 @@ func (p *pass) observe(ctx context.Context) error {
 		for _, pool := range plan.WithLiveSettings(b.pools, livePools) {
 			observed.Pools = append(observed.Pools, p.observePool(b, pool))
 		}
-		// After a crash of Temporal, a deployment's summary of a version can say Draining for good. The scaler reads the version itself.
-		if report := b.objects[b.pools[0].Name].report; version.Status == plan.Draining && report != nil && report.Sample.Version.Status == policy.Drained {
+		if version.Status == plan.Draining && b.saidDrained() {
 			observed.Version.Status = plan.Drained
 		}
 		p.snapshot.Builds = append(p.snapshot.Builds, observed)
@@ -51,6 +50,16 @@ func (p *pass) observe(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// saidDrained returns the version's own word, which the scaler reads. After a crash of Temporal,
+// the deployment's summary of it can say Draining for good. Once the ScaledObject
+// has gone the last word stands, or sunset would bring back what it just deleted.
+func (b *build) saidDrained() bool {
+	if report := b.objects[b.pools[0].Name].report; report != nil {
+		return report.Sample.Version.Status == policy.Drained
+	}
+	return !b.progress.DrainedAt.IsZero()
 }
 
 // withPriority puts the calls of a rollout that is under way before routine ones.

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -56,6 +57,12 @@ func TestAVersionsOwnWordThatItIsDrainedBeatsItsSummary(t *testing.T) {
 	f.reconcile(2)
 	require.Equal(t, "Draining", f.rollout.Status.Versions[0].Status)
 	f.sampled = policy.Drained
+	f.reconcile(1)
+	require.Equal(t, "Drained", f.rollout.Status.Versions[0].Status)
+
+	// Sunset deletes the ScaledObject, and the scaler's word goes with it.
+	require.NoError(t, f.cluster.DeleteAllOf(t.Context(), &kedav1alpha1.ScaledObject{}, client.InNamespace("shop")))
+	f.restart()
 	f.reconcile(1)
 	require.Equal(t, "Drained", f.rollout.Status.Versions[0].Status)
 }
