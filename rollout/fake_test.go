@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"testing"
@@ -43,6 +44,9 @@ type fixture struct {
 	vanished bool
 	// sampled is every version's status as the scaler has it.
 	sampled policy.Status
+	// summary is how the deployment lists build v0, and record what v0 says of itself.
+	summary plan.Status
+	record  func() (plan.Version, error)
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "shop", Name: name} }
@@ -114,8 +118,12 @@ func (f *fixture) ReadDeployment(context.Context, string) (Deployment, error) {
 		return Deployment{}, nil
 	}
 	return Deployment{Exists: true, Routing: plan.Routing{Current: "v1"}, Versions: map[string]plan.Version{
-		"v0": {Status: plan.Draining, EverRouted: true}, "v1": {Status: plan.Current},
+		"v0": {Status: cmp.Or(f.summary, plan.Draining), EverRouted: true}, "v1": {Status: plan.Current},
 	}}, f.readErr
+}
+
+func (f *fixture) ReadRecord(context.Context, string, string) (plan.Version, error) {
+	return f.record()
 }
 
 func (f *fixture) pass() *pass { return &pass{Reconciler: f.reconciler, rollout: f.rollout} }

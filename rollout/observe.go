@@ -7,7 +7,6 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/scaler/budget"
-	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 // observe completes the snapshot. A failed read about one build goes into its
@@ -27,17 +26,11 @@ func (p *pass) observe(ctx context.Context) error {
 	}
 	livePools := p.rollout.Spec.ResolvedPools()
 	for _, b := range p.builds {
-		version, ok := p.deployment.Versions[b.id]
-		if !ok {
-			version.Status = plan.NotRegistered
-		}
-		observed := plan.Build{ID: b.id, Version: version, Progress: b.progress}
+		observed := plan.Build{ID: b.id, Progress: b.progress}
 		for _, pool := range plan.WithLiveSettings(b.pools, livePools) {
 			observed.Pools = append(observed.Pools, p.observePool(b, pool))
 		}
-		if version.Status == plan.Draining && b.saidDrained() {
-			observed.Version.Status = plan.Drained
-		}
+		observed.Version = p.observeRecord(ctx, b)
 		p.snapshot.Builds = append(p.snapshot.Builds, observed)
 	}
 	if err := p.observeTarget(p.withPriority(ctx)); err != nil {
@@ -50,16 +43,6 @@ func (p *pass) observe(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// saidDrained returns the version's own word, which the scaler reads. After a crash of Temporal,
-// the deployment's summary of it can say Draining for good. Once the ScaledObject
-// has gone the last word stands, or sunset would bring back what it just deleted.
-func (b *build) saidDrained() bool {
-	if report := b.objects[b.pools[0].Name].report; report != nil {
-		return report.Sample.Version.Status == policy.Drained
-	}
-	return !b.progress.DrainedAt.IsZero()
 }
 
 // withPriority puts the calls of a rollout that is under way before routine ones.

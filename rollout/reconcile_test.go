@@ -8,7 +8,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/render"
-	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 func nextBuild(r *v1alpha1.WorkerRollout) {
@@ -49,22 +47,6 @@ func TestDeletedDeploymentReturnsWithItsOwnTemplate(t *testing.T) {
 	f.restart()
 	f.reconcile(1)
 	require.Equal(t, "example.com/orders:v1", f.deployment("v1").Spec.Template.Spec.Containers[0].Image)
-}
-
-func TestAVersionsOwnWordThatItIsDrainedBeatsItsSummary(t *testing.T) {
-	f := newFixture(t)
-	f.edit(func(r *v1alpha1.WorkerRollout) { r.Spec.UnsafeBuildID = "v0" })
-	f.reconcile(2)
-	require.Equal(t, "Draining", f.rollout.Status.Versions[0].Status)
-	f.sampled = policy.Drained
-	f.reconcile(1)
-	require.Equal(t, "Drained", f.rollout.Status.Versions[0].Status)
-
-	// Sunset deletes the ScaledObject, and the scaler's word goes with it.
-	require.NoError(t, f.cluster.DeleteAllOf(t.Context(), &kedav1alpha1.ScaledObject{}, client.InNamespace("shop")))
-	f.restart()
-	f.reconcile(1)
-	require.Equal(t, "Drained", f.rollout.Status.Versions[0].Status)
 }
 
 func TestDeploymentWithACurrentBuildMustStayAwayToCountAsGone(t *testing.T) {

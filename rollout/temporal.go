@@ -16,6 +16,8 @@ type Dial func(ctx context.Context, connection *v1alpha1.WorkerConnection, tempo
 type Temporal interface {
 	// ReadDeployment returns the zero value for a deployment that Temporal does not know.
 	ReadDeployment(ctx context.Context, name string) (Deployment, error)
+	// ReadRecord asks a version itself, where ReadDeployment has the deployment's summary of it.
+	ReadRecord(ctx context.Context, deploymentName, buildID string) (plan.Version, error)
 	// ReadService compares two builds' queues. currentBuildID may be empty.
 	ReadService(ctx context.Context, deploymentName, currentBuildID, targetBuildID string) (plan.Service, error)
 	ReadWork(ctx context.Context, deploymentName, buildID string) (plan.Work, error)

@@ -23,7 +23,7 @@ var queueTypes = map[policy.QueueType]enumspb.TaskQueueType{
 
 // ReadVersion implements scaler.Temporal.
 func (c *Client) ReadVersion(ctx context.Context, deploymentName, buildID string) (scaler.VersionReport, error) {
-	report, err := c.describeVersion(ctx, deploymentName, buildID, true)
+	report, err := c.versionReport(ctx, deploymentName, buildID, true)
 	if len(report.Queues) == 0 {
 		return report, err
 	}
@@ -34,14 +34,24 @@ func (c *Client) ReadVersion(ctx context.Context, deploymentName, buildID string
 	return report, err
 }
 
-// describeVersion leaves statistics out where it can: a read fills Temporal's
-// cache, which would then give the scaler's next read old figures.
-func (c *Client) describeVersion(ctx context.Context, deploymentName, buildID string, withStats bool) (scaler.VersionReport, error) {
+// describeVersion returns nil for a version that Temporal does not know. Leave statistics out where
+// you can: a read fills Temporal's cache, which would then give the scaler's next read old figures.
+func (c *Client) describeVersion(
+	ctx context.Context, deploymentName, buildID string, withStats bool,
+) (*workflowservice.DescribeWorkerDeploymentVersionResponse, error) {
 	response, err := describe(ctx, c, c.api.DescribeWorkerDeploymentVersion, &workflowservice.DescribeWorkerDeploymentVersionRequest{
 		Namespace: c.namespace, DeploymentVersion: versionOf(deploymentName, buildID), ReportTaskQueueStats: withStats,
 	})
 	if err != nil {
-		return scaler.VersionReport{}, fmt.Errorf("describe build %q: %w", buildID, err)
+		return nil, fmt.Errorf("describe build %q: %w", buildID, err)
+	}
+	return response, nil
+}
+
+func (c *Client) versionReport(ctx context.Context, deploymentName, buildID string, withStats bool) (scaler.VersionReport, error) {
+	response, err := c.describeVersion(ctx, deploymentName, buildID, withStats)
+	if err != nil {
+		return scaler.VersionReport{}, err
 	} else if response == nil {
 		return scaler.VersionReport{Status: policy.NotRegistered}, nil
 	}

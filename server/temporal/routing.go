@@ -7,9 +7,11 @@ import (
 	"maps"
 	"slices"
 
+	deploymentpb "go.temporal.io/api/deployment/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/neaptide-dev/neaptide/rollout"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
@@ -47,13 +49,35 @@ func (c *Client) ReadDeployment(ctx context.Context, name string) (rollout.Deplo
 		d.Routing.RampChangedAt = at
 	}
 	for _, summary := range info.GetVersionSummaries() {
-		v := plan.Version{Status: plan.Status(statusName(summary.GetStatus())), EverRouted: !timeOf(summary.GetFirstActivationTime()).IsZero()}
-		if drainage := summary.GetDrainageInfo(); drainage.GetStatus() == enumspb.VERSION_DRAINAGE_STATUS_DRAINED {
-			v.DrainedAt = timeOf(drainage.GetLastChangedTime())
-		}
-		d.Versions[summary.GetDeploymentVersion().GetBuildId()] = v
+		d.Versions[summary.GetDeploymentVersion().GetBuildId()] = recordOf(summary)
 	}
 	return d, nil
+}
+
+// ReadRecord implements rollout.Temporal.
+func (c *Client) ReadRecord(ctx context.Context, deploymentName, buildID string) (plan.Version, error) {
+	response, err := c.describeVersion(ctx, deploymentName, buildID, false)
+	if err != nil {
+		return plan.Version{}, err
+	} else if response == nil {
+		return plan.Version{Status: plan.NotRegistered}, nil
+	}
+	return recordOf(response.GetWorkerDeploymentVersionInfo()), nil
+}
+
+// versionInfo is what a version and the deployment's summary of it have in common.
+type versionInfo interface {
+	GetStatus() enumspb.WorkerDeploymentVersionStatus
+	GetFirstActivationTime() *timestamppb.Timestamp
+	GetDrainageInfo() *deploymentpb.VersionDrainageInfo
+}
+
+func recordOf(info versionInfo) plan.Version {
+	v := plan.Version{Status: plan.Status(statusName(info.GetStatus())), EverRouted: !timeOf(info.GetFirstActivationTime()).IsZero()}
+	if drainage := info.GetDrainageInfo(); drainage.GetStatus() == enumspb.VERSION_DRAINAGE_STATUS_DRAINED {
+		v.DrainedAt = timeOf(drainage.GetLastChangedTime())
+	}
+	return v
 }
 
 // ReadService implements rollout.Temporal.
@@ -91,7 +115,7 @@ func (c *Client) ReadService(ctx context.Context, deploymentName, currentBuildID
 // registeredQueues is for a build that the deployment has just listed. To take a
 // missing Current for one without queues would lift the check on its successor.
 func (c *Client) registeredQueues(ctx context.Context, deploymentName, buildID string) ([]plan.Queue, error) {
-	report, err := c.describeVersion(ctx, deploymentName, buildID, false)
+	report, err := c.versionReport(ctx, deploymentName, buildID, false)
 	if report.Status == policy.NotRegistered {
 		return nil, Errorf(Refused, "Temporal has no record of build %q, although its deployment lists it", buildID)
 	}

@@ -49,7 +49,7 @@ func (w *world) rig() contract.Rig {
 	scaler := &puppetScaler{}
 	return contract.Rig{
 		T: w.T, Kube: w.kube, Temporal: client, Namespace: w.namespace, DeploymentName: w.deploymentName(),
-		TemporalAddress: w.address, ScalerAddress: scaler.serve(w), Pause: func() { time.Sleep(tick) },
+		TemporalAddress: w.address, ScalerAddress: scaler.serve(w), Pause: func() { time.Sleep(tick) }, SpoilSummary: w.spoilSummary,
 		Answer: func(pods int32, err error) { scaler.answer.Store(&answer{pods, err}) },
 		Start: func(workflow model.Workflow) func() {
 			var run workflowRun

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	commonpb "go.temporal.io/api/common/v1"
+	"go.temporal.io/sdk/converter"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	appsv1 "k8s.io/api/apps/v1"
@@ -55,6 +58,29 @@ func TestPinnedWorkflowKeepsItsBuildButNoPod(t *testing.T) {
 	assert.Equal(t, "Asleep", w.version(v1).Pools[0].Reason)
 	assert.Equal(t, v1, w.finish(waiting).BuildID)
 	w.awaitOnly(v2)
+}
+
+func TestSummaryStuckAtDrainingKeepsNoBuild(t *testing.T) {
+	w := newWorld(t, setup{})
+	v1 := w.deploy(image("v1"))
+	v2 := w.deploy(image("v2"))
+	w.await("v1 to drain", func() error { return equal(w.version(v1).Status, "Drained") })
+	w.neaptide.Kill()
+	w.spoilSummary(v1)
+	w.write(deleteAtOnce)
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	w.awaitOnly(v2)
+}
+
+// spoilSummary repeats what a drained version told its deployment when it began to drain.
+func (w *world) spoilSummary(build string) {
+	summary := fmt.Appendf(nil, `{"version":%q,"status":"WORKER_DEPLOYMENT_VERSION_STATUS_DRAINING","firstActivationTime":%q}`,
+		w.deploymentName()+"."+build, time.Now().UTC().Format(time.RFC3339))
+	payload := &commonpb.Payload{Metadata: map[string][]byte{converter.MetadataEncoding: []byte(converter.MetadataEncodingProtoJSON)}, Data: summary}
+	w.await("the summary to be spoiled", func() error {
+		err := w.temporal.SignalWorkflow(w.Context(), "temporal-sys-worker-deployment:"+w.deploymentName(), "", "sync-version-summary", converter.NewRawValue(payload))
+		return errors.Join(err, holds(slices.Contains(w.routing().draining, build), "it is not listed as Draining"))
+	})
 }
 
 func TestGoingBackWhileDeletionIsDue(t *testing.T) {

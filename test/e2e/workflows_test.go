@@ -31,7 +31,7 @@ type routing struct {
 	current, ramping string
 	percent          float32
 	manager          string
-	builds           []string
+	builds, draining []string
 	rampChangedAt    time.Time
 	currentChangedAt time.Time
 }
@@ -60,6 +60,9 @@ func (w *world) routing() (r routing) {
 	}
 	for _, v := range info.GetVersionSummaries() {
 		r.builds = append(r.builds, v.GetDeploymentVersion().GetBuildId())
+		if v.GetStatus() == enumspb.WORKER_DEPLOYMENT_VERSION_STATUS_DRAINING {
+			r.draining = append(r.draining, v.GetDeploymentVersion().GetBuildId())
+		}
 	}
 	return r
 }

@@ -30,6 +30,7 @@ func modelRig(t *testing.T) Rig {
 			require.NoError(t, temporal.Start(&workflow))
 			return func() { temporal.Signal(&workflow) }
 		},
-		Pause: func() { time.Sleep(model.Step); w.Tick() },
+		SpoilSummary: temporal.SpoilSummary,
+		Pause:        func() { time.Sleep(model.Step); w.Tick() },
 	}
 }

@@ -40,6 +40,8 @@ type Rig struct {
 	Answer func(pods int32, err error)
 	// Start starts a workflow, and returns a way to signal it.
 	Start func(model.Workflow) (signal func())
+	// SpoilSummary leaves the deployment's summary of a drained version as a crash of Temporal can.
+	SpoilSummary func(buildID string)
 	// Pause lets about a second pass.
 	Pause func()
 }

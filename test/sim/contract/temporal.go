@@ -134,6 +134,7 @@ func routing(r Rig) {
 }
 
 // drainage: it waits for pinned workflows, but an override leaves a version drained, and free to be deleted under them.
+// A summary that is out of date stays so, and does not stop the delete.
 func drainage(r Rig) {
 	is := func(status plan.Status) func() bool {
 		return func() bool { return r.record().Versions["v1"].Status == status }
@@ -158,7 +159,14 @@ func drainage(r Rig) {
 
 	r.Start(model.Workflow{Queue: "jobs", Waits: true, BuildID: "v1"})
 	r.await("the override to count", pinned)
-	require.True(r, is(plan.Drained)())
+	drained := r.record().Versions["v1"]
+	require.Equal(r, plan.Drained, drained.Status)
+
+	r.SpoilSummary("v1")
+	r.await("the summary to fall back", is(plan.Draining))
+	r.throughout(Timings.DrainageCheck+time.Second, "nothing corrects it", is(plan.Draining))
+	require.Equal(r, drained, must(r, func() (plan.Version, error) { return r.Temporal.ReadRecord(r.Context(), r.DeploymentName, "v1") }))
+
 	r.scale("v1", 0)
 	require.ErrorContains(r, deleteVersion(), "pollers")
 	r.await("the delete to pass", func() bool { return deleteVersion() == nil })

@@ -126,10 +126,26 @@ func (c TemporalClient) ReadDeployment(ctx context.Context, name string) (rollou
 		}
 		report := rollout.Deployment{Exists: true, Routing: d.Routing, ConflictToken: d.conflictToken(), Versions: map[string]plan.Version{}}
 		for buildID, v := range d.Versions {
-			report.Versions[buildID] = plan.Version{Status: v.Status, EverRouted: v.everRouted, DrainedAt: c.Temporal.serverTime(v.drainedAt)}
+			if report.Versions[buildID] = c.Temporal.record(v); v.staleSummary {
+				report.Versions[buildID] = plan.Version{Status: plan.Draining, EverRouted: true}
+			}
 		}
 		return report
 	})
+}
+
+// ReadRecord implements rollout.Temporal.
+func (c TemporalClient) ReadRecord(ctx context.Context, deploymentName, buildID string) (plan.Version, error) {
+	return read(ctx, c, "describe version", budget.DeploymentRead, deploymentName, func(d *Deployment) plan.Version {
+		return c.Temporal.record(d.Versions[buildID])
+	})
+}
+
+func (t *Temporal) record(v *Version) plan.Version {
+	if v == nil {
+		return plan.Version{Status: plan.NotRegistered}
+	}
+	return plan.Version{Status: v.Status, EverRouted: v.everRouted, DrainedAt: t.serverTime(v.drainedAt)}
 }
 
 func (d *Deployment) conflictToken() []byte { return fmt.Append(nil, d.token) }

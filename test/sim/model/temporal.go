@@ -67,6 +67,8 @@ type Version struct {
 
 	createdAt, drainedAt, checkAt time.Time
 	wasCurrent, everRouted        bool
+	// staleSummary makes the deployment list the version as Draining until it is routed again.
+	staleSummary bool
 }
 
 func newTemporal(timings Timings) *Temporal {
@@ -83,12 +85,20 @@ func (t *Temporal) Deployment(name string) *Deployment {
 	return t.byName[name]
 }
 
-// Restart loses all that the server keeps in memory.
+// Restart loses all that the server keeps in memory. It is a crash at the worst moment for every version that drains.
 func (t *Temporal) Restart() {
 	for _, d := range t.deployments {
 		d.forget()
+		for buildID, v := range d.Versions {
+			if v.Status == plan.Draining {
+				d.SpoilSummary(buildID)
+			}
+		}
 	}
 }
+
+// SpoilSummary overwrites the deployment's summary of a version with an older one, which says Draining. Nothing corrects it.
+func (d *Deployment) SpoilSummary(buildID string) { d.Versions[buildID].staleSummary = true }
 
 func (d *Deployment) forget() {
 	d.pollers, d.heartbeats, d.rates, d.cache = nil, nil, map[backlog]*rates{}, map[backlog]cached{}

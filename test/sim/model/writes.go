@@ -89,9 +89,9 @@ func (d *Deployment) updateStatuses() {
 	for buildID, v := range d.Versions {
 		switch {
 		case buildID == d.Routing.Current:
-			v.Status, v.wasCurrent, v.everRouted, v.drainedAt = plan.Current, true, true, time.Time{}
+			v.Status, v.wasCurrent, v.everRouted, v.drainedAt, v.staleSummary = plan.Current, true, true, time.Time{}, false
 		case buildID == d.Routing.Ramping:
-			v.Status, v.everRouted, v.drainedAt = plan.Ramping, true, time.Time{}
+			v.Status, v.everRouted, v.drainedAt, v.staleSummary = plan.Ramping, true, time.Time{}, false
 		case v.Status == plan.Current || v.Status == plan.Ramping:
 			v.Status, v.checkAt = plan.Draining, time.Now().Add(d.temporal.timings.DrainageCheck)
 		}
