@@ -22,7 +22,9 @@ var (
 )
 
 func TestStories(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(1500))
+	// A story keeps 2 MB and allocates 30, so the usual pace of collection takes a third of the time.
+	usual := debug.SetGCPercent(1500)
+	t.Cleanup(func() { debug.SetGCPercent(usual) })
 	first, deadline := *seed, time.Now().Add(*explore)
 	more := func(n uint64) bool { return n < *seeds }
 	if *explore > 0 {
