@@ -31,12 +31,13 @@ type world struct {
 	scaler *Scaler
 	budget *budget.Budget
 
-	mu         sync.Mutex // guards the fields below
-	status     map[string]policy.Status
-	stats      map[string]policy.Stats
-	routedAt   time.Time
-	heartbeats func() []Heartbeat
-	pinned     int64
+	mu          sync.Mutex // guards the fields below
+	status      map[string]policy.Status
+	stats       map[string]policy.Stats
+	routedAt    time.Time
+	everCurrent []string
+	heartbeats  func() []Heartbeat
+	pinned      int64
 
 	hangs                 bool
 	err, visibilityErr    error
@@ -187,8 +188,9 @@ func (w *world) ListHeartbeats(ctx context.Context, _ string) (list []Heartbeat,
 	return list, err
 }
 
-func (w *world) CurrentCreatedAt(ctx context.Context, _ string) (time.Time, error) {
-	return w.start.Add(-time.Hour), w.call(ctx, "deployment", budget.DeploymentRead, func() {})
+func (w *world) ReadLineage(ctx context.Context, _ string) (l Lineage, err error) {
+	err = w.call(ctx, "deployment", budget.DeploymentRead, func() { l = Lineage{w.start.Add(-time.Hour), w.everCurrent} })
+	return l, err
 }
 
 func (w *world) CountOpenWorkflows(ctx context.Context, name, buildID string) (int64, error) {

@@ -25,8 +25,9 @@ type queueRead struct {
 
 type versionRead struct {
 	VersionReport
-	currentCreatedAt time.Time
-	err              error
+	// lineage is read only where a trigger has to guess whether the version is a target.
+	lineage Lineage
+	err     error
 }
 
 // sweep is one round of backlog reads for one deployment.
@@ -36,9 +37,9 @@ type sweep struct {
 	temporal Temporal
 	queues   map[policy.QueueID]queueRead
 	// claimed adds up the statistics of the versions read so far.
-	claimed          map[policy.QueueID]policy.Stats
-	currentCreatedAt func() (time.Time, error)
-	err              error // the first failure
+	claimed map[policy.QueueID]policy.Stats
+	lineage func() (Lineage, error)
+	err     error // the first failure
 }
 
 // sweep reads each queue's sum, which is cheap, and then only the versions that
@@ -103,10 +104,10 @@ func (d *deployment) beginSweep(ctx context.Context, views []view) (*sweep, erro
 	return &sweep{
 		deployment: d, began: time.Now(), temporal: temporal,
 		queues: map[policy.QueueID]queueRead{}, claimed: map[policy.QueueID]policy.Stats{},
-		currentCreatedAt: sync.OnceValues(func() (time.Time, error) {
+		lineage: sync.OnceValues(func() (Lineage, error) {
 			ctx, cancel := context.WithTimeout(ctx, stageTimeout)
 			defer cancel()
-			return temporal.CurrentCreatedAt(ctx, d.key.name)
+			return temporal.ReadLineage(ctx, d.key.name)
 		}),
 	}, nil
 }
@@ -166,8 +167,8 @@ func (s *sweep) readVersion(ctx context.Context, v view, priority budget.Priorit
 	if priority.Optional() && (errors.Is(read.err, budget.ErrSpent) || ctx.Err() != nil) {
 		return nil
 	}
-	if read.err == nil && v.guessesTarget && !read.WasCurrent && read.Status != policy.NotRegistered && !read.Status.GetsTraffic() {
-		read.currentCreatedAt, read.err = s.currentCreatedAt()
+	if read.err == nil && v.guessesTarget && !v.wasCurrent && read.Status != policy.NotRegistered && !read.Status.GetsTraffic() {
+		read.lineage, read.err = s.lineage()
 	}
 	return &read
 }
@@ -192,7 +193,7 @@ func (s *sweep) publish(now time.Time, v *version, read *versionRead) {
 		v.sample.VersionRead.Err, v.readDue = read.err, true
 		return
 	default:
-		v.setReport(fresh, read.VersionReport, read.currentCreatedAt)
+		v.setReport(fresh, read.VersionReport, read.lineage)
 	}
 	v.setPollers(fresh, s.key.name, s.queues)
 }

@@ -117,6 +117,19 @@ func TestTargetSleepsOnceSomeoneMakesItCurrent(t *testing.T) {
 	})
 }
 
+func TestBuildThatWasCurrentBeforeOurStartIsNoTarget(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.status["v2"], w.everCurrent = policy.Draining, []string{"v1", "v2"}
+		auto := request("v2")
+		auto.Trigger.RolloutTarget = policy.TargetAuto
+		for range 20 {
+			require.Equal(t, policy.ReasonIdle, w.scaler.Decide(t.Context(), auto).Decision.Reason)
+			time.Sleep(interval)
+		}
+		require.Equal(t, 1, w.takeCalls()["deployment"], "that cannot change, and so is asked once")
+	})
+}
+
 func TestDeletedRecordWakesForPinnedWorkflows(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.addSleepers(1)

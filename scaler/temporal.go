@@ -18,8 +18,7 @@ type Dial func(ctx context.Context, kubeNamespace string, source trigger.Source)
 type Temporal interface {
 	// ReadVersion reports a version that Temporal does not know as policy.NotRegistered.
 	ReadVersion(ctx context.Context, deploymentName, buildID string) (VersionReport, error)
-	// CurrentCreatedAt returns zero if the deployment has no Current version.
-	CurrentCreatedAt(ctx context.Context, deploymentName string) (time.Time, error)
+	ReadLineage(ctx context.Context, deploymentName string) (Lineage, error)
 	ReadQueue(ctx context.Context, id policy.QueueID) (QueueReport, error)
 	// ListHeartbeats returns none on a server that keeps no heartbeats.
 	ListHeartbeats(ctx context.Context, deploymentName string) ([]Heartbeat, error)
@@ -29,10 +28,17 @@ type Temporal interface {
 
 // VersionReport is Temporal's record of one version.
 type VersionReport struct {
-	Status     policy.Status
-	CreatedAt  time.Time
-	WasCurrent bool
-	Queues     map[policy.QueueID]policy.Stats
+	Status    policy.Status
+	CreatedAt time.Time
+	Queues    map[policy.QueueID]policy.Stats
+}
+
+// Lineage is what only a deployment says about its versions, and tells a new build from one that was rolled back.
+type Lineage struct {
+	// CurrentCreatedAt is zero if the deployment has no Current version.
+	CurrentCreatedAt time.Time
+	// EverCurrent holds build IDs. It is empty on server 1.29.
+	EverCurrent []string
 }
 
 // QueueReport describes one queue across all versions.

@@ -28,6 +28,7 @@ type view struct {
 	describedAt   time.Time
 	readDue       bool
 	awake         bool
+	wasCurrent    bool
 	guessesTarget bool
 	// unread means that no read of the version has been made, not even one that failed.
 	unread bool
@@ -45,7 +46,7 @@ func (d *deployment) views(match func(view) bool) []view {
 	for _, v := range d.versions {
 		view := view{
 			version: v, buildID: v.buildID, status: v.sample.Version.Status, queues: v.sample.Queues,
-			describedAt: v.describedAt, readDue: v.readDue, awake: v.awake(),
+			describedAt: v.describedAt, readDue: v.readDue, awake: v.awake(), wasCurrent: v.sample.Version.WasCurrent,
 			unread: v.describedAt.IsZero() && v.sample.VersionRead.Err == nil, retired: true,
 		}
 		for _, w := range v.watches {

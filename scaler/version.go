@@ -50,7 +50,7 @@ func (v *version) awake() bool {
 }
 
 // setReport takes in a read of the version. Its pollers are set separately.
-func (v *version) setReport(read policy.Reading, report VersionReport, currentCreatedAt time.Time) {
+func (v *version) setReport(read policy.Reading, report VersionReport, lineage Lineage) {
 	now, old := read.At, v.sample
 	first := old.VersionRead.At.IsZero()
 	// With no worker there was nobody to take a task, and a new one would show as a poller.
@@ -72,8 +72,8 @@ func (v *version) setReport(read policy.Reading, report VersionReport, currentCr
 
 	v.sample.VersionRead, v.sample.Queues = read, queues
 	v.sample.Version = policy.Version{
-		Status: report.Status, CreatedAt: report.CreatedAt, CurrentCreatedAt: currentCreatedAt,
-		WasCurrent: report.WasCurrent || report.Status == policy.Current || old.Version.WasCurrent,
+		Status: report.Status, CreatedAt: report.CreatedAt, CurrentCreatedAt: lineage.CurrentCreatedAt,
+		WasCurrent: old.Version.WasCurrent || report.Status == policy.Current || slices.Contains(lineage.EverCurrent, v.buildID),
 		Deleted:    report.Status == policy.NotRegistered && (old.Version.Deleted || !old.Version.CreatedAt.IsZero()),
 	}
 	v.describedAt, v.readDue = now, false

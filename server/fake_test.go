@@ -82,8 +82,12 @@ func (f *fixture) stats() policy.Stats {
 
 func (f *fixture) ReadVersion(context.Context, string, string) (scaler.VersionReport, error) {
 	return scaler.VersionReport{
-		Status: policy.Drained, WasCurrent: true, Queues: map[policy.QueueID]policy.Stats{{Name: "jobs", Type: policy.Activity}: f.stats()},
+		Status: policy.Drained, Queues: map[policy.QueueID]policy.Stats{{Name: "jobs", Type: policy.Activity}: f.stats()},
 	}, nil
+}
+
+func (*fixture) ReadLineage(context.Context, string) (scaler.Lineage, error) {
+	return scaler.Lineage{EverCurrent: []string{"v1"}}, nil
 }
 
 func (f *fixture) ReadQueue(context.Context, policy.QueueID) (scaler.QueueReport, error) {

@@ -44,9 +44,13 @@ func scrape(t *testing.T, collector prometheus.Collector) map[string]float64 {
 type backlogged struct{ scaler.Temporal }
 
 func (backlogged) ReadVersion(context.Context, string, string) (scaler.VersionReport, error) {
-	return scaler.VersionReport{Status: policy.Drained, WasCurrent: true, Queues: map[policy.QueueID]policy.Stats{
+	return scaler.VersionReport{Status: policy.Drained, Queues: map[policy.QueueID]policy.Stats{
 		{Name: "jobs", Type: policy.Activity}: {Backlog: 12, BacklogAge: 2 * time.Second},
 	}}, nil
+}
+
+func (backlogged) ReadLineage(context.Context, string) (scaler.Lineage, error) {
+	return scaler.Lineage{}, nil
 }
 
 func (backlogged) ReadQueue(context.Context, policy.QueueID) (scaler.QueueReport, error) {

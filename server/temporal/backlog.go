@@ -3,7 +3,6 @@ package temporal
 import (
 	"context"
 	"fmt"
-	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
@@ -57,8 +56,7 @@ func (c *Client) versionReport(ctx context.Context, deploymentName, buildID stri
 	}
 	info := response.GetWorkerDeploymentVersionInfo()
 	report := scaler.VersionReport{
-		Status: policy.Status(statusName(info.GetStatus())), CreatedAt: timeOf(info.GetCreateTime()),
-		WasCurrent: !timeOf(info.GetLastCurrentTime()).IsZero(), Queues: map[policy.QueueID]policy.Stats{},
+		Status: policy.Status(statusName(info.GetStatus())), CreatedAt: timeOf(info.GetCreateTime()), Queues: map[policy.QueueID]policy.Stats{},
 	}
 	for _, q := range response.GetVersionTaskQueues() {
 		for name, queueType := range queueTypes {
@@ -70,16 +68,20 @@ func (c *Client) versionReport(ctx context.Context, deploymentName, buildID stri
 	return report, nil
 }
 
-// CurrentCreatedAt implements scaler.Temporal.
-func (c *Client) CurrentCreatedAt(ctx context.Context, deploymentName string) (time.Time, error) {
+// ReadLineage implements scaler.Temporal. A version's own description has a field for when it was last Current, but servers leave that empty.
+func (c *Client) ReadLineage(ctx context.Context, deploymentName string) (lineage scaler.Lineage, err error) {
 	response, err := c.describeDeployment(ctx, deploymentName)
 	info := response.GetWorkerDeploymentInfo()
 	for _, v := range info.GetVersionSummaries() {
-		if v.GetDeploymentVersion().GetBuildId() == info.GetRoutingConfig().GetCurrentDeploymentVersion().GetBuildId() {
-			return timeOf(v.GetCreateTime()), nil
+		buildID := v.GetDeploymentVersion().GetBuildId()
+		if buildID == info.GetRoutingConfig().GetCurrentDeploymentVersion().GetBuildId() {
+			lineage.CurrentCreatedAt = timeOf(v.GetCreateTime())
+		}
+		if !timeOf(v.GetLastCurrentTime()).IsZero() {
+			lineage.EverCurrent = append(lineage.EverCurrent, buildID)
 		}
 	}
-	return time.Time{}, err
+	return lineage, err
 }
 
 // ReadQueue implements scaler.Temporal.

@@ -33,12 +33,13 @@ func TestFailuresHaveKindsAndAreNeverAnEmptyAnswer(t *testing.T) {
 		c := plainClient(t, failing(failure))
 		_, versionErr := c.ReadVersion(t.Context(), "orders", "v1")
 		_, deploymentErr := c.ReadDeployment(t.Context(), "orders")
-		_, createdErr := c.CurrentCreatedAt(t.Context(), "orders")
+		_, recordErr := c.ReadRecord(t.Context(), "orders", "v1")
+		_, lineageErr := c.ReadLineage(t.Context(), "orders")
 		_, queueErr := c.ReadQueue(t.Context(), policy.QueueID{})
 		_, workersErr := c.ListHeartbeats(t.Context(), "orders")
 		_, workErr := c.ReadWork(t.Context(), "orders", "v1")
 		_, gateErr := c.ReadGate(t.Context(), "gate")
-		for i, err := range []error{versionErr, deploymentErr, createdErr, queueErr, workersErr, workErr, gateErr} {
+		for i, err := range []error{versionErr, deploymentErr, recordErr, lineageErr, queueErr, workersErr, workErr, gateErr} {
 			require.Equal(t, kind, KindOf(err), "call %d failing with %T", i, failure)
 		}
 	}

@@ -73,7 +73,9 @@ type versionInfo interface {
 }
 
 func recordOf(info versionInfo) plan.Version {
-	v := plan.Version{Status: plan.Status(statusName(info.GetStatus())), EverRouted: !timeOf(info.GetFirstActivationTime()).IsZero()}
+	v := plan.Version{Status: plan.Status(statusName(info.GetStatus()))}
+	// Only a summary has the time.
+	v.EverRouted = v.Status != plan.Inactive || !timeOf(info.GetFirstActivationTime()).IsZero()
 	if drainage := info.GetDrainageInfo(); drainage.GetStatus() == enumspb.VERSION_DRAINAGE_STATUS_DRAINED {
 		v.DrainedAt = timeOf(drainage.GetLastChangedTime())
 	}

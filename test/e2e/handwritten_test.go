@@ -60,6 +60,27 @@ func TestHandWrittenScaledObject(t *testing.T) {
 	}
 }
 
+func TestABuildThatWasRolledBackIsNoTarget(t *testing.T) {
+	if oldServer() {
+		t.Skip("the server does not say which versions have been Current")
+	}
+	w := newWorld(t, setup{byHand: true})
+	w.neaptide = w.serve("--no-cluster")
+	older := stack.Version{Address: w.server.Address, TemporalNamespace: w.namespace, DeploymentName: w.deploymentName(), BuildID: "v0"}
+	w.create(stack.Deployment(w.namespace, "older", older))
+	w.await("the older build to poll", w.hasPollers("v0", "jobs", 1))
+	w.setCurrent("v0")
+	w.handWritten("worker", w.neaptide.GRPC, func(*kedav1alpha1.ScaledObject) {})
+	w.await("the newer build to poll", w.hasPollers("v1", "jobs", 1))
+	w.awaitScalerReason("worker", "RolloutTarget")
+
+	w.neaptide.Kill()
+	w.setCurrent("v1")
+	w.setCurrent("v0")
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	w.awaitPods("worker", 0)
+}
+
 func TestTemporalTroubleIsAnErrorAndNeverZero(t *testing.T) {
 	w := newWorld(t, setup{proxy: true})
 	conn := w.dial(w.neaptide)

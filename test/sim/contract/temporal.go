@@ -46,11 +46,14 @@ func (r Rig) record() rollout.Deployment {
 	return must(r, func() (rollout.Deployment, error) { return r.Temporal.ReadDeployment(r.Context(), r.DeploymentName) })
 }
 
-func (r Rig) stats(buildID, queue string) policy.Stats {
-	report := must(r, func() (scaler.VersionReport, error) {
+func (r Rig) version(buildID string) scaler.VersionReport {
+	return must(r, func() (scaler.VersionReport, error) {
 		return r.Temporal.ReadVersion(r.Context(), r.DeploymentName, buildID)
 	})
-	return report.Queues[policy.QueueID{Name: queue, Type: policy.Workflow}]
+}
+
+func (r Rig) stats(buildID, queue string) policy.Stats {
+	return r.version(buildID).Queues[policy.QueueID{Name: queue, Type: policy.Workflow}]
 }
 
 func (r Rig) queue() scaler.QueueReport {

@@ -57,7 +57,7 @@ func (c TemporalClient) ReadVersion(ctx context.Context, deploymentName, buildID
 			return scaler.VersionReport{Status: policy.NotRegistered}
 		}
 		report := scaler.VersionReport{
-			Status: policy.Status(v.Status), CreatedAt: c.Temporal.serverTime(v.createdAt), WasCurrent: v.wasCurrent, Queues: map[policy.QueueID]policy.Stats{},
+			Status: policy.Status(v.Status), CreatedAt: c.Temporal.serverTime(v.createdAt), Queues: map[policy.QueueID]policy.Stats{},
 		}
 		for _, queue := range v.Queues {
 			for _, queueType := range queueTypes {
@@ -69,13 +69,18 @@ func (c TemporalClient) ReadVersion(ctx context.Context, deploymentName, buildID
 	})
 }
 
-// CurrentCreatedAt implements scaler.Temporal.
-func (c TemporalClient) CurrentCreatedAt(ctx context.Context, deploymentName string) (time.Time, error) {
-	return read(ctx, c, "describe deployment", budget.DeploymentRead, deploymentName, func(d *Deployment) (at time.Time) {
+// ReadLineage implements scaler.Temporal.
+func (c TemporalClient) ReadLineage(ctx context.Context, deploymentName string) (scaler.Lineage, error) {
+	return read(ctx, c, "describe deployment", budget.DeploymentRead, deploymentName, func(d *Deployment) (lineage scaler.Lineage) {
 		if v := d.Versions[d.Routing.Current]; v != nil {
-			at = c.Temporal.serverTime(v.createdAt)
+			lineage.CurrentCreatedAt = c.Temporal.serverTime(v.createdAt)
 		}
-		return at
+		for buildID, v := range d.Versions {
+			if v.wasCurrent {
+				lineage.EverCurrent = append(lineage.EverCurrent, buildID)
+			}
+		}
+		return lineage
 	})
 }
 
