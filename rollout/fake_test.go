@@ -126,6 +126,10 @@ func (f *fixture) ReadRecord(context.Context, string, string) (plan.Version, err
 	return f.record()
 }
 
+func (*fixture) ReadWork(context.Context, string, string) (plan.Work, error) {
+	return plan.Work{PinnedWorkflows: 1}, nil
+}
+
 func (f *fixture) pass() *pass { return &pass{Reconciler: f.reconciler, rollout: f.rollout} }
 
 // reconcile runs passes, and returns the Ready condition.

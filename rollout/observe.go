@@ -45,9 +45,14 @@ func (p *pass) observe(ctx context.Context) error {
 	return nil
 }
 
+// underWay reports whether the target has neither become Current nor failed.
+func (p *pass) underWay() bool {
+	return len(p.builds) > 0 && !p.builds[0].progress.IsCurrent && p.builds[0].progress.Attempt.Failure.Reason == ""
+}
+
 // withPriority puts the calls of a rollout that is under way before routine ones.
 func (p *pass) withPriority(ctx context.Context) context.Context {
-	if len(p.builds) == 0 || p.builds[0].progress.IsCurrent || p.builds[0].progress.Attempt.Failure.Reason != "" {
+	if !p.underWay() {
 		return ctx
 	}
 	return budget.WithPriority(ctx, budget.Urgent)

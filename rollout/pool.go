@@ -34,8 +34,13 @@ func (p *pass) loadObjects(ctx context.Context) error {
 	var deployments appsv1.DeploymentList
 	var scaledObjects kedav1alpha1.ScaledObjectList
 	var budgets policyv1.PodDisruptionBudgetList
+	var reader client.Reader = p.Client
+	if p.underWay() {
+		// A cache that has missed our own edit or delete would show a returning target with a floor that it no longer has.
+		reader = p.Reader
+	}
 	for _, list := range []client.ObjectList{&deployments, &scaledObjects, &budgets} {
-		if err := p.Client.List(ctx, list, p.ownObjects()...); err != nil && !meta.IsNoMatchError(err) {
+		if err := reader.List(ctx, list, p.ownObjects()...); err != nil && !meta.IsNoMatchError(err) {
 			return fmt.Errorf("list the rollout's objects: %w", err)
 		}
 	}

@@ -38,7 +38,7 @@ type Sizer interface {
 
 // Reconciler runs passes. Set its exported fields before the first.
 type Reconciler struct {
-	// Client reads from a cache. Reader does not, and reads all that holds state or precedes a delete.
+	// Client reads from a cache. Reader does not, and reads all that holds state or precedes a delete, and the objects of a rollout under way.
 	Client client.Client
 	Reader client.Reader
 	Events events.EventRecorder
