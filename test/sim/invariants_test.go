@@ -54,6 +54,8 @@ type judge struct {
 	owedTo     string
 	troubledAt time.Time
 	blindSince time.Time
+	// replyLostAt ended a pass early, which may delay a target's first pod. It excuses nothing else.
+	replyLostAt time.Time
 	// touchedAt is a person's last edit of a build's objects, or under "" of the routing.
 	touchedAt map[string]time.Time
 	scaledBy  map[string]model.Actor
@@ -143,8 +145,8 @@ func (r *run) judgeState() {
 	if !owed || r.owedTo != r.target {
 		r.owedTo, r.owedSince = r.target, time.Now()
 	}
-	r.require(1, time.Since(r.owedSince) < reaction || time.Since(r.troubledAt) < reaction || r.touched(r.target, reaction) || r.replicas(r.target) > 0,
-		"target %s has been left at zero", r.target)
+	excused := min(time.Since(r.owedSince), time.Since(r.troubledAt), time.Since(r.replyLostAt)) < reaction || r.touched(r.target, reaction)
+	r.require(1, excused || r.replicas(r.target) > 0, "target %s has been left at zero", r.target)
 
 	if span := time.Since(r.countedSince); span >= 10*time.Second {
 		limits := budget.DefaultLimits()

@@ -139,6 +139,7 @@ func (r *run) loopCall(p *replica, name string, write bool, call func() error) e
 		r.enactFaults()
 		panic(died{})
 	case lostReply:
+		r.replyLostAt = time.Now()
 		return errors.New("the reply was lost")
 	}
 	return err
@@ -178,7 +179,13 @@ func (r *run) temporalFault(class budget.Class) error {
 	r.temporalCalls[class]++
 	if r.during(temporalDown) || r.during(unreachable) || (r.during(visibilityDown) && class == budget.Visibility) ||
 		(r.during(throttling) && (time.Now().Unix()*7+int64(len(class)))%11 < 5) {
-		return errors.New("no answer from Temporal")
+		return noAnswer{}
 	}
 	return nil
 }
+
+// noAnswer has a reason, as the real client's errors do. The loop then retries at a steady pace, and does not back off.
+type noAnswer struct{}
+
+func (noAnswer) Error() string  { return "no answer from Temporal" }
+func (noAnswer) Reason() string { return "TemporalUnreachable" }
