@@ -37,6 +37,7 @@ type world struct {
 	routedAt    time.Time
 	everCurrent []string
 	heartbeats  func() []Heartbeat
+	pollers     []string // the identities that poll for v1
 	pinned      int64
 
 	hangs                 bool
@@ -169,6 +170,9 @@ func (w *world) ReadVersion(ctx context.Context, _, buildID string) (r VersionRe
 func (w *world) ReadQueue(ctx context.Context, _ policy.QueueID) (r QueueReport, err error) {
 	err = w.call(ctx, "queue", budget.QueueRead, func() {
 		r.RoutedAt = w.routedAt
+		for _, identity := range w.pollers {
+			r.Pollers = append(r.Pollers, VersionPoller{policy.Poller{Identity: identity, LastAccess: time.Now()}, "orders", "v1"})
+		}
 		for _, s := range w.stats {
 			r.Sum = policy.Stats{
 				Backlog: r.Sum.Backlog + s.Backlog, BacklogAge: max(r.Sum.BacklogAge, s.BacklogAge),

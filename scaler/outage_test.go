@@ -38,6 +38,29 @@ func TestWorkersGetTimeToReportAfterALongOutage(t *testing.T) {
 	}
 }
 
+func TestWorkersWithoutHeartbeatsGetTimeToPollAfterARestart(t *testing.T) {
+	for _, outage := range []time.Duration{0, 15 * time.Second, 20 * time.Minute} {
+		t.Run(outage.String(), func(t *testing.T) {
+			inWorld(t, func(t *testing.T, w *world) {
+				w.pollers, w.pinned, w.stats["v1"] = []string{"1@a", "1@b"}, 1, policy.Stats{Backlog: 10}
+				w.poll(20 * time.Second)
+				w.set(func() { clear(w.stats) })
+				w.poll(3 * time.Minute)
+				require.EqualValues(t, 2, w.pods("v1"))
+
+				w.set(func() { w.err, w.pollers = errDown, nil })
+				w.poll(outage)
+				w.set(func() { w.err = nil })
+				for _, answer := range w.poll(time.Minute) {
+					require.True(t, answer.Err != nil || answer.Decision.Pods == 2, "got %+v", answer.Decision)
+				}
+				w.poll(2 * time.Minute)
+				require.Zero(t, w.pods("v1"), "workers that do not return are dead after all")
+			})
+		})
+	}
+}
+
 func TestClockThatIsAheadCannotDateAHeartbeatAfterATask(t *testing.T) {
 	for _, skew := range []time.Duration{40 * time.Second, time.Hour} {
 		t.Run(skew.String(), func(t *testing.T) {

@@ -93,18 +93,19 @@ func advance(now time.Time, q policy.Queue, stats policy.Stats, blind bool) poli
 
 // setPollers takes each queue's pollers from the reads of whole queues.
 func (v *version) setPollers(read policy.Reading, deploymentName string, reads map[policy.QueueID]queueRead) {
-	queues := slices.Clone(v.sample.Queues)
+	now, queues := read.At, slices.Clone(v.sample.Queues)
 	for i, q := range queues {
 		if err := reads[q.QueueID].err; err != nil {
 			read = failed(v.sample.PollersRead, err)
 			continue
 		}
-		queues[i].Pollers = nil
+		var listed []policy.Poller
 		for _, p := range reads[q.QueueID].Pollers {
 			if p.DeploymentName == deploymentName && p.BuildID == v.buildID {
-				queues[i].Pollers = append(queues[i].Pollers, p.Poller)
+				listed = append(listed, p.Poller)
 			}
 		}
+		queues[i].Pollers = v.sample.WithForgotten(now, q, listed)
 	}
 	v.sample.PollersRead, v.sample.Queues = read, queues
 }

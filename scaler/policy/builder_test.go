@@ -63,7 +63,7 @@ func (s *scene) pods(n int, used, total int64) {
 // pollers lists a poller for each of the first n pods.
 func (s *scene) pollers(n int, age time.Duration) {
 	for i := range n {
-		s.jobs().Pollers = append(s.jobs().Pollers, Poller{"1@" + podName(i), s.ago(age)})
+		s.jobs().Pollers = append(s.jobs().Pollers, Poller{Identity: "1@" + podName(i), LastAccess: s.ago(age)})
 	}
 }
 

@@ -123,6 +123,8 @@ type Queue struct {
 type Poller struct {
 	Identity   string
 	LastAccess time.Time
+	// unlisted marks one that Temporal has forgotten. LastAccess is then when that was noticed.
+	unlisted bool
 }
 
 // Settled reports whether the version is known to have no work and no worker.

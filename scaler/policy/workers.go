@@ -13,8 +13,6 @@ const (
 	heartbeatSlack = 15 * time.Second
 	// dispatchMargin is the least by which a queue's LastDispatch lies after the task itself.
 	dispatchMargin = 5 * time.Second
-	// livePollerAge is the most that a live poller's time lags: one long poll, and slack.
-	livePollerAge = 90 * time.Second
 )
 
 // Worker is the latest heartbeat of one SDK worker. A process runs one for each task queue.
@@ -154,30 +152,4 @@ func livePods(workers []Worker, settings Settings) []pod {
 	return slices.DeleteFunc(pods, func(p pod) bool {
 		return !slices.ContainsFunc(p, func(w Worker) bool { return settings.selectsName(w.TaskQueue) })
 	})
-}
-
-// silentPollers returns the pollers of q that no heartbeat speaks for.
-func (s Sample) silentPollers(q Queue) []Poller {
-	var silent []Poller
-	for _, p := range q.Pollers {
-		if !slices.ContainsFunc(s.Workers, func(w Worker) bool {
-			return w.Identity == p.Identity && w.TaskQueue == q.Name && p.LastAccess.Before(w.presumedDeadAt())
-		}) {
-			silent = append(silent, p)
-		}
-	}
-	return silent
-}
-
-// pollingPods counts the pods that have polled since a time. SDKs' identities begin with pid@host.
-func pollingPods(since time.Time, pollers []Poller) int64 {
-	keys := map[string]bool{}
-	for _, p := range pollers {
-		if p.LastAccess.After(since) {
-			process, rest, _ := strings.Cut(p.Identity, "@")
-			host, _, _ := strings.Cut(rest, "@")
-			keys[podKey(host, process)] = true
-		}
-	}
-	return int64(len(keys))
 }
