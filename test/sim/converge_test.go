@@ -101,6 +101,9 @@ func (r *run) atRest() error {
 			return errors.New("the rollout goes on")
 		}
 		for _, v := range o.Status.Versions {
+			if v.Status == string(plan.Draining) {
+				return errors.New("a version has yet to be drained")
+			}
 			if len(v.Pools) == 1 && v.Pools[0].Reason != "Asleep" && v.Pools[0].Reason != "Floor" {
 				return errors.New("a version may still have work")
 			}
