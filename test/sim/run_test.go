@@ -67,7 +67,7 @@ func play(t *testing.T, s story) (o outcome) {
 			r.rival.stop()
 			failure := recover()
 			if o.violation, _ = failure.(*violation); failure != nil && o.violation == nil {
-				panic(failure)
+				panic(fmt.Sprintf("%v\n%s", failure, s))
 			}
 			o.trace = r.trace
 		}()

@@ -29,6 +29,9 @@ func (w *World) newPod(d *appsv1.Deployment) *pod {
 	for range 5 {
 		name = append(name, letters[w.random.IntN(len(letters))])
 	}
+	if Get[*corev1.Pod](w.API, d.Namespace, string(name)) != nil {
+		return w.newPod(d) // The API server draws again too.
+	}
 	p := &pod{world: w, startAt: time.Now().Add(time.Duration(1+w.random.IntN(6)) * time.Second), Pod: &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: string(name), Labels: d.Spec.Template.Labels}, Spec: d.Spec.Template.Spec,
 	}}
