@@ -96,7 +96,7 @@ func init() {
 		{"delete a ScaledObject", 1, func(r *run, e event) { withOne(r, e, func(so *kedav1alpha1.ScaledObject) { r.API.Delete(person, so) }) }},
 		{"scale by hand", 1, editOne(func(d *appsv1.Deployment, e event) { d.Spec.Replicas = new(int32(e.choice % 5)) })},
 		{"edit an image", 1, editOne(func(d *appsv1.Deployment, _ event) { d.Spec.Template.Spec.Containers[0].Image = "edited" })},
-		{"edit a ScaledObject", 1, editOne(func(so *kedav1alpha1.ScaledObject, _ event) { so.Spec.MaxReplicaCount = new(int32(7)) })},
+		{"edit a ScaledObject", 1, editOne(func(so *kedav1alpha1.ScaledObject, _ event) { so.Spec.MaxReplicaCount = new(int32(maxReplicas + 1)) })},
 		{"lose a pod", 2, func(r *run, e event) { withOne(r, e, func(pod *corev1.Pod) { r.LosePod(person, pod) }) }},
 		{"route by hand", 1, (*run).routeByHand},
 		{"Temporal restarts", 1, func(r *run, e event) { r.Temporal.Restart(); r.begin(temporalDown, e.span/3) }},

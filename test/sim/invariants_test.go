@@ -282,7 +282,8 @@ func (r *run) judgeTraffic(buildID string, percent int32, now facts) {
 	r.require(5, before.serves[buildID] || now.serves[buildID], "traffic went to %s, which does not poll all of Current's queues", buildID)
 	needed := r.setup.MinCount
 	if !r.pass.wasStale && !r.pass.replica.stale {
-		needed = max(needed, (min(before.currentReplicas, now.currentReplicas)*percent+99)/100)
+		// A person's edit can take Current past the spec's maximum, which the target must keep to.
+		needed = max(needed, min((min(before.currentReplicas, now.currentReplicas)*percent+99)/100, maxReplicas))
 	}
 	pods := max(before.workers[buildID], now.workers[buildID])
 	r.require(5, pods >= int(needed), "%d%% of the traffic went to %s, with %d of %d pods", percent, buildID, pods, needed)

@@ -18,6 +18,7 @@ const (
 	namespace      = "shop"
 	rolloutName    = "orders"
 	deploymentName = namespace + "/" + rolloutName
+	maxReplicas    = 6
 	// secretInput must never be told to anyone.
 	secretInput = `"s3cret"`
 )
@@ -73,7 +74,7 @@ func (s setup) rollout(kubeNamespace string, template *corev1.PodTemplateSpec) *
 	r := &v1alpha1.WorkerRollout{ObjectMeta: metav1.ObjectMeta{Namespace: kubeNamespace, Name: rolloutName}, Spec: v1alpha1.WorkerRolloutSpec{
 		Temporal: v1alpha1.TemporalRef{Connection: "temporal", Namespace: "default"}, Template: template, DeletionPolicy: v1alpha1.DeletionDrain,
 		Scaling: v1alpha1.Scaling{
-			MinReplicas: s.MinReplicas, MinCount: s.MinCount, MaxReplicas: 6, TargetQueueSize: 5, TargetSlotUtilization: 80,
+			MinReplicas: s.MinReplicas, MinCount: s.MinCount, MaxReplicas: maxReplicas, TargetQueueSize: 5, TargetSlotUtilization: 80,
 			TargetBacklogAge: d(10 * time.Second), ScaleDownWindow: d(30 * time.Second), Cooldown: d(s.Cooldown),
 		},
 		Rollout: v1alpha1.Rollout{
