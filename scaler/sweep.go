@@ -98,7 +98,7 @@ func (d *deployment) readNewVersions(ctx context.Context) error {
 func (d *deployment) beginSweep(ctx context.Context, views []view) (*sweep, error) {
 	temporal, err := d.dial(ctx)
 	if err != nil {
-		d.update(versionsOf(views), func(_ time.Time, v *version) { v.sample.VersionRead.Err = err })
+		d.update(versionsOf(views), func(_ time.Time, v *version) { v.setFailure(err) })
 		return nil, err
 	}
 	return &sweep{
@@ -190,7 +190,8 @@ func (s *sweep) publish(now time.Time, v *version, read *versionRead) {
 		fresh.Expires = fresh.Expires.Add(2 * now.Sub(s.began))
 		v.sample.VersionRead = fresh
 	case read.err != nil:
-		v.sample.VersionRead.Err, v.readDue = read.err, true
+		v.setFailure(read.err)
+		v.readDue = true
 		return
 	default:
 		v.setReport(fresh, read.VersionReport, read.lineage)

@@ -40,8 +40,8 @@ func TestCallsDoNotDependOnHowOftenKEDAAsks(t *testing.T) {
 func TestSumsVouchForSleepingVersions(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.addSleepers(49)
-		w.poll(time.Minute)
-		w.takeCalls()
+		w.poll(2 * time.Minute)
+		require.Equal(t, 2, w.takeCalls()["heartbeats"], "the first list, and the roll call")
 		w.poll(time.Minute)
 		calls := w.takeCalls()
 		require.LessOrEqual(t, calls["queue"], 12)

@@ -2,11 +2,15 @@ package scaler
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
 )
+
+// ErrUnreachable matches the failures of a call that got no answer. The server may be restarting.
+var ErrUnreachable = errors.New("no answer from Temporal")
 
 // Dial returns a client for a source. It is called before every round of reads,
 // so that changed connections take effect, and must be cheap.

@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -27,7 +28,9 @@ type version struct {
 	// describedAt is the last read of the version itself. The sample may be newer, by the word of its queues' sums.
 	describedAt time.Time
 	readDue     bool
-	heartbeats  map[string]Heartbeat // as reported, by worker key
+	// inOutage means that Temporal has been unreachable since describedAt.
+	inOutage   bool
+	heartbeats map[string]Heartbeat // as reported, by worker key
 }
 
 func newVersion(now time.Time, buildID string) *version {
@@ -55,6 +58,9 @@ func (v *version) setReport(read policy.Reading, report VersionReport, lineage L
 	first := old.VersionRead.At.IsZero()
 	// With no worker there was nobody to take a task, and a new one would show as a poller.
 	blind := !first && (old.VersionRead.Err != nil || (now.Sub(old.VersionRead.At) > blindGap && old.ShowsLife()))
+	if v.inOutage && old.MayMissWorkers(now) {
+		v.sample.OutageEndedAt = now
+	}
 
 	queues := make([]policy.Queue, 0, len(report.Queues))
 	for id, stats := range report.Queues {
@@ -76,7 +82,13 @@ func (v *version) setReport(read policy.Reading, report VersionReport, lineage L
 		WasCurrent: old.Version.WasCurrent || report.Status == policy.Current || slices.Contains(lineage.EverCurrent, v.buildID),
 		Deleted:    report.Status == policy.NotRegistered && (old.Version.Deleted || !old.Version.CreatedAt.IsZero()),
 	}
-	v.describedAt, v.readDue = now, false
+	v.describedAt, v.readDue, v.inOutage = now, false, false
+}
+
+// setFailure takes in a read of the version that failed.
+func (v *version) setFailure(err error) {
+	v.sample.VersionRead.Err = err
+	v.inOutage = v.inOutage || errors.Is(err, ErrUnreachable)
 }
 
 // advance gives a queue its new statistics, and notes whether workers may have taken tasks.

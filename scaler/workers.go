@@ -60,11 +60,11 @@ func gaveWay(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Can
 func (d *deployment) readWorkers(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
 	defer cancel()
-	unsettled := d.selectVersions(func(_ time.Time, v *version) bool {
-		return !v.describedAt.IsZero() && v.sample.Version.Status != policy.NotRegistered && !v.sample.Settled()
+	inNeed := d.selectVersions(func(now time.Time, v *version) bool {
+		return !v.describedAt.IsZero() && v.sample.Version.Status != policy.NotRegistered && v.sample.NeedsWorkers(now)
 	})
 	var err error
-	if len(unsettled) > 0 {
+	if len(inNeed) > 0 {
 		err = d.readHeartbeats(ctx)
 	}
 	for _, v := range d.selectVersions(d.countDue) {
@@ -91,6 +91,7 @@ func (d *deployment) readHeartbeats(ctx context.Context) error {
 		}
 		v.setHeartbeats(now, heartbeats)
 		v.sample.WorkersRead = policy.Reading{At: began, Expires: now.Add(d.options.Interval + visibilityLife)}
+		v.sample.FirstListAt = cmp.Or(v.sample.FirstListAt, began)
 	})
 	return err
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -101,8 +102,13 @@ func (e evidence) idleGap() error {
 			return err
 		}
 	}
-	if e.sample.Version.Status != NotRegistered && e.sample.WorkersRead.At.Before(e.lastDispatch) {
+	switch {
+	case e.sample.Version.Status == NotRegistered:
+	case e.sample.WorkersRead.At.Before(e.lastDispatch):
 		return fmt.Errorf("worker heartbeats: %w", ErrPending)
+	case e.sample.awaitsRollCall():
+		// KEDA's cooldown has run on through the outage, so it would take the pods at once.
+		return cmp.Or(e.sample.WorkersRead.Err, errAwaitsRollCall)
 	}
 	return nil
 }

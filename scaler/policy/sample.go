@@ -35,6 +35,8 @@ func (s Status) GetsTraffic() bool { return s == Current || s == Ramping }
 type Sample struct {
 	// WatchedSince is when sampling began. What happened before it is unknown.
 	WatchedSince time.Time
+	// OutageEndedAt is the end of the last outage that may have hidden a worker, or zero.
+	OutageEndedAt time.Time
 
 	// VersionRead covers Version and the statistics in Queues.
 	VersionRead Reading
@@ -48,6 +50,8 @@ type Sample struct {
 
 	WorkersRead Reading
 	Workers     []Worker
+	// FirstListAt is the first success of WorkersRead.
+	FirstListAt time.Time
 
 	OpenWorkflowsRead Reading
 	OpenWorkflows     int64
@@ -128,8 +132,7 @@ type Poller struct {
 }
 
 // Settled reports whether the version is known to have no work and no worker.
-// Only a change in its queues' statistics or pollers can end that, so a settled
-// version needs no other read.
+// After the roll call, only a change in its queues' statistics or pollers can end that.
 func (s Sample) Settled() bool {
 	return !s.VersionRead.At.IsZero() && !s.WorkersRead.At.IsZero() && s.PollersRead.Err == nil && !s.ShowsLife() &&
 		!slices.ContainsFunc(s.Queues, func(q Queue) bool { return s.WorkersRead.At.Before(q.LastDispatch) })

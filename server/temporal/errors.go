@@ -9,6 +9,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/neaptide-dev/neaptide/scaler"
 )
 
 // Kind is a cause of failure that people or programs act on. It is the reason of a condition.
@@ -45,6 +47,11 @@ func Errorf(kind Kind, format string, args ...any) error {
 
 func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.cause }
+
+// Is lets the scaler tell an outage from a refusal.
+func (e *Error) Is(target error) bool {
+	return e.Kind == Unreachable && target == scaler.ErrUnreachable
+}
 
 // Reason returns the kind, for a condition.
 func (e *Error) Reason() string { return string(e.Kind) }

@@ -2,6 +2,7 @@ package temporal
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/budget"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
@@ -41,6 +43,7 @@ func TestFailuresHaveKindsAndAreNeverAnEmptyAnswer(t *testing.T) {
 		_, gateErr := c.ReadGate(t.Context(), "gate")
 		for i, err := range []error{versionErr, deploymentErr, recordErr, lineageErr, queueErr, workersErr, workErr, gateErr} {
 			require.Equal(t, kind, KindOf(err), "call %d failing with %T", i, failure)
+			require.Equal(t, kind == Unreachable, errors.Is(err, scaler.ErrUnreachable), "call %d failing with %T", i, failure)
 		}
 	}
 }

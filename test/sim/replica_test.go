@@ -187,5 +187,6 @@ func (r *run) temporalFault(class budget.Class) error {
 // noAnswer has a reason, as the real client's errors do. The loop then retries at a steady pace, and does not back off.
 type noAnswer struct{}
 
-func (noAnswer) Error() string  { return "no answer from Temporal" }
+func (noAnswer) Error() string  { return scaler.ErrUnreachable.Error() }
+func (noAnswer) Unwrap() error  { return scaler.ErrUnreachable }
 func (noAnswer) Reason() string { return "TemporalUnreachable" }

@@ -19,6 +19,8 @@ const (
 	rateWindow        = 30 * time.Second
 	heartbeatInterval = time.Minute
 	heartbeatLife     = 5 * time.Minute
+	// maxPollBackOff is the SDK's longest pause between two polls that fail.
+	maxPollBackOff = 10 * time.Second
 	// retryDelay is how long the task of a lost worker takes to be queued again.
 	retryDelay = 10 * time.Second
 )
@@ -110,7 +112,10 @@ func (d *Deployment) forget() {
 func (t *Temporal) tick() {
 	for _, d := range t.deployments {
 		if t.Down {
-			return
+			for _, w := range d.Workers {
+				w.tickCutOff()
+			}
+			continue
 		}
 		for _, w := range d.Workers {
 			w.tick()

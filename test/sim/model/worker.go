@@ -24,6 +24,8 @@ type Worker struct {
 
 	crashes, diesAfterPoll, failsGate, failsJobs, silent bool
 
+	// backOff is how much longer it waits, once Temporal is up, before it polls again.
+	backOff  time.Duration
 	polled   bool
 	polls    map[string]*poller
 	lastBeat map[string]scaler.Heartbeat
@@ -87,8 +89,20 @@ func (w *Worker) tick() {
 			w.beat(queue, false)
 		}
 		// A poll is noted only when it begins.
-		if p := w.polls[queue]; p == nil || time.Since(p.at) >= w.deployment.temporal.timings.LongPoll {
+		if p := w.polls[queue]; w.backOff == 0 && (p == nil || time.Since(p.at) >= w.deployment.temporal.timings.LongPoll) {
 			w.poll(queue)
+		}
+	}
+	w.backOff = max(w.backOff-Step, 0)
+}
+
+// tickCutOff passes a step while Temporal is down. A heartbeat that is due is lost, and not sent again.
+func (w *Worker) tickCutOff() {
+	// Each is at another point of its pause when the outage ends.
+	w.backOff = min(w.backOff+Step, maxPollBackOff*time.Duration(w.serial%3)/2)
+	for queue, at := range w.beatAt {
+		if time.Since(at) >= heartbeatInterval {
+			w.beatAt[queue] = time.Now()
 		}
 	}
 }
