@@ -28,6 +28,12 @@ func TestSleepNeedsEvidence(t *testing.T) {
 		}), 1, ReasonRecentTasks},
 		{"a waiting workflow beside an idle worker", worker(0, time.Second, func(s *scene) { s.OpenWorkflows = 9 }), 0, ReasonIdle},
 		{"a waiting workflow beside a dead worker's poller", worker(0, 4*time.Minute, func(s *scene) { s.OpenWorkflows = 9 }), 0, ReasonIdle},
+		{"a killed worker's last poll, before its next heartbeat was due", worker(1, 140*time.Second, func(s *scene) {
+			s.jobs().Pollers[0].LastAccess, s.OpenWorkflows = s.ago(80*time.Second), 1
+		}), 0, ReasonIdle},
+		{"two heartbeats were lost, and it has polled since", worker(1, 140*time.Second, func(s *scene) {
+			s.jobs().Pollers[0].LastAccess, s.OpenWorkflows = s.ago(20*time.Second), 1
+		}), 1, ReasonNoHeartbeats},
 		{"a waiting workflow with no worker", func(s *scene) { s.OpenWorkflows = 9 }, 0, ReasonIdle},
 		{"every pod may have taken a task in a surge", func(s *scene) {
 			s.pods(4, 0, 1000)

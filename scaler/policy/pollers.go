@@ -14,12 +14,21 @@ func (s Sample) silentPollers(q Queue) []Poller {
 	var silent []Poller
 	for _, p := range q.Pollers {
 		if !slices.ContainsFunc(s.Workers, func(w Worker) bool {
-			return w.Identity == p.Identity && w.TaskQueue == q.Name && p.LastAccess.Before(w.presumedDeadAt())
+			return w.Identity == p.Identity && w.TaskQueue == q.Name && w.explains(p, s.WorkersRead.At)
 		}) {
 			silent = append(silent, p)
 		}
 	}
 	return silent
+}
+
+// explains reports whether a poll says nothing that the worker's heartbeats do not.
+// A worker that has died last polled before its next heartbeat was due. A later poll means that heartbeats were lost.
+func (w Worker) explains(p Poller, now time.Time) bool {
+	if w.Alive(now) {
+		return p.LastAccess.Before(w.presumedDeadAt())
+	}
+	return p.LastAccess.Before(w.HeartbeatAt.Add(w.interval() + heartbeatSlack))
 }
 
 // pollingPods counts the pods that have polled since a time. SDKs' identities begin with pid@host.

@@ -99,7 +99,11 @@ func init() {
 		{"edit a ScaledObject", 1, editOne(func(so *kedav1alpha1.ScaledObject, _ event) { so.Spec.MaxReplicaCount = new(int32(maxReplicas + 1)) })},
 		{"lose a pod", 2, func(r *run, e event) { withOne(r, e, func(pod *corev1.Pod) { r.LosePod(person, pod) }) }},
 		{"route by hand", 1, (*run).routeByHand},
-		{"Temporal restarts", 1, func(r *run, e event) { r.Temporal.Restart(); r.begin(temporalDown, e.span/3) }},
+		{"Temporal restarts", 1, func(r *run, e event) {
+			r.Temporal.Restart()
+			r.restartedAt = time.Now()
+			r.begin(temporalDown, e.span/3)
+		}},
 	}
 	for _, f := range []fault{neaptideDown, twoLeaders, staleCache, eventsLost, clusterDown, kedaDown, temporalDown, unreachable, throttling, visibilityDown} {
 		acts = append(acts, act{string(f), 2, func(r *run, e event) { r.begin(f, e.span) }})

@@ -54,6 +54,10 @@ type judge struct {
 	owedTo     string
 	troubledAt time.Time
 	blindSince time.Time
+	// restartedAt is Temporal's last restart, and downAt the last moment of an outage.
+	restartedAt, downAt time.Time
+	// ledSince is when the leader started, and missedAt when its scaler last got no answer.
+	ledSince, missedAt time.Time
 	// replyLostAt ended a pass early, which may delay a target's first pod. It excuses nothing else.
 	replyLostAt time.Time
 	// touchedAt is a person's last edit of a build's objects, or under "" of the routing.
@@ -136,6 +140,12 @@ func (r *run) noteFaults() {
 	}
 	if !r.during(temporalDown) && !r.during(unreachable) {
 		r.blindSince = time.Now()
+	}
+	if r.during(temporalDown) {
+		r.downAt = time.Now()
+	}
+	if r.leader == nil {
+		r.ledSince, r.missedAt = time.Now(), time.Time{}
 	}
 }
 
@@ -240,10 +250,17 @@ func (r *run) judgeInterruption(blamed model.Actor, w *model.Worker) {
 	age := time.Since(w.Running[0].RunningSince)
 	r.require(4, blamed == model.HPA, "%s stopped a task on %s", blamed, w.BuildID)
 	if replicas := r.replicas(w.BuildID); replicas == 0 {
-		r.require(4, age < statsAge || r.touched(w.BuildID, heartbeatAge), "%s slept on a task that had run for %s", w.BuildID, age)
+		r.require(4, age < statsAge || r.touched(w.BuildID, heartbeatAge) || r.restartHid(w.Running[0]), "%s slept on a task that had run for %s", w.BuildID, age)
 	} else if !r.setup.Silent && time.Since(r.troubledAt) > heartbeatAge && !r.touched(w.BuildID, heartbeatAge) {
 		r.require(4, age < heartbeatAge, "%s shrank to %d, and lost a task that had run for %s", w.BuildID, replicas, age)
 	}
+}
+
+// restartHid reports whether Temporal forgot a task before the leader could see it, and no read has failed to warn of that.
+func (r *run) restartHid(task *model.Workflow) bool {
+	seenBy := r.restartedAt.Add(-statsAge)
+	return time.Since(r.downAt) < heartbeatAge && r.missedAt.Before(r.restartedAt) &&
+		task.RunningSince.Before(r.restartedAt) && (r.ledSince.After(seenBy) || task.RunningSince.After(seenBy))
 }
 
 func (r *run) judgeDeletion(what, buildID string) {

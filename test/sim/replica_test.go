@@ -33,7 +33,9 @@ func (r *run) startReplica() *replica {
 	p := &replica{}
 	w := wiring{
 		cache: r.API.Client(neaptide), reader: r.API.Client(neaptide), onChange: func(scaler.Report) { p.notify() }, onEvent: r.judgeEvent,
-		forScaler: model.TemporalClient{Temporal: r.Temporal, Call: r.scalerCall},
+		forScaler: model.TemporalClient{Temporal: r.Temporal, Call: func(ctx context.Context, _ string, class budget.Class, call func() error) error {
+			return r.scalerCall(ctx, p, class, call)
+		}},
 		forLoop: model.TemporalClient{Temporal: r.Temporal, Call: func(ctx context.Context, name string, class budget.Class, call func() error) error {
 			return r.loopCall(p, name, class == budget.Write, func() error { return r.temporalCall(ctx, name, class, call) })
 		}},
@@ -162,13 +164,16 @@ func (r *run) temporalCall(ctx context.Context, name string, class budget.Class,
 	return call()
 }
 
-func (r *run) scalerCall(ctx context.Context, _ string, class budget.Class, call func() error) error {
+func (r *run) scalerCall(ctx context.Context, p *replica, class budget.Class, call func() error) error {
 	if err := latency(ctx); err != nil {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.temporalFault(class); err != nil {
+		if p == r.leader && r.during(temporalDown) {
+			r.missedAt = time.Now()
+		}
 		return err
 	}
 	return call()
