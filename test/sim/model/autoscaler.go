@@ -102,7 +102,10 @@ func (a *autoscaler) runKEDA() {
 
 func (a *autoscaler) activate() {
 	if last := a.so.Status.LastActiveTime; last == nil || !last.Equal(new(now())) {
-		Edit(a.world.API, KEDA, a.so, func(so *kedav1alpha1.ScaledObject) { so.Status.LastActiveTime = new(now()) })
+		// This is the most frequent write of all, so it shares what it leaves alone with the stored object.
+		active := *a.so
+		active.Status.LastActiveTime = new(now())
+		a.world.API.store(KEDA, a.so, &active)
 	}
 	if a.replicas() == 0 || (a.so.Spec.IdleReplicaCount != nil && a.replicas() < a.minimum()) {
 		a.scale(KEDA, max(a.minimum(), 1))
