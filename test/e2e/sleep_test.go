@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 	"google.golang.org/grpc/codes"
 
+	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/stack"
 	"github.com/neaptide-dev/neaptide/test/worker"
@@ -53,6 +55,30 @@ func longActivity(t *testing.T, activityOnly, restarts bool) {
 	assert.Equal(t, 1, w.result(job).Attempt)
 	assert.NotContains(t, w.history.sizes(nameOf(v1))[before-1:], int32(0))
 	w.awaitPods(nameOf(v1), 0)
+}
+
+// The worker is too full to poll, and the cooldown runs out in the outage. Only its next heartbeat can speak for it.
+func TestFullWorkerKeepsItsPodWhenNeaptideStartsInAnOutage(t *testing.T) {
+	w := newWorld(t, setup{defaultTimings: true, ownServer: &cluster.TemporalOptions{Persistent: true, Settings: cluster.DynamicConfig{
+		// Until Temporal has saved its progress, a crash puts a running task back in the backlog, which would keep the pod.
+		"history.shardUpdateMinInterval":             time.Second,
+		"history.transferProcessorUpdateAckInterval": time.Second,
+		"matching.updateAckInterval":                 time.Second,
+	}}})
+	v1 := w.deploy(func(s *spec) {
+		s.Template, s.Scaling.Cooldown, s.Scaling.MaxReplicas = stack.Template("v1", "--activities-only", "--slots=1"), seconds(5), 1
+	})
+	job := w.startOn(w.runUnversionedWorker("caller"), worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
+	w.awaitActivities(job)
+	before := len(w.history.sizes(nameOf(v1)))
+	w.throughout(5*time.Second, "Temporal saves its progress", w.hasReplicas(nameOf(v1), 1))
+	w.neaptide.Kill()
+	w.server.Kill()
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	w.awaitExplanation(nameOf(v1), "the scaler to miss Temporal", func(e *pb.Explanation) bool { return strings.Contains(e.GetError(), "is unavailable") })
+	require.NoError(t, w.server.Restart(t.Context()))
+	assert.Equal(t, 1, w.result(job).Attempt)
+	assert.NotContains(t, w.history.sizes(nameOf(v1))[before-1:], int32(0))
 }
 
 // runUnversionedWorker serves a queue from the test's own process, and returns its name.
