@@ -163,3 +163,14 @@ func TestRefusedPromotionIsNotToldAsADrain(t *testing.T) {
 	w.run(2 * time.Second)
 	require.Empty(t, w.events)
 }
+
+// The scaler still answers for the trigger that this very pass is about to edit.
+func TestSupersededBuildIsNotReportedAsKeptWarm(t *testing.T) {
+	w := newWorld(t, gated)
+	w.deploy("v2")
+	require.Equal(t, "RolloutTarget", w.plan.Report.Versions[0].Pools[0].Reason)
+
+	w.apply("v3")
+	w.run(time.Second)
+	require.Equal(t, "Cooldown", w.plan.Report.Versions[1].Pools[0].Reason)
+}

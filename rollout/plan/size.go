@@ -122,8 +122,8 @@ func podsReason(b *Build, pool Pool, d PoolDecision) string {
 		return reasonWoken
 	case scale.Reason == reasonFloor && (b.Version.Status == Draining || b.Version.Status == Drained):
 		return reasonStandby
-	case scale.Reason == reasonTarget && b.Version.Status == Current:
-		return reasonCooldown // The scaler has yet to see the promotion.
+	case scale.Reason == reasonTarget && (b.Version.Status == Current || !d.Target):
+		return reasonCooldown // The scaler has yet to see that the attempt is over.
 	case scale.Wanted > 0:
 		return scale.Reason
 	case pool.Replicas == 0:
