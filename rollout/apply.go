@@ -34,7 +34,7 @@ func (p *pass) apply(ctx context.Context, decided plan.Plan) error {
 		}
 	}
 	// A target whose objects are not in order may lose traffic, but gets none.
-	if route := decided.Route; targetErr != nil && route != nil && route.BuildID != "" {
+	if route := decided.Route; (targetErr != nil || p.builds[0].newPods) && route != nil && route.BuildID != "" {
 		decided.Route = nil
 	}
 	urgent := budget.WithPriority(ctx, budget.Urgent)

@@ -30,7 +30,7 @@ import (
 )
 
 // fixture is a fake cluster with one rollout, whose build v1 is Current in a
-// Temporal that can only be read.
+// Temporal that never changes.
 type fixture struct {
 	Temporal
 
@@ -40,6 +40,7 @@ type fixture struct {
 	rollout    *v1alpha1.WorkerRollout
 	readErr    error
 	writes     []string
+	routes     []plan.Route
 	// vanished makes Temporal say that it does not know the deployment.
 	vanished bool
 	// sampled is every version's status as the scaler has it.
@@ -128,6 +129,11 @@ func (f *fixture) ReadRecord(context.Context, string, string) (plan.Version, err
 
 func (*fixture) ReadWork(context.Context, string, string) (plan.Work, error) {
 	return plan.Work{PinnedWorkflows: 1}, nil
+}
+
+func (f *fixture) SetRoute(_ context.Context, _ Change, route plan.Route) ([]byte, error) {
+	f.routes = append(f.routes, route)
+	return nil, nil
 }
 
 func (f *fixture) pass() *pass { return &pass{Reconciler: f.reconciler, rollout: f.rollout} }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,8 +47,9 @@ func (p *pass) runBuild(ctx context.Context, b *build, pools []plan.Pool, decisi
 func (p *pass) runPool(ctx context.Context, b *build, pool render.Pool) error {
 	o := b.objects[pool.Spec.Name]
 	var upkeep error
+	var template *corev1.PodTemplateSpec
 	if o.deployment != nil {
-		upkeep = p.repairStuck(ctx, b, o.deployment)
+		template, upkeep = o.deployment.Spec.Template.DeepCopy(), p.repairStuck(ctx, b, o.deployment)
 		if pool.Decision.Shrinking {
 			upkeep = errors.Join(upkeep, p.protectBusyPods(ctx, o.deployment, o.report.Sample.LiveWorkers()))
 		}
@@ -60,6 +62,8 @@ func (p *pass) runPool(ctx context.Context, b *build, pool render.Pool) error {
 	if created {
 		p.tell(ctx, b, normal("DeploymentCreated", "Created Deployment %s for build %s", pool.Name, b.id))
 	}
+	// The API server's answer counts, since a webhook may undo our edit every time.
+	b.newPods = b.newPods || (template != nil && !same(template, &o.deployment.Spec.Template))
 	if err := p.applyScaledObject(ctx, o, pool.ScaledObject()); err != nil {
 		return fmt.Errorf("apply ScaledObject %s: %w", pool.Name, err)
 	}

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/rollout/render"
 )
 
@@ -164,4 +166,27 @@ func TestStoredRevisionKeepsItsFormat(t *testing.T) {
 		require.Equal(t, "RevisionUnreadable", f.reconcile(1).Reason)
 		require.Len(t, f.writes, 1, "only the status")
 	})
+}
+
+func TestPassThatReplacesTheTargetsPodsMovesNoTraffic(t *testing.T) {
+	f := newFixture(t)
+	f.reconcile(2)
+	applyRoute := func() {
+		p := f.pass()
+		p.memory = f.reconciler.memories.of(f.rollout)
+		for _, step := range []func(context.Context) error{p.loadBuilds, p.findConnection, p.connect, p.observe} {
+			require.NoError(t, step(t.Context()))
+		}
+		decided := plan.Decide(time.Now(), &f.rollout.Spec, p.snapshot)
+		p.report, decided.Claim, decided.Route = &decided.Report, false, &plan.Route{BuildID: "v1"}
+		require.NoError(t, p.apply(t.Context(), decided))
+	}
+	edited := f.deployment("v1")
+	edited.Spec.Template.Spec.Containers[0].Image = "edited"
+	require.NoError(t, f.cluster.Update(t.Context(), edited))
+
+	applyRoute()
+	require.Empty(t, f.routes)
+	applyRoute()
+	require.Len(t, f.routes, 1)
 }

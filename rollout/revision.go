@@ -56,6 +56,8 @@ type build struct {
 	pools    []v1alpha1.Pool
 	progress plan.Progress
 	objects  map[string]*objects // by pool
+	// newPods is set once this pass has changed a pod template. The pods that it saw are then about to go.
+	newPods bool
 }
 
 // loadBuilds reads the revisions, newest first.

@@ -173,6 +173,11 @@ func (p *planner) nextMove(t *Build) verdict {
 	case atStep.isSet():
 		return atStep
 	}
+	for _, pool := range t.Pools {
+		if pool.Replacing {
+			return verdict{cause(ReasonReplacingPods, "Deployment %s is replacing its pods, and only the new ones count", pool.DeploymentName), ReasonPodsNotReady}
+		}
+	}
 	if v, waiting := p.awaitGate(t, percent); waiting {
 		return v
 	}

@@ -174,3 +174,32 @@ func TestSupersededBuildIsNotReportedAsKeptWarm(t *testing.T) {
 	w.run(time.Second)
 	require.Equal(t, "Cooldown", w.plan.Report.Versions[1].Pools[0].Reason)
 }
+
+// The pods that are ready and polling are about to go, so they say nothing of the build.
+func TestTargetIsNeitherGatedNorPromotedWhileItsPodsAreReplaced(t *testing.T) {
+	w := newWorld(t, gated)
+	w.apply("v2")
+	replacing := func(on bool) {
+		w.Builds[0].Pools[0].Replacing = on
+		w.run(15 * time.Second)
+	}
+	replacing(true)
+	w.requireReport(Progressing, ReasonReplacingPods)
+	require.Empty(t, w.gates)
+
+	replacing(false)
+	replacing(true)
+	w.endGates(GatePassed)
+	require.Empty(t, w.routes)
+
+	replacing(false)
+	require.Equal(t, "v2", w.Routing.Current)
+}
+
+func TestReplacementThatNeverEndsFailsTheTarget(t *testing.T) {
+	w := newWorld(t)
+	w.apply("v2")
+	w.Builds[0].Pools[0].Replacing = true
+	w.run(11 * time.Minute)
+	w.requireReport(Stalled, ReasonPodsNotReady)
+}
