@@ -39,6 +39,7 @@ type fixture struct {
 	reconciler *Reconciler
 	rollout    *v1alpha1.WorkerRollout
 	readErr    error
+	scalerErr  error
 	writes     []string
 	routes     []plan.Route
 	// vanished makes Temporal say that it does not know the deployment.
@@ -111,7 +112,7 @@ func (f *fixture) recordWrites() interceptor.Funcs {
 }
 
 func (f *fixture) Peek(request scaler.Request) scaler.Report {
-	return scaler.Report{Request: request, Sample: policy.Sample{Version: policy.Version{Status: f.sampled}}}
+	return scaler.Report{Request: request, Err: f.scalerErr, Sample: policy.Sample{Version: policy.Version{Status: f.sampled}}}
 }
 
 func (f *fixture) ReadDeployment(context.Context, string) (Deployment, error) {

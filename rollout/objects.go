@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -86,22 +84,6 @@ func (p *pass) applyScaledObject(ctx context.Context, o *objects, desired *kedav
 	}
 	_, err := upsert(ctx, p, o.scaledObject, desired, func(live, desired *kedav1alpha1.ScaledObject) { live.Spec = desired.Spec })
 	return err
-}
-
-// renewCooldown makes an edit safe. KEDA's first poll after one can count as
-// inactive, and takes every pod if the cooldown has run out, as it has after an
-// outage of the scaler. So a pool that may have work is first marked as just active.
-func (p *pass) renewCooldown(ctx context.Context, o *objects, cooldownSeconds int32) error {
-	so := o.scaledObject
-	idle := o.report != nil && o.report.Err == nil && o.report.Decision.Pods == 0
-	last := so.Status.LastActiveTime
-	if idle || o.deployment == nil || ptr.Deref(o.deployment.Spec.Replicas, 1) == 0 || so.DeletionTimestamp != nil ||
-		(last != nil && time.Since(last.Time) < time.Duration(cooldownSeconds)*time.Second/2) {
-		return nil
-	}
-	before := so.DeepCopy()
-	so.Status.LastActiveTime = new(metav1.Now())
-	return p.Client.Status().Patch(ctx, so, client.MergeFrom(before))
 }
 
 // same tries the plain comparison first. At rest that settles it, in a fraction of the time.

@@ -94,6 +94,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if apierrors.IsConflict(err) || errors.Is(err, errOutdated) {
 		return reconcile.Result{RequeueAfter: 200 * time.Millisecond}, nil
 	}
+	holdAgain := p.outlastErrors(ctx)
 	if statusErr := p.writeStatus(ctx, err); statusErr != nil {
 		return reconcile.Result{}, errors.Join(err, statusErr)
 	}
@@ -103,7 +104,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: min(cmp.Or(recheck, latest), latest)}, nil
+	return reconcile.Result{RequeueAfter: min(cmp.Or(recheck, latest), cmp.Or(holdAgain, latest), latest)}, nil
 }
 
 func (p *pass) run(ctx context.Context) (recheck time.Duration, err error) {

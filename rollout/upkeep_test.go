@@ -1,49 +1,20 @@
 package rollout
 
 import (
-	"errors"
 	"testing"
 	"time"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/neaptide-dev/neaptide/rollout/plan"
-	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 func deploymentOf(replicas int32) *appsv1.Deployment {
 	return &appsv1.Deployment{ObjectMeta: named("orders"), Spec: appsv1.DeploymentSpec{Replicas: &replicas, Selector: &metav1.LabelSelector{}}}
-}
-
-func TestCooldownIsRenewedBeforeARiskyEdit(t *testing.T) {
-	busy := scaler.Report{Decision: policy.Decision{Pods: 2}}
-	for name, c := range map[string]struct {
-		replicas  int32
-		report    scaler.Report
-		activeAgo time.Duration
-		writes    int
-	}{
-		"busy, and the cooldown has run out": {2, busy, time.Hour, 1},
-		"unknown":                            {2, scaler.Report{Err: errors.New("no answer")}, time.Hour, 1},
-		"just active":                        {2, busy, time.Second, 0},
-		"idle":                               {2, scaler.Report{}, time.Hour, 0},
-		"no pods":                            {0, busy, time.Hour, 0},
-	} {
-		t.Run(name, func(t *testing.T) {
-			last := metav1.NewTime(time.Now().Add(-c.activeAgo).Truncate(time.Second))
-			so := &kedav1alpha1.ScaledObject{ObjectMeta: named("orders"), Status: kedav1alpha1.ScaledObjectStatus{LastActiveTime: new(last)}}
-			f := newFixture(t, so)
-			require.NoError(t, f.pass().renewCooldown(t.Context(), &objects{deployment: deploymentOf(c.replicas), scaledObject: so, report: &c.report}, 1800))
-			require.Len(t, f.writes, c.writes)
-			f.refresh(so)
-			require.Equal(t, c.writes > 0, so.Status.LastActiveTime.After(last.Time))
-		})
-	}
 }
 
 func TestBusyPodsCostMoreToDelete(t *testing.T) {

@@ -57,7 +57,7 @@ func longActivity(t *testing.T, activityOnly, restarts bool) {
 	w.awaitPods(nameOf(v1), 0)
 }
 
-// The worker is too full to poll, and the cooldown runs out in the outage. Only its next heartbeat can speak for it.
+// The worker is too full to poll. Only its next heartbeat can speak for it, and the cooldown is too short for that.
 func TestFullWorkerKeepsItsPodWhenNeaptideStartsInAnOutage(t *testing.T) {
 	w := newWorld(t, setup{defaultTimings: true, ownServer: &cluster.TemporalOptions{Persistent: true, Settings: cluster.DynamicConfig{
 		// Until Temporal has saved its progress, a crash puts a running task back in the backlog, which would keep the pod.
@@ -66,7 +66,7 @@ func TestFullWorkerKeepsItsPodWhenNeaptideStartsInAnOutage(t *testing.T) {
 		"matching.updateAckInterval":                 time.Second,
 	}}})
 	v1 := w.deploy(func(s *spec) {
-		s.Template, s.Scaling.Cooldown, s.Scaling.MaxReplicas = stack.Template("v1", "--activities-only", "--slots=1"), seconds(5), 1
+		s.Template, s.Scaling.Cooldown, s.Scaling.MaxReplicas = stack.Template("v1", "--activities-only", "--slots=1"), seconds(20), 1
 	})
 	job := w.startOn(w.runUnversionedWorker("caller"), worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
 	w.awaitActivities(job)

@@ -101,7 +101,7 @@ func init() {
 		{"route by hand", 1, (*run).routeByHand},
 		{"Temporal restarts", 1, func(r *run, e event) {
 			r.Temporal.Restart()
-			r.restartedAt = time.Now()
+			r.forgotAt = time.Now()
 			r.begin(temporalDown, e.span/3)
 		}},
 	}

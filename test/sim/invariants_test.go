@@ -54,8 +54,10 @@ type judge struct {
 	owedTo     string
 	troubledAt time.Time
 	blindSince time.Time
-	// restartedAt is Temporal's last restart, and downAt the last moment of an outage.
-	restartedAt, downAt time.Time
+	// forgotAt is when Temporal last lost its pollers, to a restart or a long outage.
+	forgotAt time.Time
+	// upAt and downAt are the last moments at which it was so.
+	upAt, downAt time.Time
 	// ledSince is when the leader started, and missedAt when its scaler last got no answer.
 	ledSince, missedAt time.Time
 	// replyLostAt ended a pass early, which may delay a target's first pod. It excuses nothing else.
@@ -141,7 +143,12 @@ func (r *run) noteFaults() {
 	if !r.during(temporalDown) && !r.during(unreachable) {
 		r.blindSince = time.Now()
 	}
-	if r.during(temporalDown) {
+	if !r.during(temporalDown) {
+		r.upAt = time.Now()
+	} else {
+		if expiry := r.upAt.Add(r.setup.Timings.PollerLife - r.setup.Timings.LongPoll); r.downAt.Before(expiry) && !time.Now().Before(expiry) {
+			r.forgotAt = time.Now()
+		}
 		r.downAt = time.Now()
 	}
 	if r.leader == nil {
@@ -258,9 +265,9 @@ func (r *run) judgeInterruption(blamed model.Actor, w *model.Worker) {
 
 // restartHid reports whether Temporal forgot a task before the leader could see it, and no read has failed to warn of that.
 func (r *run) restartHid(task *model.Workflow) bool {
-	seenBy := r.restartedAt.Add(-statsAge)
-	return time.Since(r.downAt) < heartbeatAge && r.missedAt.Before(r.restartedAt) &&
-		task.RunningSince.Before(r.restartedAt) && (r.ledSince.After(seenBy) || task.RunningSince.After(seenBy))
+	seenBy := r.forgotAt.Add(-statsAge)
+	return time.Since(r.downAt) < heartbeatAge && r.missedAt.Before(r.forgotAt) &&
+		task.RunningSince.Before(r.forgotAt) && (r.ledSince.After(seenBy) || task.RunningSince.After(seenBy))
 }
 
 func (r *run) judgeDeletion(what, buildID string) {
