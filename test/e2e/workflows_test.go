@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -154,15 +155,21 @@ func (w *world) job(input worker.JobInput) workflowRun {
 }
 
 // startPinned starts a workflow on a build whatever the routing.
-func (w *world) startPinned(build, workflow string) workflowRun {
+func (w *world) startPinned(build, workflow string) (started workflowRun) {
 	w.Helper()
-	started, err := w.temporal.ExecuteWorkflow(w.Context(), temporalclient.StartWorkflowOptions{
-		TaskQueue: "jobs",
-		VersioningOverride: &temporalclient.PinnedVersioningOverride{
-			Version: sdkworker.WorkerDeploymentVersion{DeploymentName: w.deploymentName(), BuildID: build},
-		},
-	}, workflow)
-	require.NoError(w, err)
+	// A build can be made Current by hand when only its queue of activities has registered.
+	w.await("the build to register its queue of workflows", func() (err error) {
+		started, err = w.temporal.ExecuteWorkflow(w.Context(), temporalclient.StartWorkflowOptions{
+			TaskQueue: "jobs",
+			VersioningOverride: &temporalclient.PinnedVersioningOverride{
+				Version: sdkworker.WorkerDeploymentVersion{DeploymentName: w.deploymentName(), BuildID: build},
+			},
+		}, workflow)
+		if err == nil || !strings.Contains(err.Error(), "is not present in task queue") {
+			require.NoError(w, err)
+		}
+		return err
+	})
 	return started
 }
 
