@@ -57,7 +57,8 @@ func (p *pass) holdCooldown(ctx context.Context, o *objects) (recheck time.Durat
 	}
 	cooldown := time.Duration(ptr.Deref(so.Spec.CooldownPeriod, 0)) * time.Second
 	hold := min(cooldown, errorHold)
-	if at, last := time.Now().Add(hold-cooldown), so.Status.LastActiveTime; last == nil || at.Sub(last.Time) > hold/2 {
+	began := cmp.Or(so.Status.LastActiveTime, &so.CreationTimestamp) // The initial cooldown is as long.
+	if at := time.Now().Add(hold - cooldown); at.Sub(began.Time) > hold/2 {
 		// The lock keeps this from replacing a later time that the cache has yet to show.
 		if err := p.markActive(ctx, so, at, client.MergeFromWithOptimisticLock{}); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			ctrl.LoggerFrom(ctx).Error(err, "Cannot hold the cooldown", "scaledObject", so.Name)

@@ -87,3 +87,13 @@ func TestCooldownDoesNotRunOutUnderErrors(t *testing.T) {
 		})
 	}
 }
+
+func TestHoldNeverShortensTheInitialCooldown(t *testing.T) {
+	f := newFixture(t)
+	f.reconcile(2)
+	so := &kedav1alpha1.ScaledObject{ObjectMeta: named(f.deployment("v1").Name)}
+	f.refresh(so)
+	so.CreationTimestamp, f.scalerErr = metav1.Now(), errors.New("no answer")
+	require.Positive(t, f.pass().holdCooldown(t.Context(), &objects{deployment: deploymentOf(3), scaledObject: so}))
+	require.Nil(t, so.Status.LastActiveTime)
+}
