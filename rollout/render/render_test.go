@@ -103,12 +103,19 @@ func TestScaledObjectMakesAnExactGang(t *testing.T) {
 func TestCooldownSpansThreePolls(t *testing.T) {
 	for _, seconds := range []int32{5, 8, 60, 86400} {
 		p := gang()
-		p.Decision.Cooldown = time.Duration(seconds) * time.Second
+		p.Decision.Floor, p.Decision.Cooldown = 0, time.Duration(seconds)*time.Second
 		spec := p.ScaledObject().Spec
 		require.Equal(t, seconds, *spec.CooldownPeriod)
 		require.Positive(t, *spec.PollingInterval)
 		require.LessOrEqual(t, 3**spec.PollingInterval, seconds)
 	}
+}
+
+func TestCooldownOfAFloorOutlastsAnOutage(t *testing.T) {
+	spec := gang().ScaledObject().Spec
+	require.EqualValues(t, 365*24*60*60, *spec.CooldownPeriod)
+	require.Equal(t, spec.CooldownPeriod, spec.InitialCooldownPeriod)
+	require.EqualValues(t, 20, *spec.PollingInterval, "polls follow the pool's own cooldown")
 }
 
 func TestPoolsAndExtraTriggers(t *testing.T) {

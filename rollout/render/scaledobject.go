@@ -16,6 +16,10 @@ import (
 // TriggerName is the name of Neaptide's own trigger in a ScaledObject.
 const TriggerName = "neaptide"
 
+// floorCooldown is the cooldown of a pool with a floor. Such a pool is never inactive,
+// so all that a cooldown could do is let a poll that KEDA misreads take its pods.
+const floorCooldown = 365 * 24 * time.Hour
+
 // Trigger returns what the scaler is told about the pool.
 func (p Pool) Trigger() trigger.Trigger {
 	t, scaling := trigger.Default(), p.Spec.Scaling
@@ -41,15 +45,19 @@ func (p Pool) Trigger() trigger.Trigger {
 // goes straight between zero and the minimum, which is what makes a gang.
 func (p Pool) ScaledObject() *kedav1alpha1.ScaledObject {
 	cooldown := int32(p.Decision.Cooldown / time.Second)
+	// The first poll after an edit can count as inactive, so a cooldown spans several.
+	poll := min(max(cooldown/3, 1), 30)
+	if p.Decision.Floor > 0 {
+		cooldown = int32(floorCooldown / time.Second)
+	}
 	return &kedav1alpha1.ScaledObject{
 		ObjectMeta: p.meta(),
 		Spec: kedav1alpha1.ScaledObjectSpec{
-			ScaleTargetRef:   &kedav1alpha1.ScaleTarget{Name: p.Name},
-			IdleReplicaCount: ptr.To[int32](0),
-			MinReplicaCount:  ptr.To(p.Decision.MinReplicaCount),
-			MaxReplicaCount:  ptr.To(p.Spec.Scaling.MaxReplicas),
-			// The first poll after an edit can count as inactive, so a cooldown spans several.
-			PollingInterval:       ptr.To(min(max(cooldown/3, 1), 30)),
+			ScaleTargetRef:        &kedav1alpha1.ScaleTarget{Name: p.Name},
+			IdleReplicaCount:      ptr.To[int32](0),
+			MinReplicaCount:       ptr.To(p.Decision.MinReplicaCount),
+			MaxReplicaCount:       ptr.To(p.Spec.Scaling.MaxReplicas),
+			PollingInterval:       ptr.To(poll),
 			CooldownPeriod:        ptr.To(cooldown),
 			InitialCooldownPeriod: ptr.To(cooldown),
 			Advanced: &kedav1alpha1.AdvancedConfig{

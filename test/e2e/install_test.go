@@ -142,6 +142,29 @@ func TestTwoMinutesWithoutNeaptide(t *testing.T) {
 	assert.Equal(t, pods, w.podNames(nameOf(v2)))
 }
 
+// KEDA can mistake a failed poll for an inactive one. Here it gets such answers outright, with no loop to help.
+func TestInactiveAnswersTakeNoFloor(t *testing.T) {
+	w := newWorld(t, setup{})
+	name := nameOf(w.deploy(image("v1"), minReplicas(2)))
+	w.awaitPods(name, 2)
+	w.neaptide.Kill()
+	scalerOnly, so := w.serve("--scaler-only"), &kedav1alpha1.ScaledObject{ObjectMeta: w.meta(name)}
+	patch(w, so, func(so *kedav1alpha1.ScaledObject) {
+		metadata := so.Spec.Triggers[0].Metadata
+		metadata["scalerAddress"], metadata["floor"] = scalerOnly.GRPC, "0"
+	})
+	w.await("KEDA to see no activity for two cooldowns", func() error {
+		require.NoError(t, w.hasReplicas(name, 2)())
+		require.NoError(t, w.kube.Get(t.Context(), w.key(name), so))
+		active, last := so.Status.Conditions.GetActiveCondition(), so.Status.LastActiveTime
+		return holds(active.IsFalse() && last != nil && time.Since(last.Time) > 2*w.rollout().Spec.Scaling.Cooldown.Value(), "%+v since %v", active, last)
+	})
+
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	w.apply(minReplicas(0))
+	w.awaitPods(name, 0)
+}
+
 func TestScalerInstalledAfterItsScaledObject(t *testing.T) {
 	w := newWorld(t, setup{byHand: true})
 	service := w.startService()
