@@ -2,22 +2,15 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"runtime/debug"
 	"slices"
-	"syscall"
 	"time"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
-	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
 	temporalclient "go.temporal.io/sdk/client"
 	sdkworker "go.temporal.io/sdk/worker"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -31,61 +24,6 @@ import (
 func (b *bench) atRest(ctx context.Context) error {
 	fmt.Println("At rest for a minute")
 	return sleep(ctx, time.Minute)
-}
-
-// answers times GetMetrics for every version in turn. GetMetricSpec does no work, so it shows what the machine and gRPC cost.
-func (b *bench) answers(ctx context.Context) error {
-	var list kedav1alpha1.ScaledObjectList
-	if err := b.kube.List(ctx, &list); err != nil {
-		return err
-	}
-	conn, err := grpc.NewClient(b.neaptide.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	scaler := externalscaler.NewExternalScalerClient(conn)
-	ref := func(i int) *externalscaler.ScaledObjectRef {
-		so := &list.Items[i%len(list.Items)]
-		return &externalscaler.ScaledObjectRef{Namespace: so.Namespace, Name: so.Name, ScalerMetadata: so.Spec.Triggers[0].Metadata}
-	}
-	getMetrics := func(i int) error {
-		_, err := scaler.GetMetrics(ctx, &externalscaler.GetMetricsRequest{ScaledObjectRef: ref(i)})
-		return err
-	}
-	empty := func(i int) error { _, err := scaler.GetMetricSpec(ctx, ref(i)); return err }
-	// In a cluster the other programs do not share Neaptide's cores. It answers from its samples while they are paused.
-	alone := func(title string, call func(int) error) error {
-		return errors.Join(b.signalNeighbours(syscall.SIGSTOP), timeCalls(title+", with the rest paused", call), b.signalNeighbours(syscall.SIGCONT), sleep(ctx, 10*time.Second))
-	}
-	return errors.Join(timeCalls("GetMetrics", getMetrics), timeCalls("An empty call", empty), alone("GetMetrics", getMetrics), alone("An empty call", empty))
-}
-
-func (b *bench) signalNeighbours(signal syscall.Signal) (err error) {
-	for _, process := range b.neighbours {
-		err = errors.Join(err, process.Signal(signal))
-	}
-	return err
-}
-
-// timeCalls makes 1,000 calls a second, whether or not earlier ones have returned.
-// It ends before a call to a paused server would time out.
-func timeCalls(title string, call func(i int) error) error {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // The caller's own pauses are not Neaptide's.
-	delays, began := make([]time.Duration, 4000), time.Now()
-	var calls errgroup.Group
-	for i := range delays {
-		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Millisecond)))
-		calls.Go(func() error {
-			sent := time.Now()
-			err := call(i)
-			delays[i] = time.Since(sent)
-			return err
-		})
-	}
-	err := calls.Wait()
-	summarize(title, delays, 99, 10*time.Microsecond)
-	return err
 }
 
 // quietWakes uses two fifths of the rollouts, and wakes Current in half of those.
