@@ -1,60 +1,88 @@
 package sim
 
 import (
-	"encoding/json"
+	"context"
 	"flag"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
+	"slices"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
-var mutate = flag.Bool("mutate", false, "compile the simulation again with each known bug, and expect it to fail")
+var mutate = flag.Bool("mutate", false, "play stories with each known bug, and expect an invariant to catch it")
 
-// bugs are known faults of this field, as edits of the product.
-var bugs = []struct {
-	name           string
-	invariants     string // any of which may notice first
-	file, old, new string
-}{
-	{"no target floor", "1", "scaler/policy/floor.go", "if !e.isTarget() {", "if true {"},
-	{"a gang that steps through 1", "2", "rollout/render/scaledobject.go", "ptr.To(p.Decision.MinReplicaCount)", "ptr.To[int32](1)"},
-	{
-		"deleting a build that has just become the target again", "7", "rollout/retire.go",
-		"if err := p.confirm(ctx); err != nil {\n\t\treturn err\n\t}\n\tswitch action {", "switch action {",
-	},
-	{
-		"an error read as zero", "134", "scaler/policy/decide.go",
-		"\"backlog\"); err != nil {\n\t\treturn Decision{}, history, err", "\"backlog\"); err != nil {\n\t\treturn Decision{}, history, nil",
-	},
-	{"deleting a drained version that has pinned work", "7", "rollout/plan/sunset.go", "err == nil && work.PinnedWorkflows > 0:", "false:"},
-	{"promoting on a dead poller", "5", "rollout/plan/pollers.go", "return !at.Before(start) &&", "return !start.IsZero() &&"},
+// bug is a known fault of this field. It is put between Neaptide and the models, where
+// it has the effect that it would have in Neaptide's code. The zero value is no bug.
+type bug struct {
+	// invariants are those that may catch it.
+	invariants []int
+
+	// answer comes between KEDA and the scaler.
+	answer func(so *kedav1alpha1.ScaledObject, ask asker) (int32, error)
+	// write alters an object that Neaptide has stored.
+	write func(client.Object)
+	// readsSpecOnce gives each read of the WorkerRollout what it was when the pass began.
+	readsSpecOnce bool
+	// overlooks hides something in Temporal from the loop.
+	overlooks model.Oversight
+}
+
+type asker = func(*kedav1alpha1.ScaledObject) (int32, error)
+
+var knownBugs = map[string]bug{
+	"no target floor": {invariants: []int{1}, answer: func(so *kedav1alpha1.ScaledObject, ask asker) (int32, error) {
+		so = so.DeepCopy()
+		so.UID += "-without-target"
+		so.Spec.Triggers[0].Metadata["rolloutTarget"] = "never"
+		return ask(so)
+	}},
+	"an error read as zero": {invariants: []int{1, 3, 4}, answer: func(so *kedav1alpha1.ScaledObject, ask asker) (int32, error) {
+		pods, _ := ask(so)
+		return pods, nil
+	}},
+	"a gang that steps through 1": {invariants: []int{2}, write: func(o client.Object) {
+		if so, ok := o.(*kedav1alpha1.ScaledObject); ok {
+			so.Spec.MinReplicaCount = new(int32(1))
+		}
+	}},
+	"deleting a build that has just become the target again": {invariants: []int{7}, readsSpecOnce: true},
+	"deleting a drained version that has pinned work":        {invariants: []int{7}, overlooks: model.PinnedWorkflows},
+	"promoting on a dead poller":                             {invariants: []int{5}, overlooks: model.AgeOfPollers},
 }
 
 func TestKnownBugsAreCaught(t *testing.T) {
-	for _, bug := range bugs {
-		t.Run(bug.name, func(t *testing.T) {
-			path, err := filepath.Abs("../../" + bug.file)
-			require.NoError(t, err)
-			source, err := os.ReadFile(path)
-			require.NoError(t, err)
-			require.Equal(t, 1, strings.Count(string(source), bug.old), "the code has changed, so the edit must too")
-			if !*mutate {
-				return
+	if !*mutate {
+		t.Skip("run make sim-mutate")
+	}
+	for name, bug := range knownBugs {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for seed := range uint64(1000) {
+				sound, buggy := draw(seed), draw(seed)
+				buggy.bug = bug
+				// The story must be one that passes without the bug.
+				if found := play(t, buggy).violation; found != nil && slices.Contains(bug.invariants, found.invariant) && play(t, sound).violation == nil {
+					t.Logf("Seed %d: %s", seed, found)
+					return
+				}
 			}
-			edited, overlay := filepath.Join(t.TempDir(), "edited.go"), filepath.Join(t.TempDir(), "overlay.json")
-			config, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: edited}})
-			require.NoError(t, err)
-			require.NoError(t, os.WriteFile(edited, []byte(strings.Replace(string(source), bug.old, bug.new, 1)), 0o600))
-			require.NoError(t, os.WriteFile(overlay, config, 0o600))
-
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-v", "-run", "TestStories", ".", "-seeds=1000").CombinedOutput()
-			require.Regexp(t, fmt.Sprintf("invariant [%s]: ", bug.invariants), string(output))
-			t.Logf("%s", output)
+			t.Errorf("None of invariants %v caught it", bug.invariants)
 		})
 	}
+}
+
+// specOnce is a reader with the bug readsSpecOnce.
+type specOnce struct {
+	client.Reader
+	atPassStart client.Reader
+}
+
+func (s specOnce) Get(ctx context.Context, key client.ObjectKey, o client.Object, options ...client.GetOption) error {
+	if key.Name == rolloutName {
+		return s.atPassStart.Get(ctx, key, o, options...)
+	}
+	return s.Reader.Get(ctx, key, o, options...)
 }

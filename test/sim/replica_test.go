@@ -19,6 +19,8 @@ import (
 // replica is a process under a story's faults. Its methods do nothing on nil.
 type replica struct {
 	*process
+	// atPassStart serves the bug readsSpecOnce.
+	atPassStart     *model.Client
 	dirty           atomic.Bool
 	dueAt, passedAt time.Time
 	failures        int
@@ -36,7 +38,7 @@ func (r *run) startReplica() *replica {
 		forScaler: model.TemporalClient{Temporal: r.Temporal, Call: func(ctx context.Context, _ string, class budget.Class, call func() error) error {
 			return r.scalerCall(ctx, p, class, call)
 		}},
-		forLoop: model.TemporalClient{Temporal: r.Temporal, Call: func(ctx context.Context, name string, class budget.Class, call func() error) error {
+		forLoop: model.TemporalClient{Temporal: r.Temporal, Overlooks: r.bug.overlooks, Call: func(ctx context.Context, name string, class budget.Class, call func() error) error {
 			return r.loopCall(p, name, class == budget.Write, func() error { return r.temporalCall(ctx, name, class, call) })
 		}},
 	}
@@ -52,6 +54,10 @@ func (r *run) startReplica() *replica {
 	}
 	w.cache.Call, w.reader.Call = kubeCall(true), kubeCall(false)
 	p.process = startProcess(w)
+	if r.bug.readsSpecOnce {
+		p.atPassStart = r.API.Client(neaptide)
+		p.reconciler.Reader = specOnce{w.reader, p.atPassStart}
+	}
 	r.note("a process starts")
 	return p
 }
@@ -89,6 +95,9 @@ func (r *run) passIfDue(p *replica) {
 	}
 	if p == nil || p.inPass || time.Since(p.passedAt) < gap || (!p.dirty.Swap(false) && time.Now().Before(p.dueAt)) {
 		return
+	}
+	if p.atPassStart != nil {
+		p.atPassStart.Freeze()
 	}
 	outer := r.pass
 	p.passedAt = time.Now()

@@ -89,6 +89,9 @@ func (r *run) open() {
 		if r.leader == nil {
 			return 0, errors.New(string(neaptideDown))
 		}
+		if r.bug.answer != nil {
+			return r.bug.answer(so, r.leader.answer)
+		}
 		return r.leader.answer(so)
 	}
 	furnish(r.API, namespace)
@@ -157,6 +160,9 @@ func (r *run) enactFaults() {
 }
 
 func (r *run) changed(actor model.Actor, before, after client.Object) {
+	if actor == neaptide && r.bug.write != nil {
+		r.bug.write(after)
+	}
 	r.judgeChange(actor, before, after)
 	// An informer that has lost events lists again, and so never misses a new rollout for good.
 	_, isRollout := after.(*v1alpha1.WorkerRollout)

@@ -19,6 +19,7 @@ type story struct {
 	seed   uint64
 	setup  setup
 	events []event
+	bug    bug
 }
 
 type event struct {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout"
 	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
-	"github.com/neaptide-dev/neaptide/test/stack"
 )
 
 // Timings are those that Temporal must have. They keep every trap, and take seconds.
@@ -64,8 +64,8 @@ func (r Rig) throughout(span time.Duration, what string, check func() bool) {
 
 // run creates a Deployment of the example worker, with the build's name.
 func (r Rig) run(buildID string, replicas int32, args ...string) {
-	version := stack.Version{Address: r.TemporalAddress, TemporalNamespace: r.Namespace, DeploymentName: r.DeploymentName, BuildID: buildID}
-	d := stack.Deployment(r.Namespace, buildID, version, args...)
+	version := rig.Version{Address: r.TemporalAddress, TemporalNamespace: r.Namespace, DeploymentName: r.DeploymentName, BuildID: buildID}
+	d := rig.Deployment(r.Namespace, buildID, version, args...)
 	d.Spec.Replicas = &replicas
 	require.NoError(r, r.Kube.Create(r.Context(), d))
 }

@@ -18,7 +18,18 @@ type TemporalClient struct {
 	Temporal *Temporal
 	// Call, if set, runs each call that the real client would send. It may refuse one, or fail one that it has run.
 	Call func(ctx context.Context, name string, class budget.Class, run func() error) error
+	// Overlooks makes the client misreport, so that a test can act as if Neaptide had not looked.
+	Overlooks Oversight
 }
+
+// Oversight is something that a client leaves out. The zero value is nothing.
+type Oversight int
+
+// What a client can overlook.
+const (
+	PinnedWorkflows Oversight = iota + 1
+	AgeOfPollers
+)
 
 var (
 	_ scaler.Temporal  = TemporalClient{}
@@ -47,6 +58,13 @@ func (t *Temporal) serverTime(at time.Time) time.Time {
 		return at
 	}
 	return at.Add(t.ServerSkew)
+}
+
+func (c TemporalClient) lastAccess(p *poller) time.Time {
+	if c.Overlooks == AgeOfPollers {
+		return c.Temporal.serverTime(time.Now())
+	}
+	return c.Temporal.serverTime(p.at)
 }
 
 // ReadVersion implements scaler.Temporal.
@@ -94,7 +112,7 @@ func (c TemporalClient) ReadQueue(ctx context.Context, id policy.QueueID) (repor
 		for _, p := range d.pollers {
 			if p.queue == id.Name {
 				report.Pollers = append(report.Pollers, scaler.VersionPoller{
-					Poller: policy.Poller{Identity: p.identity, LastAccess: c.Temporal.serverTime(p.at)}, DeploymentName: d.name, BuildID: p.buildID,
+					Poller: policy.Poller{Identity: p.identity, LastAccess: c.lastAccess(p)}, DeploymentName: d.name, BuildID: p.buildID,
 				})
 			}
 		}
@@ -115,7 +133,12 @@ func (c TemporalClient) ListHeartbeats(ctx context.Context, deploymentName strin
 
 // CountPinnedWorkflows implements scaler.Temporal.
 func (c TemporalClient) CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
-	return read(ctx, c, "count the workflows of "+buildID, budget.Visibility, deploymentName, func(d *Deployment) int64 { return int64(len(d.PinnedTo(buildID))) })
+	return read(ctx, c, "count the workflows of "+buildID, budget.Visibility, deploymentName, func(d *Deployment) int64 {
+		if c.Overlooks == PinnedWorkflows {
+			return 0
+		}
+		return int64(len(d.PinnedTo(buildID)))
+	})
 }
 
 // CountOpenWorkflows implements scaler.Temporal. All of the example worker's workflows are pinned.
@@ -162,7 +185,7 @@ func (c TemporalClient) ReadService(ctx context.Context, deploymentName, current
 		for _, q := range service.TargetQueues {
 			for _, p := range d.pollers {
 				if p.queue == q.Name && p.buildID == targetBuildID {
-					service.Pollers = append(service.Pollers, plan.Poller{Queue: q, Identity: p.identity, LastAccess: c.Temporal.serverTime(p.at)})
+					service.Pollers = append(service.Pollers, plan.Poller{Queue: q, Identity: p.identity, LastAccess: c.lastAccess(p)})
 				}
 			}
 		}
