@@ -15,15 +15,17 @@ PARALLEL ?= 7
 RUN ?= .
 # The race detector needs a C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m -parallel $(PARALLEL)
+PREPARE := go run ./test/cluster/cmd/prepare
 
-.PHONY: build demo test test-unit test-e2e test-packaging test-servers soak sim sim-explore sim-mutate fuzz bench bench-scale programs lint generate check-generated
+.PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers soak sim sim-explore sim-mutate fuzz bench bench-scale programs lint generate check-generated
 
 build:
 	go build -o $(BIN)/ ./server/cmd/neaptide
 
 demo:
 	@echo "Compiling the demo. The first run also builds KEDA: see the README for how long that takes."
-	@go run ./test/cluster/cmd/prepare >/dev/null
+	@$(PREPARE)
 	@go run ./test/demo $(ARGS)
 
 test: test-unit test-e2e
@@ -32,7 +34,25 @@ test-unit:
 	go test $(RACE) ./...
 
 test-e2e: programs
-	go test $(RACE) -tags e2e -count 1 -p 1 -timeout 40m -parallel $(PARALLEL) -run '$(RUN)' ./test/cluster ./test/e2e
+	$(E2E) -run '$(RUN)' ./test/cluster ./test/e2e
+
+# This needs Linux, root, micromamba and apt-get. The sandbox has no network, so all downloads come first.
+test-node:
+	@test/cluster/sandbox true
+	$(PREPARE) chart node
+	$(MAKE) bin/ko
+	go mod download
+	$(E2E) -exec $(CURDIR)/test/cluster/sandbox -run '^TestNode.*$(RUN)' ./test/e2e -target $@
+
+# This needs Node.js 20 or later, and npm.
+test-sdks:
+	$(PREPARE) chart sdks
+	$(E2E) -run '^TestSDK.*$(RUN)' ./test/e2e -target $@
+
+# This needs Git, and the checkout's history.
+test-upgrade:
+	$(PREPARE) chart upgrade
+	$(E2E) -run '^TestUpgrade' ./test/e2e -target $@ $(ARGS)
 
 # This needs helm and promtool on PATH, and compiles everything again as a release does.
 test-packaging: programs
@@ -59,16 +79,16 @@ fuzz:
 	go test -run '^$$' -fuzz . -fuzztime $(or $(FOR),1m) ./server/internal/twc
 
 bench-scale:
-	@go run ./test/cluster/cmd/prepare >/dev/null
+	@$(PREPARE)
 	go run ./test/bench/scale $(ARGS)
 	for n in 500 5000; do go test -count 1 -v -run TestManyVersions ./test/sim -versions $$n || exit; done
 
 bench:
-	@go run ./test/cluster/cmd/prepare >/dev/null
+	@$(PREPARE)
 	go run ./test/bench $(ARGS)
 
 programs:
-	go run ./test/cluster/cmd/prepare -tests
+	$(PREPARE) chart
 
 # lint and generate also need golangci-lint and buf on PATH. .ci/run installs both.
 # The linter's cache holds absolute paths, so two checkouts must not share one.

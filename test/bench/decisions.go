@@ -24,7 +24,7 @@ func (b *bench) traceDecisions(ctx context.Context) error {
 		return fmt.Errorf("connect to Neaptide: %w", err)
 	}
 	context.AfterFunc(ctx, func() { _ = connection.Close() })
-	file, err := os.Create(filepath.Join(b.dir, "decisions.log"))
+	file, err := os.Create(filepath.Join(b.Dir, "decisions.log"))
 	if err != nil {
 		return fmt.Errorf("create log of decisions: %w", err)
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/neaptide-dev/neaptide/test/await"
 )
 
 // deploy measures what a new build does to the jobs of a steady load.
@@ -42,7 +44,7 @@ func (f *fleet) deployUnder(ctx context.Context, l load, start time.Time) ([]job
 	})
 	group.Go(func() error {
 		due := start.Add((l.leadIn() + l.length()) / 2)
-		if err := sleep(ctx, time.Until(due)); err != nil {
+		if err := await.Sleep(ctx, time.Until(due)); err != nil {
 			return err
 		}
 		if err := f.contender.release(ctx, f, secondBuild); err != nil {

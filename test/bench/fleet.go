@@ -2,15 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/await"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 const (
@@ -19,8 +20,6 @@ const (
 
 	firstBuild, secondBuild = "v1", "v2"
 
-	// awaitTimeout allows for the longest wait, which is for sleep: two heartbeats and a cooldown.
-	awaitTimeout = 4 * time.Minute
 	// statsCache is how long Temporal keeps the statistics that a read computed.
 	statsCache = 5 * time.Second
 	// longestCycle is KEDA's default polling interval. Every other cycle divides it.
@@ -70,7 +69,7 @@ func (f *fleet) workerArgs() []string {
 }
 
 func (f *fleet) template(buildID string) *corev1.PodTemplateSpec {
-	template := stack.Template(buildID, f.workerArgs()...)
+	template := rig.Template(buildID, f.workerArgs()...)
 	template.Labels = map[string]string{fleetLabel: f.name}
 	return template
 }
@@ -93,24 +92,21 @@ func (f *fleet) launchInTurn(ctx context.Context) error {
 
 // awaitRest waits until the fleet has no pods and Temporal shows no trace of work.
 func (f *fleet) awaitRest(ctx context.Context) error {
-	if err := f.await(ctx, "zero pods and quiet rates", func(ctx context.Context) (bool, error) {
+	if err := f.await(ctx, "the rest", func(ctx context.Context) error {
 		if !f.census.latest(f.String()).atZero() {
-			return false, nil
+			return errors.New("it has pods")
 		}
 		return f.isQuiet(ctx, firstBuild)
 	}); err != nil {
 		return err
 	}
 	// That read may have filled the cache, out of step with the contender's own.
-	return sleep(ctx, f.span(2*statsCache))
+	return await.Sleep(ctx, f.span(2*statsCache))
 }
 
 // randomPhase returns a pause after which no contender's cycle is at a known point.
 func (f *fleet) randomPhase() time.Duration { return rand.N(f.span(longestCycle)) }
 
-func (f *fleet) await(ctx context.Context, what string, happened func(context.Context) (bool, error)) error {
-	if err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, awaitTimeout, false, happened); err != nil {
-		return fmt.Errorf("%s: wait for %s: %w", f, what, err)
-	}
-	return nil
+func (f *fleet) await(ctx context.Context, what string, happened await.Check) error {
+	return await.Every(500*time.Millisecond).Until(ctx, fmt.Sprint(what, " of ", f), happened)
 }

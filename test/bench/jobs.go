@@ -7,6 +7,7 @@ import (
 
 	temporalclient "go.temporal.io/sdk/client"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -40,7 +41,7 @@ func (f *fleet) runJob(ctx context.Context, duration time.Duration) (job, error)
 // runJobs submits a job at each offset from start, whatever became of those before.
 func (f *fleet) runJobs(ctx context.Context, start time.Time, offsets []time.Duration, duration time.Duration) ([]job, error) {
 	jobs, err := inParallel(ctx, offsets, func(ctx context.Context, offset time.Duration) (job, error) {
-		if err := sleep(ctx, time.Until(start.Add(offset))); err != nil {
+		if err := await.Sleep(ctx, time.Until(start.Add(offset))); err != nil {
 			return job{}, err
 		}
 		return f.runJob(ctx, duration)

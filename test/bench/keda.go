@@ -10,7 +10,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 // keda runs a fleet under KEDA's own temporal scaler, and deploys as its users do.
@@ -27,12 +27,12 @@ func (k keda) String() string { return k.name }
 // release holds the new build at one pod until it polls, sets it Current, and lets go.
 // The old build is left to its own ScaledObject.
 func (k keda) release(ctx context.Context, f *fleet, buildID string) error {
-	version := stack.Version{Address: f.server.Address, TemporalNamespace: f.namespace(), DeploymentName: f.name, BuildID: buildID}
-	deployment := stack.Deployment(f.namespace(), f.name+"-"+buildID, version, f.workerArgs()...)
+	version := rig.Version{Address: f.server.Address, TemporalNamespace: f.namespace(), DeploymentName: f.name, BuildID: buildID}
+	deployment := rig.Deployment(f.namespace(), f.name+"-"+buildID, version, f.workerArgs()...)
 	deployment.Spec.Template.Labels[fleetLabel] = f.name
 	held := k.scaledObject(f, deployment.Name, buildID)
 	for _, object := range []client.Object{deployment, held} {
-		if err := f.kube.Create(ctx, object); err != nil {
+		if err := f.Kube.Create(ctx, object); err != nil {
 			return fmt.Errorf("create objects of %s: %w", f, err)
 		}
 	}
@@ -44,7 +44,7 @@ func (k keda) release(ctx context.Context, f *fleet, buildID string) error {
 	}
 	free := held.DeepCopy()
 	free.Spec.MinReplicaCount = new(int32(0))
-	if err := f.kube.Patch(ctx, free, client.MergeFrom(held)); err != nil {
+	if err := f.Kube.Patch(ctx, free, client.MergeFrom(held)); err != nil {
 		return fmt.Errorf("lower minimum of %s: %w", f, err)
 	}
 	return nil

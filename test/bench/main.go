@@ -4,32 +4,33 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"log"
 	"os"
-	"os/signal"
-	"syscall"
+
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 func main() {
 	log.SetFlags(log.Ltime)
-	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	rig.Main("bench", run)
 }
 
-func run(args []string) error {
-	o, err := parseOptions(args)
+func run(ctx context.Context) error {
+	o, err := parseOptions(os.Args[1:])
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+	log.Print("Compiling Neaptide, and starting Kubernetes, KEDA and Temporal")
+	r, err := rig.Start(ctx, rig.Options{Dir: o.dir})
+	if err != nil {
+		return err
+	}
+	defer r.Stop()
+	log.Printf("Logs and raw data go to %s", r.Dir)
 
-	b := &bench{options: o}
-	defer b.stop()
-	defer stop() // The watches end before the servers do.
+	ctx, endWatches := context.WithCancel(ctx)
+	defer endWatches() // Before the servers end.
+	b := &bench{options: o, Rig: r}
 	if err := b.start(ctx); err != nil {
 		return err
 	}

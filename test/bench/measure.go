@@ -119,12 +119,3 @@ func byContender[T any](results []T, contenders int) [][]T {
 	}
 	return groups
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

@@ -24,7 +24,7 @@ func (b *bench) savePods() error {
 			lines = append(lines, fmt.Sprintf("%s,%s,%d,%d", fleet, s.at.Format(clock), s.replicas, s.pods))
 		}
 	}
-	return saveLines(filepath.Join(b.dir, "pods.csv"), lines)
+	return saveLines(filepath.Join(b.Dir, "pods.csv"), lines)
 }
 
 func saveLines(path string, lines []string) error {

@@ -22,8 +22,8 @@ func (b *bench) report(out io.Writer, outcomes []outcome) error {
 		}
 	}
 	text := strings.Join([]string{b.conditions(), markdown(resultTable(b.contenders, rows)), markdown(loads)}, "\n")
-	_, _ = fmt.Fprintf(out, "\n%s\nLogs and raw data are in %s\n", text, b.dir)
-	if err := os.WriteFile(filepath.Join(b.dir, "results.md"), []byte(text), 0o644); err != nil {
+	_, _ = fmt.Fprintf(out, "\n%s\nLogs and raw data are in %s\n", text, b.Dir)
+	if err := os.WriteFile(filepath.Join(b.Dir, "results.md"), []byte(text), 0o644); err != nil {
 		return fmt.Errorf("write results: %w", err)
 	}
 	return nil

@@ -55,4 +55,4 @@ func (b *bench) savePlot(l load, start time.Time, fleets []*fleet, jobs [][]job)
 	return nil
 }
 
-func (b *bench) plotPath() string { return cmp.Or(b.plot, filepath.Join(b.dir, "square.svg")) }
+func (b *bench) plotPath() string { return cmp.Or(b.plot, filepath.Join(b.Dir, "square.svg")) }

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/neaptide-dev/neaptide/test/await"
 )
 
 const fieldManager = "local-cluster"
@@ -67,12 +69,12 @@ func (c *Cluster) applyObject(ctx context.Context, object *unstructured.Unstruct
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(applied.Object, &crd); err != nil {
 		return err
 	}
-	return poll(ctx, c.servedCheck(crd.Spec))
+	return poll(ctx, "the CRD to be served", c.servedCheck(crd.Spec))
 }
 
 // servedCheck passes when discovery lists a CRD. That comes just after it is
 // established, and is what clients need.
-func (c *Cluster) servedCheck(crd apiextensionsv1.CustomResourceDefinitionSpec) Check {
+func (c *Cluster) servedCheck(crd apiextensionsv1.CustomResourceDefinitionSpec) await.Check {
 	return func(ctx context.Context) error {
 		for _, version := range crd.Versions {
 			kind := schema.GroupVersionKind{Group: crd.Group, Version: version.Name, Kind: crd.Names.Kind}

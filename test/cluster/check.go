@@ -6,20 +6,17 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/test/await"
 )
 
 const (
 	pollInterval = 100 * time.Millisecond
 	checkTimeout = 10 * time.Second
-	// pollTimeout is generous: a busy two-core machine is slow, not broken.
-	pollTimeout = 3 * time.Minute
 )
 
-// Check returns nil when something is ready, and otherwise says why it is not.
-type Check func(ctx context.Context) error
-
 // HTTPCheck passes when url answers 200.
-func HTTPCheck(url string) Check {
+func HTTPCheck(url string) await.Check {
 	return func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
 		if err != nil {
@@ -39,7 +36,7 @@ func HTTPCheck(url string) Check {
 }
 
 // TCPCheck passes when address accepts a connection.
-func TCPCheck(address string) Check {
+func TCPCheck(address string) await.Check {
 	return func(ctx context.Context) error {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		if err != nil {
@@ -49,21 +46,11 @@ func TCPCheck(address string) Check {
 	}
 }
 
-// poll waits until check passes.
-func poll(ctx context.Context, check Check) error {
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
-	defer cancel()
-	for {
-		attempt, cancelAttempt := context.WithTimeout(ctx, checkTimeout)
-		err := check(attempt)
-		cancelAttempt()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return fmt.Errorf("%w (last check: %w)", context.Cause(ctx), err)
-		}
-	}
+// poll waits until check passes. A server that is starting may leave a call unanswered, so each has a timeout.
+func poll(ctx context.Context, what string, check await.Check) error {
+	return await.Every(pollInterval).Until(ctx, what, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		defer cancel()
+		return check(ctx)
+	})
 }

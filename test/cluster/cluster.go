@@ -1,6 +1,6 @@
 // Package cluster runs Kubernetes, KEDA and Temporal as local processes on
-// loopback, with no Docker. Only the node is a stand-in: it runs every pod as a
-// local process of one executable.
+// loopback, with no Docker. By default the node is a stand-in, which runs each pod
+// as a local process. Inside the script "sandbox" it can be a real one.
 //
 // Nothing that the package starts outlives the calling process, even if that is
 // killed. Package programs says where the executables come from.
@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
+	"github.com/neaptide-dev/neaptide/test/registry"
 )
 
 // Options configure a Cluster.
@@ -26,9 +28,11 @@ type Options struct {
 	// Dir is where to keep files. Its "logs" folder outlasts Stop. Empty means a
 	// temporary folder, which Stop removes.
 	Dir string
-	// Worker is the executable that every pod runs, whatever its image. Empty
-	// means no node, so pods stay Pending.
+	// Worker is the executable that the stand-in node runs for an image that AddImage
+	// has not named. Empty means no such node, so pods stay Pending.
 	Worker string
+	// RealNode runs containerd, the kubelet, the scheduler and kube-proxy instead.
+	RealNode bool
 	// HPASyncPeriod is how often the HPA acts. Zero means Kubernetes' 15 s.
 	HPASyncPeriod time.Duration
 	// Manifests are applied before the controllers start. Pass CRDs here: the
@@ -51,6 +55,10 @@ type Cluster struct {
 	Kubeconfig string
 	// LogDir has a file for each component, and pods/NAMESPACE/NAME.log.
 	LogDir string
+	// IP is this machine's address, as pods reach it.
+	IP string
+	// Registry is where a real node pulls the images of RegistryHost. Otherwise it is nil.
+	Registry *registry.Registry
 
 	// The components, for tests that kill them. One that was not started is nil.
 	Etcd              *Process
@@ -66,7 +74,9 @@ type Cluster struct {
 	credentials credentials
 	client      kubernetes.Interface
 	dynamic     dynamic.Interface
-	node        *node
+	node        *localNode
+	// stopRealNode is nil unless there is one.
+	stopRealNode func()
 
 	mu        sync.Mutex // Guards processes.
 	processes []*Process // In the order of their start.
@@ -83,7 +93,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{LogDir: dir.logs, options: options, dir: dir, finder: finder}
+	c := &Cluster{LogDir: dir.logs, IP: loopback, options: options, dir: dir, finder: finder}
 	if err := c.start(ctx); err != nil {
 		c.Stop()
 		return nil, fmt.Errorf("start cluster: %w", err)
@@ -92,6 +102,11 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context) error {
+	if c.options.RealNode {
+		if err := c.setUpNetwork(ctx); err != nil {
+			return err
+		}
+	}
 	if err := c.startAPI(ctx); err != nil {
 		return err
 	}
@@ -112,13 +127,19 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startControllerManager(ctx); err != nil {
 		return err
 	}
-	return c.startNode()
+	if c.options.RealNode {
+		return c.startRealNode(ctx)
+	}
+	return c.startLocalNode()
 }
 
 // Stop ends every pod and component, and removes their data. It may be called twice.
 func (c *Cluster) Stop() {
 	if c.node != nil {
 		c.node.stop()
+	}
+	if c.stopRealNode != nil {
+		c.stopRealNode()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -134,7 +155,11 @@ func (c *Cluster) run(ctx context.Context, program programs.Program, command Com
 	if command.Path, err = c.finder.Path(ctx, program); err != nil {
 		return nil, err
 	}
-	command.Log = c.dir.log(program.String())
+	return c.runCommand(ctx, command)
+}
+
+func (c *Cluster) runCommand(ctx context.Context, command Command) (*Process, error) {
+	command.Log = c.dir.log(filepath.Base(command.Path))
 	process, err := StartProcess(ctx, command)
 	if err != nil {
 		return nil, err

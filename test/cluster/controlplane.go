@@ -3,11 +3,13 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net"
 	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
 )
 
@@ -25,6 +27,8 @@ var controllers = []string{
 	"serviceaccount", "disruption", "clusterrole-aggregation", "resourcequota",
 }
 
+var realNodeControllers = []string{"endpointslice", "nodelifecycle", "root-ca-cert-publisher"}
+
 // startAPI starts etcd and the API server, and connects to them.
 func (c *Cluster) startAPI(ctx context.Context) (err error) {
 	var etcdPort, peerPort, apiPort int
@@ -34,7 +38,7 @@ func (c *Cluster) startAPI(ctx context.Context) (err error) {
 	if c.credentials, err = newCredentials(c.dir.file("credentials")); err != nil {
 		return err
 	}
-	if err := c.connect("https://" + address(apiPort)); err != nil {
+	if err := c.connect("https://" + net.JoinHostPort(c.IP, strconv.Itoa(apiPort))); err != nil {
 		return err
 	}
 	etcdURL := "http://" + address(etcdPort)
@@ -62,17 +66,20 @@ func (c *Cluster) etcdCommand(clientURL, peerURL string) Command {
 
 func (c *Cluster) apiServerCommand(etcdURL string, port int) Command {
 	cert, key := c.credentials.certFile(), c.credentials.keyFile()
+	endpointReconciler := "none" // It refuses a loopback address.
+	if c.options.RealNode {
+		endpointReconciler = "lease"
+	}
 	return Command{
 		Args: []string{
 			"--etcd-servers=" + etcdURL,
-			"--bind-address=" + loopback,
-			"--advertise-address=" + loopback,
+			"--bind-address=" + c.IP,
+			"--advertise-address=" + c.IP,
 			"--secure-port=" + strconv.Itoa(port),
 			"--tls-cert-file=" + cert,
 			"--tls-private-key-file=" + key,
-			// The reconciler refuses a loopback address.
-			"--endpoint-reconciler-type=none",
-			"--service-cluster-ip-range=10.96.0.0/16",
+			"--endpoint-reconciler-type=" + endpointReconciler,
+			"--service-cluster-ip-range=" + serviceRange,
 			"--max-requests-inflight=2000",
 			"--max-mutating-requests-inflight=1000",
 			// Otherwise open watches hold up a graceful stop for a minute.
@@ -113,6 +120,9 @@ func (c *Cluster) startControllerManager(ctx context.Context) (err error) {
 		"--concurrent-replicaset-syncs=20",
 		clientQPS, clientBurst, featureGates,
 	}
+	if c.options.RealNode {
+		args = append(args, "--controllers="+strings.Join(realNodeControllers, ","), "--root-ca-file="+c.credentials.caFile())
+	}
 	if period := c.options.HPASyncPeriod; period > 0 {
 		args = append(args, fmt.Sprint("--horizontal-pod-autoscaler-sync-period=", period))
 	}
@@ -128,7 +138,7 @@ func (c *Cluster) startControllerManager(ctx context.Context) (err error) {
 }
 
 // apiCheck passes when the API server serves all the paths.
-func (c *Cluster) apiCheck(paths ...string) Check {
+func (c *Cluster) apiCheck(paths ...string) await.Check {
 	return func(ctx context.Context) error {
 		for _, path := range paths {
 			if err := c.client.CoreV1().RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx).Error(); err != nil {

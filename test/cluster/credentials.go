@@ -57,7 +57,7 @@ func selfSign(now time.Time) (certificatePEM, keyPEM []byte, err error) {
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: certificateName},
 		DNSNames:              []string{"localhost"},
-		IPAddresses:           []net.IP{net.ParseIP(loopback)},
+		IPAddresses:           []net.IP{net.ParseIP(loopback), net.ParseIP(bridgeIP), net.ParseIP(apiServiceIP)},
 		NotBefore:             now.Add(-time.Hour),
 		NotAfter:              now.AddDate(1, 0, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
 )
 
@@ -116,13 +117,13 @@ func (c *Cluster) startKEDAAdapter(ctx context.Context, metricsService string) (
 	if err := c.Apply(ctx, fmt.Appendf(nil, adapterManifest, KEDANamespace, apiPort)); err != nil {
 		return err
 	}
-	if err := c.KEDAAdapter.execution().await(ctx, c.apiCheck("/apis/external.metrics.k8s.io/v1beta1")); err != nil {
+	if err := c.KEDAAdapter.execution().awaitReady(ctx, c.apiCheck("/apis/external.metrics.k8s.io/v1beta1")); err != nil {
 		return c.KEDAAdapter.failure("reach", err)
 	}
 	return nil
 }
 
-func (c *Cluster) runKEDA(ctx context.Context, program programs.Program, ready Check, args ...string) (*Process, error) {
+func (c *Cluster) runKEDA(ctx context.Context, program programs.Program, ready await.Check, args ...string) (*Process, error) {
 	return c.run(ctx, program, Command{
 		Args: append(args, "--cert-dir="+c.credentials.dir, clientQPS, clientBurst),
 		Env: []string{

@@ -27,7 +27,7 @@ const retryInterval = time.Second
 // podRunner takes one pod through its life. Each pass looks at the latest pod
 // and at the process, acts, and reports, so a failed pass is simply repeated.
 type podRunner struct {
-	node   *node
+	node   *localNode
 	pods   corev1client.PodInterface
 	log    *slog.Logger
 	cancel context.CancelFunc
@@ -43,7 +43,7 @@ type podRunner struct {
 	stopping  time.Time // When SIGTERM was sent.
 }
 
-func (n *node) startRunner(ctx context.Context, pod *corev1.Pod) *podRunner {
+func (n *localNode) startRunner(ctx context.Context, pod *corev1.Pod) *podRunner {
 	ctx, cancel := context.WithCancel(ctx)
 	r := &podRunner{
 		node:    n,
@@ -171,7 +171,7 @@ func (r *podRunner) launch(ctx context.Context, pod *corev1.Pod, now time.Time) 
 	if err != nil {
 		return r.container.blocked(reasonConfigError, err)
 	}
-	command.Path, command.Log = r.node.worker, podLog(r.node.dir, pod.Namespace, pod.Name)
+	command.Path, command.Log = r.node.executable(pod.Spec.Containers[0].Image), podLog(r.node.dir, pod.Namespace, pod.Name)
 	if err := os.MkdirAll(filepath.Dir(command.Log), 0o755); err != nil {
 		return r.container.blocked(reasonRunError, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster/internal/tether"
 )
 
@@ -32,7 +33,7 @@ type Command struct {
 	// Log is the file to which all output is appended.
 	Log string
 	// Ready is polled after each start until it returns nil. Nil means no wait.
-	Ready Check
+	Ready await.Check
 	// StopTimeout is how long Stop waits before it kills. Zero means 30 s.
 	StopTimeout time.Duration
 }
@@ -134,7 +135,7 @@ func (p *Process) start(ctx context.Context) error {
 	if p.command.Ready == nil {
 		return nil
 	}
-	if err := run.await(ctx, p.command.Ready); err != nil {
+	if err := run.awaitReady(ctx, p.command.Ready); err != nil {
 		run.kill()
 		return p.failure("start", err)
 	}
@@ -178,8 +179,8 @@ func environment(own []string) []string {
 	return append(env, own...)
 }
 
-// await polls check, and gives up as soon as the process exits.
-func (e *execution) await(ctx context.Context, check Check) error {
+// awaitReady polls check, and gives up as soon as the process exits.
+func (e *execution) awaitReady(ctx context.Context, check await.Check) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
@@ -189,7 +190,7 @@ func (e *execution) await(ctx context.Context, check Check) error {
 		case <-ctx.Done():
 		}
 	}()
-	return poll(ctx, check)
+	return poll(ctx, "it to be ready", check)
 }
 
 func (e *execution) kill() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"strconv"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
 )
 
@@ -28,6 +30,8 @@ import (
 type TemporalOptions struct {
 	// Dir is as in Options. Several servers and a cluster may share one.
 	Dir string
+	// IP is where to listen. Empty means loopback, which the containers of a real node cannot reach.
+	IP string
 	// Version is "1.29", "1.31" or "1.32". Empty leaves it to NEAPTIDE_TEMPORAL.
 	Version string
 	// Persistent keeps the data in an SQLite file, so that it survives Restart.
@@ -100,25 +104,16 @@ func (t *Temporal) CreateNamespace(ctx context.Context, name string) error {
 		Namespace:                        name,
 		WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
 	}
-	var refusal error
-	err := poll(ctx, func(ctx context.Context) error {
-		_, err := t.workflows().RegisterNamespace(ctx, request)
-		switch status.Code(err) {
+	return poll(ctx, fmt.Sprintf("Temporal namespace %q", name), func(ctx context.Context) error {
+		switch _, err := t.workflows().RegisterNamespace(ctx, request); status.Code(err) {
 		case codes.OK, codes.AlreadyExists:
+			return poll(ctx, "its worker", t.namespaceCheck(name))
 		case codes.InvalidArgument:
-			refusal = err
+			return await.GiveUp(err)
 		default:
 			return err // Parallel tests run into the rate limit.
 		}
-		return nil
 	})
-	if err = cmp.Or(err, refusal); err == nil {
-		err = poll(ctx, t.namespaceCheck(name))
-	}
-	if err != nil {
-		return fmt.Errorf("create Temporal namespace %q: %w", name, err)
-	}
-	return nil
 }
 
 // CreateNexusEndpoint routes calls to the endpoint name to the workers of a task queue.
@@ -150,13 +145,14 @@ func (t *Temporal) start(ctx context.Context, path string, options TemporalOptio
 	if err := assignPorts(&port, &httpPort, &metricsPort); err != nil {
 		return err
 	}
-	settings, err := options.dynamicConfig(address(httpPort)).flags()
+	ip := cmp.Or(options.IP, loopback)
+	settings, err := options.dynamicConfig(net.JoinHostPort(ip, strconv.Itoa(httpPort))).flags()
 	if err != nil {
 		return err
 	}
 	args := append([]string{
 		"server", "start-dev", "--headless",
-		"--ip=" + loopback,
+		"--ip=" + ip,
 		"--port=" + strconv.Itoa(port),
 		"--http-port=" + strconv.Itoa(httpPort),
 		"--metrics-port=" + strconv.Itoa(metricsPort),
@@ -164,7 +160,7 @@ func (t *Temporal) start(ctx context.Context, path string, options TemporalOptio
 	if options.Persistent {
 		args = append(args, "--db-filename="+t.dir.file("temporal.db"))
 	}
-	if err := t.connect(address(port)); err != nil {
+	if err := t.connect(net.JoinHostPort(ip, strconv.Itoa(port))); err != nil {
 		return err
 	}
 	t.Process, err = StartProcess(ctx, Command{
@@ -201,7 +197,7 @@ func (t *Temporal) workflows() workflowservice.WorkflowServiceClient {
 // namespaceCheck passes once the server's own worker polls in a namespace. That
 // worker runs the workflows behind Worker Deployments, and is the last part of
 // the server to hear of a namespace.
-func (t *Temporal) namespaceCheck(namespace string) Check {
+func (t *Temporal) namespaceCheck(namespace string) await.Check {
 	return func(ctx context.Context) error {
 		queue, err := t.workflows().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
 			Namespace:     namespace,

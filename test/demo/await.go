@@ -2,37 +2,32 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/neaptide-dev/neaptide/test/await"
 )
 
-const (
-	refreshInterval = 200 * time.Millisecond
-	// stepTimeout is over twice the slowest step, which waits out Temporal's 30 s rates.
-	stepTimeout = 2 * time.Minute
-)
+const refresh = await.Every(200 * time.Millisecond)
 
 // await keeps the timeline going until something has happened.
-func (d *demo) await(ctx context.Context, what string, happened func(context.Context) (bool, error)) error {
-	err := wait.PollUntilContextTimeout(ctx, refreshInterval, stepTimeout, true, func(ctx context.Context) (bool, error) {
+func (d *demo) await(ctx context.Context, what string, happened await.Check) error {
+	return refresh.Until(ctx, what, func(ctx context.Context) error {
 		if err := d.timeline.refresh(ctx); err != nil {
-			return false, err
+			return await.GiveUp(err)
 		}
 		return happened(ctx)
 	})
-	if err != nil {
-		return fmt.Errorf("wait for %s: %w", what, err)
-	}
-	return nil
 }
 
 // awaitStatus is await for what the WorkerRollout's status alone can show.
 func (d *demo) awaitStatus(ctx context.Context, what string, happened func() bool) error {
-	return d.await(ctx, what, func(context.Context) (bool, error) { return happened(), nil })
+	return d.await(ctx, what, func(context.Context) error {
+		return await.That(happened(), "the status says: %s", d.timeline.ready().Message)
+	})
 }
 
 func (d *demo) awaitPromotion(ctx context.Context) error {

@@ -14,7 +14,7 @@ func (d *demo) suggestCommands() {
 
 	d.screen.heading("Things to try in another terminal")
 	d.suggest("Look at the cluster",
-		"export KUBECONFIG="+d.cluster.Kubeconfig,
+		"export KUBECONFIG="+d.Kubeconfig,
 		"kubectl get workerrollouts,scaledobjects,deployments,pods",
 		"kubectl describe workerrollout "+rolloutName)
 	d.suggest("Check the scaler's health, and list its services",
@@ -31,7 +31,7 @@ func (d *demo) suggestCommands() {
 	d.suggest("Deploy v3",
 		fmt.Sprintf(`kubectl patch workerrollout %s --type=json -p '[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":%q}]'`,
 			rolloutName, template("v3").Spec.Containers[0].Image))
-	d.suggest("Read the logs", "ls "+d.logs())
+	d.suggest("Read the logs", "ls "+d.LogDir)
 }
 
 func (d *demo) suggest(purpose string, commands ...string) {

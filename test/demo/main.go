@@ -8,42 +8,36 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
+
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 func main() {
 	exit := flag.Bool("exit", false, "stop after the story, instead of staying up until Ctrl-C")
 	flag.Parse()
-	if err := run(*exit); err != nil {
-		fmt.Fprintln(os.Stderr, "demo:", err)
-		os.Exit(1)
-	}
+	rig.Main("demo", func(ctx context.Context) error { return run(ctx, *exit) })
 }
 
-func run(exit bool) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	dir, err := os.MkdirTemp("", "neaptide-demo-")
-	if err != nil {
-		return fmt.Errorf("create temporary folder: %w", err)
+func run(ctx context.Context, exit bool) error {
+	d := &demo{screen: newScreen(os.Stdout)}
+	if err := d.startCluster(ctx); err != nil {
+		return err
 	}
-
-	d := &demo{dir: dir, screen: newScreen(os.Stdout)}
-	err = d.show(ctx, exit)
-	d.stop()
+	err := d.show(ctx, exit)
+	d.Stop()
+	d.screen.say("", "Stopped everything.")
 	switch {
 	case err == nil:
-		return os.RemoveAll(dir)
+		return os.RemoveAll(d.Dir)
 	case ctx.Err() != nil:
-		return errors.Join(errors.New("interrupted before the end of the story"), os.RemoveAll(dir))
+		return errors.Join(errors.New("interrupted before the end of the story"), os.RemoveAll(d.Dir))
 	default:
-		return fmt.Errorf("%w\nThe logs are in %s", err, d.logs())
+		return fmt.Errorf("%w\nThe logs are in %s", err, d.LogDir)
 	}
 }
 
 func (d *demo) show(ctx context.Context, exit bool) error {
-	if err := d.start(ctx); err != nil {
+	if err := d.startServers(ctx); err != nil {
 		return err
 	}
 	if err := d.tell(ctx); err != nil {

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -33,7 +33,7 @@ func objectMeta(name string) metav1.ObjectMeta {
 }
 
 func template(tag string, args ...string) *corev1.PodTemplateSpec {
-	return stack.Template(tag, append([]string{"--queues=" + promptQueue + "," + lateQueue, "--heartbeat=1s"}, args...)...)
+	return rig.Template(tag, append([]string{"--queues=" + promptQueue + "," + lateQueue, "--heartbeat=1s"}, args...)...)
 }
 
 func (d *demo) createRollout(ctx context.Context, pod *corev1.PodTemplateSpec) error {
@@ -46,7 +46,7 @@ func (d *demo) createRollout(ctx context.Context, pod *corev1.PodTemplateSpec) e
 		Sunset:     v1alpha1.Sunset{DeleteDelay: v1alpha1.NewDuration(deleteDelay)},
 	}}
 	for _, object := range []client.Object{connection, rollout} {
-		if err := d.kube.Create(ctx, object); err != nil {
+		if err := d.Kube.Create(ctx, object); err != nil {
 			return fmt.Errorf("create %q: %w", object.GetName(), err)
 		}
 	}
@@ -57,7 +57,7 @@ func (d *demo) changeTemplate(ctx context.Context, pod *corev1.PodTemplateSpec) 
 	before := &d.timeline.rollout
 	after := before.DeepCopy()
 	after.Spec.Template = pod
-	if err := d.kube.Patch(ctx, after, client.MergeFrom(before)); err != nil {
+	if err := d.Kube.Patch(ctx, after, client.MergeFrom(before)); err != nil {
 		return fmt.Errorf("change template: %w", err)
 	}
 	return nil
@@ -70,7 +70,7 @@ func (d *demo) objectsOf(ctx context.Context, buildID string) (int, error) {
 		"Deployment": "apps/v1", "ControllerRevision": "apps/v1", "ScaledObject": "keda.sh/v1alpha1", "Pod": "v1",
 	} {
 		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind + "List"}}
-		if err := d.kube.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels{v1alpha1.BuildIDLabel: buildID}); err != nil {
+		if err := d.Kube.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels{v1alpha1.BuildIDLabel: buildID}); err != nil {
 			return 0, fmt.Errorf("list %ss: %w", kind, err)
 		}
 		count += len(list.Items)

@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	temporalclient "go.temporal.io/sdk/client"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -20,7 +22,7 @@ type story struct {
 
 func (d *demo) tell(ctx context.Context) error {
 	s := &story{demo: d}
-	d.timeline = newTimeline(d.kube, d.screen)
+	d.timeline = newTimeline(d.Kube, d.screen)
 	chapters := []struct {
 		title string
 		play  func(context.Context) error
@@ -60,7 +62,7 @@ func (s *story) wake(ctx context.Context) error {
 		return fmt.Errorf("start workflow: %w", err)
 	}
 	s.timeline.note(bold, "you", "Start a workflow on %q, while no pod is running", promptQueue)
-	if err := s.await(ctx, "the workflow to end", func(ctx context.Context) (bool, error) { return s.hasEnded(ctx, run) }); err != nil {
+	if err := s.await(ctx, "the workflow to end", func(ctx context.Context) error { return s.hasEnded(ctx, run) }); err != nil {
 		return err
 	}
 	var result worker.Result
@@ -107,12 +109,12 @@ func (s *story) reportPromotion(ctx context.Context, last firstPoll) error {
 }
 
 func (s *story) retireFirst(ctx context.Context) error {
-	if err := s.await(ctx, s.v1+" to go from Temporal", func(ctx context.Context) (bool, error) { return s.isForgotten(ctx, s.v1) }); err != nil {
+	if err := s.await(ctx, s.v1+" to go from Temporal", func(ctx context.Context) error { return s.isForgotten(ctx, s.v1) }); err != nil {
 		return err
 	}
-	if err := s.await(ctx, s.v1+" to go from Kubernetes", func(ctx context.Context) (bool, error) {
+	if err := s.await(ctx, s.v1+" to go from Kubernetes", func(ctx context.Context) error {
 		count, err := s.objectsOf(ctx, s.v1)
-		return count == 0, err
+		return errors.Join(await.GiveUp(err), await.That(count == 0, "%d objects are left", count))
 	}); err != nil {
 		return err
 	}

@@ -9,7 +9,8 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	temporalclient "go.temporal.io/sdk/client"
-	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/neaptide-dev/neaptide/test/await"
 )
 
 // pollerReadInterval bounds the error of a first poll's time: Temporal keeps only a poller's latest.
@@ -34,7 +35,7 @@ func (d *demo) lastFirstPoll(ctx context.Context, oldBuildID string) (last first
 		for _, kind := range []enumspb.TaskQueueType{enumspb.TASK_QUEUE_TYPE_WORKFLOW, enumspb.TASK_QUEUE_TYPE_ACTIVITY, enumspb.TASK_QUEUE_TYPE_NEXUS} {
 			at, err := d.awaitPoller(ctx, queue, kind, oldBuildID)
 			if err != nil {
-				return firstPoll{err: fmt.Errorf("wait for a poller on task queue %q: %w", queue, err)}
+				return firstPoll{err: err}
 			}
 			if at.After(last.at) {
 				last = firstPoll{queue: queue, at: at}
@@ -45,14 +46,14 @@ func (d *demo) lastFirstPoll(ctx context.Context, oldBuildID string) (last first
 }
 
 func (d *demo) awaitPoller(ctx context.Context, queue string, kind enumspb.TaskQueueType, oldBuildID string) (at time.Time, err error) {
-	err = wait.PollUntilContextTimeout(ctx, pollerReadInterval, stepTimeout, true, func(ctx context.Context) (bool, error) {
+	err = await.Every(pollerReadInterval).Until(ctx, fmt.Sprintf("a poller on task queue %q", queue), func(ctx context.Context) error {
 		response, err := d.temporal.DescribeTaskQueue(ctx, queue, kind)
 		for _, poller := range response.GetPollers() {
 			if poller.GetDeploymentOptions().GetBuildId() != oldBuildID {
 				at = poller.GetLastAccessTime().AsTime()
 			}
 		}
-		return !at.IsZero(), err
+		return errors.Join(await.GiveUp(err), await.That(!at.IsZero(), "there is none"))
 	})
 	return at, err
 }
@@ -70,21 +71,14 @@ func (d *demo) promotedAt(ctx context.Context) (time.Time, error) {
 	return response.Info.RoutingConfig.CurrentVersionChangedTime, nil
 }
 
-func (d *demo) isForgotten(ctx context.Context, buildID string) (bool, error) {
+func (d *demo) isForgotten(ctx context.Context, buildID string) error {
 	_, err := d.workerDeployment().DescribeVersion(ctx, temporalclient.WorkerDeploymentDescribeVersionOptions{BuildID: buildID})
-	if _, busy := errors.AsType[*serviceerror.ResourceExhausted](err); err == nil || busy {
-		return false, nil
-	}
-	if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
-		return true, nil
-	}
-	return false, fmt.Errorf("describe version %q: %w", buildID, err)
+	_, gone := errors.AsType[*serviceerror.NotFound](err)
+	return await.That(gone, "describing it gives: %v", err)
 }
 
-func (d *demo) hasEnded(ctx context.Context, run temporalclient.WorkflowRun) (bool, error) {
+func (d *demo) hasEnded(ctx context.Context, run temporalclient.WorkflowRun) error {
 	response, err := d.temporal.DescribeWorkflowExecution(ctx, run.GetID(), run.GetRunID())
-	if err != nil {
-		return false, fmt.Errorf("describe workflow: %w", err)
-	}
-	return response.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, nil
+	running := response.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING
+	return errors.Join(await.GiveUp(err), await.That(!running, "it is running"))
 }

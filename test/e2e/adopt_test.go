@@ -26,11 +26,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/test/await"
 )
 
 func (w *world) podUIDs() map[string]types.UID {
 	var list corev1.PodList
-	require.NoError(w, w.kube.List(w.Context(), &list, client.InNamespace(w.namespace)))
+	require.NoError(w, w.Kube.List(w.Context(), &list, client.InNamespace(w.namespace)))
 	uids := map[string]types.UID{}
 	for _, pod := range list.Items {
 		uids[pod.Name] = pod.UID
@@ -99,7 +101,7 @@ func TestAdoption(t *testing.T) {
 	}}
 	w.create(lease)
 	w.mustFail("still manages", append(adopt, "--apply")...)
-	require.NoError(t, w.kube.Delete(t.Context(), lease))
+	require.NoError(t, w.Kube.Delete(t.Context(), lease))
 	assert.Contains(t, w.mustRun(adopt...), "Take over Deployment "+v1.Name)
 	require.False(t, w.runUntilFirstWrite(adopt...), "by default it writes nothing")
 
@@ -114,8 +116,8 @@ func TestAdoption(t *testing.T) {
 	w.awaitGone(template)
 	w.await("Neaptide to hold the identity, and KEDA its ScaledObjects", func() error {
 		var so kedav1alpha1.ScaledObject
-		return errors.Join(holds(strings.HasPrefix(w.routing().manager, "neaptide/"), "it does not"),
-			w.kube.Get(t.Context(), w.key(v1.Name), &so), holds(so.Status.HpaName != "", "there is no HPA"))
+		return errors.Join(await.That(strings.HasPrefix(w.routing().manager, "neaptide/"), "it does not"),
+			w.Kube.Get(t.Context(), w.key(v1.Name), &so), await.That(so.Status.HpaName != "", "there is no HPA"))
 	})
 
 	applyConverted := func(tag string) string {
@@ -123,13 +125,13 @@ func TestAdoption(t *testing.T) {
 		scaler := strings.Replace(w.example("temporal-worker-controller.yaml"), "minReplicaCount: 0", "minReplicaCount: 2", 1)
 		require.NoError(t, os.WriteFile(path, []byte(w.twcManifest(tag)+"---\n"+scaler), 0o600))
 		for _, object := range w.objectsIn(w.mustRun("convert", path))[1:] {
-			require.NoError(t, w.kube.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("git"), client.ForceOwnership))
+			require.NoError(t, w.Kube.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("git"), client.ForceOwnership))
 		}
 		return w.deploy()
 	}
 	assert.Equal(t, "v2", applyConverted("v2"))
 	w.throughout(25*time.Second, "no pod changes, through several cycles of the HPA", func() error {
-		return holds(assert.ObjectsAreEqual(pods, w.podUIDs()), "%v", w.podUIDs())
+		return await.That(assert.ObjectsAreEqual(pods, w.podUIDs()), "%v", w.podUIDs())
 	})
 	require.NoError(t, w.hasOnly("v1", "v2"))
 	assert.Equal(t, routing.currentChangedAt, w.routing().currentChangedAt)

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -97,7 +98,7 @@ func TestWakeServesAQueryToADrainedBuild(t *testing.T) {
 	closed := w.waitOn(v1)
 	w.finish(closed)
 	w.deploy(image("v2"))
-	w.await("v1 to drain", func() error { return equal(w.version(v1).Status, "Drained") })
+	w.await("v1 to drain", func() error { return await.Equal(w.version(v1).Status, "Drained") })
 	w.awaitPods(nameOf(v1), 0)
 
 	watch := w.command("status", rolloutName, "--watch")
@@ -122,7 +123,7 @@ func TestWakeServesAQueryToADrainedBuild(t *testing.T) {
 	assert.Equal(t, v1, build)
 
 	w.mustRun("wake", rolloutName, v1, "--for=0")
-	w.await("v1 to go", func() error { return equal(w.version(v1).BuildID, "") })
+	w.await("v1 to go", func() error { return await.Equal(w.version(v1).BuildID, "") })
 }
 
 func TestDoctor(t *testing.T) {
@@ -130,7 +131,7 @@ func TestDoctor(t *testing.T) {
 	w.deploy(image("v1"))
 	w.await("the connection to describe the server", func() error {
 		c := w.connection()
-		return errors.Join(w.kube.Get(t.Context(), w.key(c.Name), c), holds(c.Status.Server.WorkerHeartbeats != nil, "it does not"))
+		return errors.Join(w.Kube.Get(t.Context(), w.key(c.Name), c), await.That(c.Status.Server.WorkerHeartbeats != nil, "it does not"))
 	})
 	report := w.mustRun("doctor")
 	assert.True(t, containsAll(report, "metrics API answers", "It answers from here", "Temporal 1."), report)

@@ -28,6 +28,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
@@ -73,13 +74,13 @@ func (w *world) awaitConnection(name, reason string) (message string) {
 	w.Helper()
 	w.await("connection "+name+" to be "+reason, func() error {
 		var c v1alpha1.WorkerConnection
-		require.NoError(w, w.kube.Get(w.Context(), w.key(name), &c))
+		require.NoError(w, w.Kube.Get(w.Context(), w.key(name), &c))
 		ready := meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady)
 		if ready == nil || ready.ObservedGeneration != c.Generation {
 			return errors.New("it has not been tried")
 		}
 		message = ready.Message
-		return holds(ready.Reason == reason, "it is %s: %s", ready.Reason, message)
+		return await.That(ready.Reason == reason, "it is %s: %s", ready.Reason, message)
 	})
 	return message
 }
@@ -91,7 +92,7 @@ func (w *world) requireUnseen(secrets ...string) {
 	require.NoError(w, err)
 	told := string(log) + w.explainAll(w.neaptide)
 	for _, list := range []client.ObjectList{&v1alpha1.WorkerRolloutList{}, &v1alpha1.WorkerConnectionList{}, &eventsv1.EventList{}} {
-		require.NoError(w, w.kube.List(w.Context(), list, client.InNamespace(w.namespace)))
+		require.NoError(w, w.Kube.List(w.Context(), list, client.InNamespace(w.namespace)))
 		told += fmt.Sprint(list)
 	}
 	for _, secret := range secrets {
@@ -186,10 +187,10 @@ func TestMovingToAnAPIKeyWhileABuildDrains(t *testing.T) {
 		c.Controller = &v1alpha1.ControllerCredentials{APIKeySecretRef: apiKeyRef("controller")}
 	})
 	before.stop()
-	require.NoError(t, w.kube.Delete(t.Context(), &corev1.Secret{ObjectMeta: w.meta("client")}))
+	require.NoError(t, w.Kube.Delete(t.Context(), &corev1.Secret{ObjectMeta: w.meta("client")}))
 	w.await("v1 to get the new connection", func() error {
 		pod := fmt.Sprint(w.deployment(nameOf(v1)).Spec.Template.Spec)
-		return holds(containsAll(pod, after.address, "workers") && !strings.Contains(pod, "tls.crt") && !strings.Contains(pod, "controller"), "%s", pod)
+		return await.That(containsAll(pod, after.address, "workers") && !strings.Contains(pod, "tls.crt") && !strings.Contains(pod, "controller"), "%s", pod)
 	})
 	w.awaitPods(nameOf(v1), 0)
 
@@ -207,7 +208,7 @@ func TestKEDAReachesTheScalerOverMutualTLS(t *testing.T) {
 	kedaSide := w.issue("keda", ca, time.Hour).asClient()
 	kedaSide["ca.crt"] = ca.certPEM
 	w.create(w.connection(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.KEDANamespace, Name: w.namespace}, Data: kedaSide})
-	release, err := w.install(t.Context(), w.releaseName(), "--set=crds.install=false,sampleInterval=3s",
+	release, err := w.Install(t.Context(), w.Programs, w.releaseName(), "--set=crds.install=false,sampleInterval=3s",
 		"--set=tls.secretName=server,tls.clientAuth=true,tls.kedaSecretName="+w.namespace)
 	require.NoError(t, err)
 

@@ -29,7 +29,9 @@ func TestContract(t *testing.T) {
 		t.Skip("the models are of Temporal 1.31")
 	}
 	timings := contract.Timings
-	server, err := cluster.StartTemporal(t.Context(), cluster.TemporalOptions{Dir: suite.dir, Settings: cluster.DynamicConfig{
+	shared, err := suite.site()
+	require.NoError(t, err)
+	server, err := shared.StartTemporal(t.Context(), cluster.TemporalOptions{Settings: cluster.DynamicConfig{
 		"matching.TaskQueueInfoByBuildIdTTL": timings.StatsCache, "matching.longPollExpirationInterval": timings.LongPoll,
 		"matching.PollerHistoryTTL": timings.PollerLife, "matching.wv.VersionDrainageStatusRefreshInterval": timings.DrainageCheck,
 		"matching.wv.VersionDrainageStatusVisibilityGracePeriod": timings.DrainageCheck,
@@ -37,18 +39,18 @@ func TestContract(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
 	for name, test := range contract.Cases {
-		t.Run(name, func(t *testing.T) { test(newWorld(t, setup{server: server, byHand: true}).rig()) })
+		t.Run(name, func(t *testing.T) { test(newWorld(t, setup{server: server, byHand: true}).contractRig()) })
 	}
 }
 
-func (w *world) rig() contract.Rig {
+func (w *world) contractRig() contract.Rig {
 	pool := temporal.NewPool(temporal.Options{Limits: budget.DefaultLimits()})
 	w.Cleanup(pool.Close)
 	client, err := pool.Client(temporal.Endpoint{Address: w.address}, w.namespace)
 	require.NoError(w, err)
 	scaler := &puppetScaler{}
 	return contract.Rig{
-		T: w.T, Kube: w.kube, Temporal: client, Namespace: w.namespace, DeploymentName: w.deploymentName(),
+		T: w.T, Kube: w.Kube, Temporal: client, Namespace: w.namespace, DeploymentName: w.deploymentName(),
 		TemporalAddress: w.address, ScalerAddress: scaler.serve(w), Pause: func() { time.Sleep(tick) }, SpoilSummary: w.spoilSummary,
 		Answer: func(pods int32, err error) { scaler.answer.Store(&answer{pods, err}) },
 		Start: func(workflow model.Workflow) func() {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -89,7 +90,7 @@ func TestSomeoneElsesRoutingIsLeftAlone(t *testing.T) {
 	w.awaitLive(v2)
 
 	// An emergency: a person takes the identity off, and goes back to v1.
-	w.await("the promotion to be on record", func() error { return equal(w.rollout().Status.ManagerIdentity, identity) })
+	w.await("the promotion to be on record", func() error { return await.Equal(w.rollout().Status.ManagerIdentity, identity) })
 	w.neaptide.Kill()
 	w.setManager("")
 	w.setCurrent(v1)
@@ -101,6 +102,6 @@ func TestSomeoneElsesRoutingIsLeftAlone(t *testing.T) {
 	assert.Equal(t, identity, w.routing().manager)
 
 	w.control(v1alpha1.ControlRelease, "true")
-	w.await("the identity to be free", func() error { return equal(w.routing().manager, "") })
+	w.await("the identity to be free", func() error { return await.Equal(w.routing().manager, "") })
 	w.awaitCondition(v1alpha1.ConditionRoutingHeld, "Released")
 }

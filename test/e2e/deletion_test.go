@@ -15,14 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
 func (w *world) awaitGone(o client.Object) {
 	w.Helper()
 	w.await(o.GetName()+" to go", func() error {
-		err := w.kube.Get(w.Context(), client.ObjectKeyFromObject(o), o)
-		return holds(apierrors.IsNotFound(err), "it is there, with finalizers %v (%v)", o.GetFinalizers(), err)
+		err := w.Kube.Get(w.Context(), client.ObjectKeyFromObject(o), o)
+		return await.That(apierrors.IsNotFound(err), "it is there, with finalizers %v (%v)", o.GetFinalizers(), err)
 	})
 }
 
@@ -30,7 +31,7 @@ func (w *world) awaitDeletionMessage(parts ...string) {
 	w.Helper()
 	w.await("the status to say what the deletion waits for", func() error {
 		message := w.awaitReason("Deleting")
-		return holds(containsAll(message, parts...), "%s", message)
+		return await.That(containsAll(message, parts...), "%s", message)
 	})
 }
 
@@ -45,8 +46,8 @@ func TestDeletionWaitsForWork(t *testing.T) {
 			rollout, connection, uid := w.rollout(), w.connection(), w.deployment(nameOf(v1)).UID
 
 			// Both go at once, as with kubectl delete -f or an Argo CD application.
-			require.NoError(t, w.kube.Delete(t.Context(), rollout, client.PropagationPolicy(cascade)))
-			require.NoError(t, w.kube.Delete(t.Context(), connection, client.PropagationPolicy(cascade)))
+			require.NoError(t, w.Kube.Delete(t.Context(), rollout, client.PropagationPolicy(cascade)))
+			require.NoError(t, w.Kube.Delete(t.Context(), connection, client.PropagationPolicy(cascade)))
 			w.awaitDeletionMessage("open pinned workflows", "deletionPolicy")
 			assert.Equal(t, 1, w.result(job).Attempt)
 			assert.Equal(t, uid, w.deployment(nameOf(v1)).UID)
@@ -64,12 +65,12 @@ func TestForceEndsTheWait(t *testing.T) {
 	w := newWorld(t, setup{})
 	w.waitOn(w.deploy(image("v1")))
 	rollout := w.rollout()
-	require.NoError(t, w.kube.Delete(t.Context(), rollout))
+	require.NoError(t, w.Kube.Delete(t.Context(), rollout))
 	w.awaitDeletionMessage("open pinned workflows (1)")
 	w.write(func(s *spec) { s.DeletionPolicy = v1alpha1.DeletionForce })
 	w.awaitGone(rollout)
 	w.await("the workers to go", func() error { return w.hasOnly() })
-	require.NoError(t, errors.Join(w.isCurrent("")(), equal(w.routing().manager, "")))
+	require.NoError(t, errors.Join(w.isCurrent("")(), await.Equal(w.routing().manager, "")))
 }
 
 func TestOrphanLeavesWorkersAndRouting(t *testing.T) {
@@ -85,7 +86,7 @@ func TestOrphanLeavesWorkersAndRouting(t *testing.T) {
 			w := newWorld(t, setup{})
 			v1 := w.deploy(image("v1"), func(s *spec) { s.DeletionPolicy = c.policy })
 			rollout, uid, identity := w.rollout(), w.deployment(nameOf(v1)).UID, w.routing().manager
-			require.NoError(t, w.kube.Delete(t.Context(), rollout, client.PropagationPolicy(c.cascade)))
+			require.NoError(t, w.Kube.Delete(t.Context(), rollout, client.PropagationPolicy(c.cascade)))
 			w.awaitGone(rollout)
 			assert.Empty(t, w.routing().manager)
 			w.awaitPods(nameOf(v1), 0)
@@ -104,7 +105,7 @@ func TestDeletingTheNamespaceDoesNotHang(t *testing.T) {
 	w := newWorld(t, setup{})
 	w.waitOn(w.deploy(image("v1")))
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}}
-	require.NoError(t, w.kube.Delete(t.Context(), namespace))
+	require.NoError(t, w.Kube.Delete(t.Context(), namespace))
 	w.awaitGone(namespace)
 	assert.Empty(t, w.routing().manager)
 }

@@ -4,10 +4,6 @@ package e2e
 
 import (
 	"context"
-	"io"
-	"net/http"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -16,16 +12,17 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 
 	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/await"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
-func (w *world) dial(n *stack.Neaptide) *grpc.ClientConn {
+func (w *world) dial(n *rig.Neaptide) *grpc.ClientConn {
 	conn, err := grpc.NewClient(n.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(w, err)
 	return conn
 }
 
-func (w *world) explain(n *stack.Neaptide, scaledObject string) (*pb.ExplainResponse, error) {
+func (w *world) explain(n *rig.Neaptide, scaledObject string) (*pb.ExplainResponse, error) {
 	conn := w.dial(n)
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.Context()), 10*time.Second)
@@ -33,7 +30,7 @@ func (w *world) explain(n *stack.Neaptide, scaledObject string) (*pb.ExplainResp
 	return pb.NewInspectorClient(conn).Explain(ctx, &pb.ExplainRequest{Name: scaledObject})
 }
 
-func (w *world) explainAll(n *stack.Neaptide) string {
+func (w *world) explainAll(n *rig.Neaptide) string {
 	response, err := w.explain(n, "")
 	if err != nil {
 		return err.Error()
@@ -50,7 +47,7 @@ func (w *world) awaitExplanation(scaledObject, what string, check func(*pb.Expla
 			return err
 		}
 		e = response.GetExplanations()[0]
-		return holds(check(e), "%v", e)
+		return await.That(check(e), "%v", e)
 	})
 	return e
 }
@@ -62,20 +59,9 @@ func (w *world) awaitScalerReason(scaledObject, reason string) *pb.Decision {
 	}).GetDecision()
 }
 
-// metric adds up the series of a metric whose labels match a regular expression.
-func (w *world) metric(name, labels string) (sum float64) {
+func (w *world) metrics() rig.Metrics {
 	w.Helper()
-	request, err := http.NewRequestWithContext(w.Context(), http.MethodGet, "http://"+w.neaptide.HTTP+"/metrics", http.NoBody)
+	metrics, err := w.neaptide.Metrics(w.Context())
 	require.NoError(w, err)
-	response, err := http.DefaultClient.Do(request)
-	require.NoError(w, err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	require.NoError(w, err)
-	for _, match := range regexp.MustCompile(`(?m)^`+name+`\{.*`+labels+`.*\} (\S+)$`).FindAllStringSubmatch(string(text), -1) {
-		value, err := strconv.ParseFloat(match[len(match)-1], 64)
-		require.NoError(w, err)
-		sum += value
-	}
-	return sum
+	return metrics
 }

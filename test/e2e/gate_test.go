@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -85,7 +86,7 @@ func TestManualKeepsAGatedCandidateWarm(t *testing.T) {
 	w.awaitReason("WaitingForPromotion")
 	assert.JSONEq(t, `["a"]`, string(w.gateResult().Data))
 	if !oldServer() {
-		w.await("Temporal to call it drained", func() error { return equal(w.version(v2).Status, "Drained") })
+		w.await("Temporal to call it drained", func() error { return await.Equal(w.version(v2).Status, "Drained") })
 	}
 	w.throughout(45*time.Second, "it stays warm past the deadline and the gate's rates, and gets no traffic", func() error {
 		return errors.Join(w.hasReplicas(nameOf(v2), 1)(), w.isCurrent(v1)())

@@ -16,13 +16,14 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/await"
+	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
 // handWritten creates a Deployment and a ScaledObject of one name, for build v1, with no WorkerRollout.
 func (w *world) handWritten(name, scalerAddress string, change func(*kedav1alpha1.ScaledObject), workerArgs ...string) {
-	version := stack.Version{Address: w.server.Address, TemporalNamespace: w.namespace, DeploymentName: w.deploymentName(), BuildID: "v1"}
+	version := rig.Version{Address: w.server.Address, TemporalNamespace: w.namespace, DeploymentName: w.deploymentName(), BuildID: "v1"}
 	so := &kedav1alpha1.ScaledObject{ObjectMeta: w.meta(name), Spec: kedav1alpha1.ScaledObjectSpec{
 		ScaleTargetRef: &kedav1alpha1.ScaleTarget{Name: name}, PollingInterval: new(int32(2)), CooldownPeriod: new(int32(6)),
 		Triggers: []kedav1alpha1.ScaleTriggers{{Type: "external-push", Metadata: map[string]string{
@@ -31,7 +32,7 @@ func (w *world) handWritten(name, scalerAddress string, change func(*kedav1alpha
 		}}},
 	}}
 	change(so)
-	w.create(stack.Deployment(w.namespace, name, version, append([]string{"--heartbeat=1s"}, workerArgs...)...), so)
+	w.create(rig.Deployment(w.namespace, name, version, append([]string{"--heartbeat=1s"}, workerArgs...)...), so)
 }
 
 func TestHandWrittenScaledObject(t *testing.T) {
@@ -66,8 +67,8 @@ func TestABuildThatWasRolledBackIsNoTarget(t *testing.T) {
 	}
 	w := newWorld(t, setup{byHand: true})
 	w.neaptide = w.serve("--no-cluster")
-	older := stack.Version{Address: w.server.Address, TemporalNamespace: w.namespace, DeploymentName: w.deploymentName(), BuildID: "v0"}
-	w.create(stack.Deployment(w.namespace, "older", older))
+	older := rig.Version{Address: w.server.Address, TemporalNamespace: w.namespace, DeploymentName: w.deploymentName(), BuildID: "v0"}
+	w.create(rig.Deployment(w.namespace, "older", older))
 	w.await("the older build to poll", w.hasPollers("v0", "jobs", 1))
 	w.setCurrent("v0")
 	w.handWritten("worker", w.neaptide.GRPC, func(*kedav1alpha1.ScaledObject) {})
@@ -97,7 +98,7 @@ func TestTemporalTroubleIsAnErrorAndNeverZero(t *testing.T) {
 		return err
 	}
 	gives := func(code codes.Code) func() error {
-		return func() error { err := ask(metadata); return holds(status.Code(err) == code, "got %v", err) }
+		return func() error { err := ask(metadata); return await.That(status.Code(err) == code, "got %v", err) }
 	}
 	w.await("an answer", gives(codes.OK))
 

@@ -31,10 +31,10 @@ func (w *world) recordHistory() *history {
 	_, informer, watcher, _ := watchtools.NewIndexerInformerWatcher(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list := &appsv1.DeploymentList{}
-			return list, w.kube.List(ctx, list, &client.ListOptions{Namespace: w.namespace, Raw: &options})
+			return list, w.Kube.List(ctx, list, &client.ListOptions{Namespace: w.namespace, Raw: &options})
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return w.kube.Watch(ctx, &appsv1.DeploymentList{}, &client.ListOptions{Namespace: w.namespace, Raw: &options})
+			return w.Kube.Watch(ctx, &appsv1.DeploymentList{}, &client.ListOptions{Namespace: w.namespace, Raw: &options})
 		},
 	}, &appsv1.Deployment{})
 	w.Cleanup(watcher.Stop)

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
-	"github.com/neaptide-dev/neaptide/test/stack"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -33,7 +33,7 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 		require.NoError(t, yaml.Unmarshal([]byte(`{apiVersion: neaptide.dev/v1alpha1, kind: WorkerRollout, spec: {`+spec+`}}`), object))
 		object.SetNamespace(w.namespace)
 		object.SetName(name)
-		return w.kube.Create(t.Context(), object, client.DryRunAll)
+		return w.Kube.Create(t.Context(), object, client.DryRunAll)
 	}
 	require.NoError(t, create("least", base))
 	require.NoError(t, create("with.dot", "temporal: {connection: temporal, deploymentName: named}, "+template))
@@ -72,19 +72,17 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 	} {
 		r := w.rollout()
 		change(&r.Spec)
-		assert.ErrorContains(t, w.kube.Update(t.Context(), r), field)
+		assert.ErrorContains(t, w.Kube.Update(t.Context(), r), field)
 	}
 	connection := w.connection()
 	connection.Spec.Address = "https://temporal:7233"
-	assert.ErrorContains(t, w.kube.Create(t.Context(), connection), "must be host:port")
+	assert.ErrorContains(t, w.Kube.Create(t.Context(), connection), "must be host:port")
 }
 
 // This test has a cluster of its own, so its Neaptide watches all namespaces.
 func TestMissingPartsAreNamedAndHeal(t *testing.T) {
 	t.Parallel()
-	own, err := startSite(t.Context(), cluster.Options{WithoutKEDA: true})
-	require.NoError(t, err)
-	t.Cleanup(own.Stop)
+	own := ownSite(t, cluster.Options{WithoutKEDA: true}, installForFastTests)
 	w := buildWorld(t, setup{site: own, byHand: true})
 	w.neaptide = w.serveRelease(w.release)
 	late := w.namespace + "-late"
@@ -95,7 +93,7 @@ func TestMissingPartsAreNamedAndHeal(t *testing.T) {
 	assert.Contains(t, w.awaitReason("KEDANotInstalled"), "Install KEDA")
 	require.NoError(t, w.StartKEDA(t.Context()))
 	assert.Contains(t, w.awaitReason("TemporalNamespaceNotFound"), late)
-	temporal, err := stack.TemporalClient(t.Context(), w.server, late)
+	temporal, err := w.TemporalClient(t.Context(), w.server, late)
 	require.NoError(t, err)
 	defer temporal.Close()
 	w.awaitReason("Live")
@@ -117,10 +115,10 @@ func TestUnusualNamesWork(t *testing.T) {
 	})
 	w.create(r)
 	status := func() v1alpha1.WorkerRolloutStatus {
-		require.NoError(t, w.kube.Get(t.Context(), client.ObjectKeyFromObject(r), r))
+		require.NoError(t, w.Kube.Get(t.Context(), client.ObjectKeyFromObject(r), r))
 		return r.Status
 	}
-	w.await("the build to be Current", func() error { return equal(status().CurrentBuildID, build) })
+	w.await("the build to be Current", func() error { return await.Equal(status().CurrentBuildID, build) })
 	name := status().Versions[0].Pools[0].Deployment
 	w.awaitPods(name, 0)
 
@@ -129,10 +127,10 @@ func TestUnusualNamesWork(t *testing.T) {
 	busy := w.startOn(`it's`, worker.Job, worker.JobInput{Duration: 15 * time.Second})
 	w.awaitScalerReason(name, "BusyPods")
 	assert.Equal(t, build, w.result(busy).BuildID)
-	require.NoError(t, w.kube.Delete(t.Context(), r))
+	require.NoError(t, w.Kube.Delete(t.Context(), r))
 	w.await("the deletion to wait for the workflow", func() error {
 		message := meta.FindStatusCondition(status().Conditions, v1alpha1.ConditionReady).Message
-		return holds(strings.Contains(message, "open pinned workflows (1)"), "%s", message)
+		return await.That(strings.Contains(message, "open pinned workflows (1)"), "%s", message)
 	})
 	assert.Equal(t, build, w.finish(waiting).BuildID)
 }
@@ -152,11 +150,11 @@ func TestSecondRolloutOfOneDeploymentIsRefused(t *testing.T) {
 	second := w.newRollout("second", image("other"), func(s *spec) { s.Temporal.DeploymentName = w.deploymentName() })
 	w.create(second)
 	w.await("the refusal", func() error {
-		require.NoError(t, w.kube.Get(t.Context(), client.ObjectKeyFromObject(second), second))
+		require.NoError(t, w.Kube.Get(t.Context(), client.ObjectKeyFromObject(second), second))
 		stalled := meta.FindStatusCondition(second.Status.Conditions, v1alpha1.ConditionStalled)
-		return holds(stalled != nil && stalled.Reason == "DeploymentNameTaken" && strings.Contains(stalled.Message, w.deploymentName()), "%v", stalled)
+		return await.That(stalled != nil && stalled.Reason == "DeploymentNameTaken" && strings.Contains(stalled.Message, w.deploymentName()), "%v", stalled)
 	})
-	require.NoError(t, w.kube.Delete(t.Context(), second))
+	require.NoError(t, w.Kube.Delete(t.Context(), second))
 	require.NoError(t, w.hasOnly(v1))
 	require.NoError(t, w.isCurrent(v1)())
 }

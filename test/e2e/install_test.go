@@ -20,8 +20,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -31,8 +32,8 @@ func (w *world) releaseName() string {
 }
 
 // scopedRelease installs the chart for this namespace alone.
-func (w *world) scopedRelease() release {
-	r, err := w.install(w.Context(), w.releaseName(), "--set=crds.install=false,sampleInterval=3s,watchNamespaces={"+w.namespace+"}")
+func (w *world) scopedRelease() rig.Release {
+	r, err := w.Install(w.Context(), w.Programs, w.releaseName(), "--set=crds.install=false,sampleInterval=3s,watchNamespaces={"+w.namespace+"}")
 	require.NoError(w, err)
 	return r
 }
@@ -40,12 +41,12 @@ func (w *world) scopedRelease() release {
 // service is what a ClusterIP Service is to KEDA: each connection goes to one replica that is up.
 type service struct {
 	address  string
-	replicas atomic.Pointer[[]*stack.Neaptide]
+	replicas atomic.Pointer[[]*rig.Neaptide]
 }
 
 func (w *world) startService() *service {
 	s := &service{}
-	s.replicas.Store(&[]*stack.Neaptide{})
+	s.replicas.Store(&[]*rig.Neaptide{})
 	var err error
 	s.address, err = cluster.FreeAddress()
 	require.NoError(w, err)
@@ -86,9 +87,9 @@ func TestNamespaceScopedInstall(t *testing.T) {
 	w.awaitPods(nameOf(v2), 0)
 	assert.Equal(t, v2, w.result(w.job(worker.JobInput{})).BuildID)
 
-	config, err := clientcmd.BuildConfigFromFlags("", release.kubeconfig)
+	config, err := clientcmd.BuildConfigFromFlags("", release.Kubeconfig)
 	require.NoError(t, err)
-	asNeaptide, err := stack.KubeClient(config)
+	asNeaptide, err := rig.KubeClient(config)
 	require.NoError(t, err)
 	assert.True(t, apierrors.IsForbidden(asNeaptide.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "any"}, &corev1.Secret{})))
 	assert.True(t, apierrors.IsForbidden(asNeaptide.List(t.Context(), &corev1.SecretList{}, client.InNamespace(w.namespace))))
@@ -99,11 +100,11 @@ func TestLeaderDiesInMidRamp(t *testing.T) {
 	release, service := w.scopedRelease(), w.startService()
 	w.create(w.connection())
 	leader := w.serveRelease(release, "--advertise="+service.address)
-	service.replicas.Store(&[]*stack.Neaptide{leader})
+	service.replicas.Store(&[]*rig.Neaptide{leader})
 	w.neaptide = leader
 	v1 := w.deploy(image("v1", "--slots=1"), minReplicas(2), func(s *spec) { s.Scaling.TargetSlotUtilization, s.Scaling.MaxReplicas = 100, 3 })
 	standby := w.serveRelease(release, "--advertise="+service.address)
-	service.replicas.Store(&[]*stack.Neaptide{leader, standby})
+	service.replicas.Store(&[]*rig.Neaptide{leader, standby})
 	w.awaitPods(nameOf(v1), 2)
 	w.occupy(v1, 2)
 	v2 := w.apply(image("v2"), minReplicas(0), progressive(step(50, 20)), noAnalysis, func(s *spec) { s.Scaling.ScaleDownWindow = seconds(600) })
@@ -155,9 +156,9 @@ func TestInactiveAnswersTakeNoFloor(t *testing.T) {
 	})
 	w.await("KEDA to see no activity for two cooldowns", func() error {
 		require.NoError(t, w.hasReplicas(name, 2)())
-		require.NoError(t, w.kube.Get(t.Context(), w.key(name), so))
+		require.NoError(t, w.Kube.Get(t.Context(), w.key(name), so))
 		active, last := so.Status.Conditions.GetActiveCondition(), so.Status.LastActiveTime
-		return holds(active.IsFalse() && last != nil && time.Since(last.Time) > 2*w.rollout().Spec.Scaling.Cooldown.Value(), "%+v since %v", active, last)
+		return await.That(active.IsFalse() && last != nil && time.Since(last.Time) > 2*w.rollout().Spec.Scaling.Cooldown.Value(), "%+v since %v", active, last)
 	})
 
 	require.NoError(t, w.neaptide.Restart(t.Context()))
@@ -173,7 +174,7 @@ func TestScalerInstalledAfterItsScaledObject(t *testing.T) {
 	w.setCurrent("v1")
 	w.throughout(time.Minute, "with no scaler the count holds", w.hasReplicas("worker", 1))
 	w.neaptide = w.serve("--scaler-only")
-	service.replicas.Store(&[]*stack.Neaptide{w.neaptide})
+	service.replicas.Store(&[]*rig.Neaptide{w.neaptide})
 	w.awaitPods("worker", 0)
 	assert.Equal(t, "v1", w.result(w.job(worker.JobInput{})).BuildID)
 }

@@ -8,6 +8,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
@@ -17,32 +18,32 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 // suite is what the tests share.
 var suite struct {
 	dir      string
-	programs stack.Programs
-	site     *site
-	// fast has Temporal's caches and expiries cut to seconds. defaults has them as shipped.
-	fast, defaults func() (*cluster.Temporal, error)
+	programs rig.Programs
+	// site is started by the first test that needs it.
+	site func() (*site, error)
 }
 
-// site is a cluster with the chart installed.
-type site struct {
-	*cluster.Cluster
-	kube    client.WithWatch
-	release release
+// Tests that need more than Go have a target of their own in the Makefile, which sets this flag.
+var target = flag.String("target", "", "the make target whose tests to run: test-node, test-sdks or test-upgrade")
+
+// onlyUnder skips a test unless its make target is running.
+func onlyUnder(t *testing.T, name string) {
+	t.Helper()
+	if *target != name {
+		t.Skip("run make " + name)
+	}
 }
 
 func TestMain(m *testing.M) {
@@ -70,33 +71,20 @@ func run(m *testing.M) (code int, err error) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		flags = append(flags, "-race")
 	}
-	if suite.programs, err = stack.Build(ctx, suite.dir, flags...); err != nil {
+	if suite.programs, err = rig.Compile(ctx, suite.dir, flags...); err != nil {
 		return 1, err
 	}
-	defer os.Remove(suite.programs.Neaptide)
-	defer os.Remove(suite.programs.Worker)
-	if suite.site, err = startSite(ctx, cluster.Options{Dir: suite.dir, KEDAWebhooks: true, Manifests: [][]byte{twcCRDs}}); err != nil {
-		return 1, err
-	}
-	defer suite.site.Stop()
+	defer suite.programs.Remove()
 	stop() // From here on Ctrl-C ends this process, and with it all that it started.
 
-	started := make(chan *cluster.Temporal, 2)
-	shared := func(options cluster.TemporalOptions) func() (*cluster.Temporal, error) {
-		return sync.OnceValues(func() (*cluster.Temporal, error) {
-			server, err := cluster.StartTemporal(context.Background(), options)
-			if err == nil {
-				started <- server
-			}
-			return server, err
-		})
-	}
-	suite.fast = shared(cluster.TemporalOptions{Dir: suite.dir, Fast: true, EagerAndReactivation: true})
-	suite.defaults = shared(cluster.TemporalOptions{Dir: suite.dir})
+	var shared *site
+	suite.site = sync.OnceValues(func() (_ *site, err error) {
+		shared, err = startSharedSite(context.Background())
+		return shared, err
+	})
 	code = m.Run()
-	close(started)
-	for server := range started {
-		server.Stop()
+	if shared != nil {
+		shared.Stop()
 	}
 	return code, nil
 }
@@ -104,19 +92,3 @@ func run(m *testing.M) (code int, err error) {
 // oldServer is true for Temporal 1.29. It reports no failing workflow tasks and reactivates
 // no version, and at its limit on versions it deletes none of a deployment that has a manager.
 func oldServer() bool { return programs.TemporalVersion() == "1.29" }
-
-func startSite(ctx context.Context, options cluster.Options) (_ *site, err error) {
-	options.Worker, options.HPASyncPeriod = suite.programs.Worker, 6*time.Second
-	s := &site{}
-	if s.Cluster, err = cluster.Start(ctx, options); err != nil {
-		return nil, err
-	}
-	if s.kube, err = stack.KubeClient(s.Config); err == nil {
-		s.release, err = s.install(ctx, "neaptide", "--set=sampleInterval=3s")
-	}
-	if err != nil {
-		s.Stop()
-		return nil, err
-	}
-	return s, nil
-}

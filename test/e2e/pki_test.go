@@ -66,7 +66,7 @@ func (p *keyPair) asCA() secretData { return secretData{"ca.crt": p.certPEM} }
 func (w *world) setSecret(name string, data secretData) {
 	w.Helper()
 	secret := &corev1.Secret{ObjectMeta: w.meta(name), Data: data}
-	if w.kube.Update(w.Context(), secret) != nil {
+	if w.Kube.Update(w.Context(), secret) != nil {
 		w.create(secret)
 	}
 }

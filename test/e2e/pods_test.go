@@ -18,6 +18,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
@@ -39,7 +40,7 @@ func (w *world) awaitReplaced(name string, old []string) {
 	w.Helper()
 	w.await("every pod to be replaced", func() error {
 		now := w.podNames(name)
-		return holds(!slices.ContainsFunc(now, func(pod string) bool { return slices.Contains(old, pod) }), "%v", now)
+		return await.That(!slices.ContainsFunc(now, func(pod string) bool { return slices.Contains(old, pod) }), "%v", now)
 	})
 }
 
@@ -61,7 +62,7 @@ func TestRestartKeepsFiveOfSixAvailable(t *testing.T) {
 	assert.Equal(t, pods, w.podNames(name), "these settings restart nothing")
 	var budget policyv1.PodDisruptionBudget
 	w.await("the disruption budget to count the pods", func() error {
-		return errors.Join(w.kube.Get(t.Context(), w.key(name), &budget), equal(budget.Status.DisruptionsAllowed, 1))
+		return errors.Join(w.Kube.Get(t.Context(), w.key(name), &budget), await.Equal(budget.Status.DisruptionsAllowed, 1))
 	})
 
 	before := len(w.history.availability(name))
@@ -71,7 +72,7 @@ func TestRestartKeepsFiveOfSixAvailable(t *testing.T) {
 	w.deploy(func(s *spec) { s.PodReplacement.DisruptionBudget = nil })
 	assert.Contains(t, w.deployment(name).Spec.Template.Annotations, restartedAt)
 	assert.Equal(t, pods, w.podNames(name), "the restart is not undone")
-	assert.True(t, apierrors.IsNotFound(w.kube.Get(t.Context(), w.key(name), &budget)))
+	assert.True(t, apierrors.IsNotFound(w.Kube.Get(t.Context(), w.key(name), &budget)))
 }
 
 func TestFixedBuildIDRollsInPlaceEvenWhenStuck(t *testing.T) {
@@ -84,7 +85,7 @@ func TestFixedBuildIDRollsInPlaceEvenWhenStuck(t *testing.T) {
 
 	// This is the state that scaling leaves when it meets a new template (kubernetes/kubernetes#135483).
 	var sets appsv1.ReplicaSetList
-	require.NoError(t, w.kube.List(t.Context(), &sets, client.InNamespace(w.namespace)))
+	require.NoError(t, w.Kube.List(t.Context(), &sets, client.InNamespace(w.namespace)))
 	require.Len(t, sets.Items, 1)
 	patch(w, &sets.Items[0], func(rs *appsv1.ReplicaSet) { rs.Annotations["deployment.kubernetes.io/desired-replicas"] = "3" })
 
@@ -113,7 +114,7 @@ func TestTwoPools(t *testing.T) {
 	v2 := w.apply(pools("v2", "--late=mail=12s"))
 	w.await("the status to name the late pool's queue", func() error {
 		message := w.awaitReason("WaitingForPollers")
-		return holds(containsAll(message, `task queue "mail"`), "%s", message)
+		return await.That(containsAll(message, `task queue "mail"`), "%s", message)
 	})
 	require.NoError(t, w.isCurrent(v1)())
 	w.awaitLive(v2)

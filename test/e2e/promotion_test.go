@@ -12,8 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -35,7 +36,7 @@ func TestIdleBuildWaitsForItsLateQueue(t *testing.T) {
 			v2 := w.apply(image("v2", "--queues=jobs,mail", "--late=mail=15s"))
 			w.await("the status to name the late queue", func() error {
 				ready := w.ready()
-				return holds(ready.Reason == "WaitingForPollers" && containsAll(ready.Message, `task queue "mail"`), "%v", ready)
+				return await.That(ready.Reason == "WaitingForPollers" && containsAll(ready.Message, `task queue "mail"`), "%v", ready)
 			})
 			w.requireHealth(status.InProgressStatus)
 			pods := w.podNames(nameOf(v2))
@@ -57,9 +58,9 @@ func TestIdleBuildWaitsForItsLateQueue(t *testing.T) {
 
 func TestWholeLifeOnDefaultTimings(t *testing.T) {
 	w := newWorld(t, setup{defaultTimings: true})
-	v1 := w.deploy(undeclared, func(s *spec) { s.Template = stack.Template("v1") })
+	v1 := w.deploy(undeclared, func(s *spec) { s.Template = rig.Template("v1") })
 	w.awaitPods(nameOf(v1), 0)
-	v2 := w.deploy(func(s *spec) { s.Template = stack.Template("v2") })
+	v2 := w.deploy(func(s *spec) { s.Template = rig.Template("v2") })
 	w.awaitPods(nameOf(v2), 0)
 	assert.Equal(t, v2, w.result(w.job(worker.JobInput{})).BuildID)
 	assert.Equal(t, []int32{1, 0}, w.history.sizes(nameOf(v1)))
@@ -73,11 +74,11 @@ func TestDeadPollerIsNotPromoted(t *testing.T) {
 	w.await("v2 to poll", w.hasPollers(v2, "jobs", 1))
 	// The pod is back and has long been ready, so only the poller's age speaks against it.
 	w.await("the pod to restart", func() error {
-		return holds(w.pods(nameOf(v2))[0].Status.ContainerStatuses[0].RestartCount > 0, "it has not")
+		return await.That(w.pods(nameOf(v2))[0].Status.ContainerStatuses[0].RestartCount > 0, "it has not")
 	})
 	w.await("the status to name the queue", func() error {
 		message := w.ready().Message
-		return holds(containsAll(message, `no live poller on task queue "jobs"`), "%s", message)
+		return await.That(containsAll(message, `no live poller on task queue "jobs"`), "%s", message)
 	})
 	w.throughout(10*time.Second, "Temporal lists the poller, and v1 stays Current", func() error {
 		return errors.Join(w.hasPollers(v2, "jobs", 1)(), w.isCurrent(v1)())

@@ -12,6 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -34,7 +35,7 @@ func (w *world) awaitStep(build string, percent float32) {
 	w.Helper()
 	w.await("the ramp", func() error {
 		status := w.rollout().Status
-		return errors.Join(w.isRamping(build, percent)(), equal(status.RampPercentage, int32(percent)), holds(status.Step != nil, "no step"))
+		return errors.Join(w.isRamping(build, percent)(), await.Equal(status.RampPercentage, int32(percent)), await.That(status.Step != nil, "no step"))
 	})
 }
 
@@ -60,7 +61,7 @@ func TestHealthyBuildPassesGateAndSteps(t *testing.T) {
 		s.Rollout.Gate = &v1alpha1.Gate{WorkflowType: worker.Smoke, EachStep: true, Input: &apiextensionsv1.JSON{Raw: []byte(`{"level":2}`)}}
 	})
 	w.awaitStep(v2, 25)
-	w.await("the status to say that nothing was learnt", func() error { return equal(w.rollout().Status.Step.Analysis, "NothingLearnt") })
+	w.await("the status to say that nothing was learnt", func() error { return await.Equal(w.rollout().Status.Step.Analysis, "NothingLearnt") })
 	gate := w.gateResult()
 	assert.Equal(t, worker.SmokeResult{BuildID: v2, Encoding: "json/plain", Data: []byte(`{"level":2}`)}, gate)
 

@@ -23,8 +23,9 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/packaging/argocd"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 type (
@@ -40,7 +41,7 @@ func image(tag string, args ...string) edit {
 }
 
 func fastTemplate(tag string, args ...string) *corev1.PodTemplateSpec {
-	return stack.Template(tag, append([]string{"--heartbeat=1s"}, args...)...)
+	return rig.Template(tag, append([]string{"--heartbeat=1s"}, args...)...)
 }
 
 // undeclared leaves Neaptide to find the task queues.
@@ -63,7 +64,7 @@ func (w *world) newRollout(name string, edits ...edit) *v1alpha1.WorkerRollout {
 // write creates or edits the rollout.
 func (w *world) write(edits ...edit) {
 	w.Helper()
-	if err := w.kube.Get(w.Context(), w.key(rolloutName), &v1alpha1.WorkerRollout{}); apierrors.IsNotFound(err) {
+	if err := w.Kube.Get(w.Context(), w.key(rolloutName), &v1alpha1.WorkerRollout{}); apierrors.IsNotFound(err) {
 		w.create(w.newRollout(rolloutName, edits...))
 		return
 	}
@@ -80,7 +81,7 @@ func (w *world) apply(edits ...edit) string {
 	w.write(edits...)
 	w.await("the spec to be observed", func() error {
 		r := w.rollout()
-		return equal(r.Status.ObservedGeneration, r.Generation)
+		return await.Equal(r.Status.ObservedGeneration, r.Generation)
 	})
 	return w.rollout().Status.TargetBuildID
 }
@@ -103,7 +104,7 @@ func (w *world) awaitLive(build string) {
 func (w *world) rollout() *v1alpha1.WorkerRollout {
 	w.Helper()
 	r := &v1alpha1.WorkerRollout{}
-	require.NoError(w, w.kube.Get(w.Context(), w.key(rolloutName), r))
+	require.NoError(w, w.Kube.Get(w.Context(), w.key(rolloutName), r))
 	return r
 }
 
@@ -121,7 +122,7 @@ func (w *world) awaitCondition(conditionType, reason string) (message string) {
 			return errors.New("there is no such condition for this generation")
 		}
 		message = c.Message
-		return holds(c.Reason == reason, "it is %s: %s", c.Reason, c.Message)
+		return await.That(c.Reason == reason, "it is %s: %s", c.Reason, c.Message)
 	})
 	return message
 }
@@ -144,7 +145,7 @@ func (w *world) requireHealth(want status.Status) {
 	w.Helper()
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("WorkerRollout"))
-	require.NoError(w, w.kube.Get(w.Context(), w.key(rolloutName), object))
+	require.NoError(w, w.Kube.Get(w.Context(), w.key(rolloutName), object))
 	result, err := status.Compute(object)
 	require.NoError(w, err)
 	require.Equal(w, want, result.Status, result.Message)
@@ -170,7 +171,7 @@ func (w *world) control(control v1alpha1.Control, build string) {
 	patch(w, &v1alpha1.WorkerRollout{ObjectMeta: w.meta(rolloutName)}, func(r *v1alpha1.WorkerRollout) {
 		metav1.SetMetaDataAnnotation(&r.ObjectMeta, string(control), build)
 	})
-	w.await("the request to be taken", func() error { return equal(w.rollout().Annotations[string(control)], "") })
+	w.await("the request to be taken", func() error { return await.Equal(w.rollout().Annotations[string(control)], "") })
 }
 
 // nameOf returns the name of the Deployment of a build that has one pool.
@@ -180,7 +181,7 @@ func nameOf(build string) string { return render.ObjectName(rolloutName, build, 
 func (w *world) deployment(name string) *appsv1.Deployment {
 	w.Helper()
 	d := &appsv1.Deployment{}
-	err := w.kube.Get(w.Context(), w.key(name), d)
+	err := w.Kube.Get(w.Context(), w.key(name), d)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
@@ -194,7 +195,7 @@ func (w *world) hasReplicas(name string, want int32) func() error {
 		if d == nil {
 			return fmt.Errorf("there is no Deployment %s", name)
 		}
-		return equal(*d.Spec.Replicas, want)
+		return await.Equal(*d.Spec.Replicas, want)
 	}
 }
 
@@ -205,7 +206,7 @@ func (w *world) awaitPods(name string, want int32) {
 		if err := w.hasReplicas(name, want)(); err != nil {
 			return err
 		}
-		return errors.Join(equal(w.deployment(name).Status.ReadyReplicas, want), equal(len(w.pods(name)), int(want)))
+		return errors.Join(await.Equal(w.deployment(name).Status.ReadyReplicas, want), await.Equal(len(w.pods(name)), int(want)))
 	})
 }
 
@@ -213,7 +214,7 @@ func (w *world) pods(deployment string) []corev1.Pod {
 	w.Helper()
 	var list corev1.PodList
 	if d := w.deployment(deployment); d != nil {
-		require.NoError(w, w.kube.List(w.Context(), &list, client.InNamespace(w.namespace), client.MatchingLabels(d.Spec.Selector.MatchLabels)))
+		require.NoError(w, w.Kube.List(w.Context(), &list, client.InNamespace(w.namespace), client.MatchingLabels(d.Spec.Selector.MatchLabels)))
 	}
 	return list.Items
 }
@@ -237,7 +238,7 @@ func (w *world) awaitOnly(builds ...string) {
 func (w *world) hasOnly(builds ...string) error {
 	var errs []error
 	for _, list := range []client.ObjectList{&appsv1.DeploymentList{}, &kedav1alpha1.ScaledObjectList{}, &appsv1.ControllerRevisionList{}} {
-		require.NoError(w, w.kube.List(w.Context(), list, client.InNamespace(w.namespace)))
+		require.NoError(w, w.Kube.List(w.Context(), list, client.InNamespace(w.namespace)))
 		items, err := meta.ExtractList(list)
 		require.NoError(w, err)
 		var found []string
@@ -251,13 +252,13 @@ func (w *world) hasOnly(builds ...string) error {
 }
 
 func sameBuilds(where string, got, want []string) error {
-	return holds(slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))), "%s has %v", where, got)
+	return await.That(slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))), "%s has %v", where, got)
 }
 
 // events returns the notes of the rollout's events with a reason.
 func (w *world) events(reason string) []string {
 	var list eventsv1.EventList
-	require.NoError(w, w.kube.List(w.Context(), &list, client.InNamespace(w.namespace)))
+	require.NoError(w, w.Kube.List(w.Context(), &list, client.InNamespace(w.namespace)))
 	var notes []string
 	for _, e := range list.Items {
 		if e.Regarding.Kind == "WorkerRollout" && e.Reason == reason {
@@ -269,6 +270,6 @@ func (w *world) events(reason string) []string {
 
 func (w *world) awaitEvent(reason string) string {
 	w.Helper()
-	w.await("event "+reason, func() error { return holds(len(w.events(reason)) > 0, "there is none") })
+	w.await("event "+reason, func() error { return await.That(len(w.events(reason)) > 0, "there is none") })
 	return w.events(reason)[0]
 }

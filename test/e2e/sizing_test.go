@@ -19,6 +19,7 @@ import (
 
 	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -127,12 +128,12 @@ func TestBurstNeedsNoHPA(t *testing.T) {
 
 	// KEDA's own event shows that the raised minimum did it, in one step.
 	var events corev1.EventList
-	require.NoError(t, w.kube.List(t.Context(), &events, client.InNamespace(w.namespace)))
+	require.NoError(t, w.Kube.List(t.Context(), &events, client.InNamespace(w.namespace)))
 	assert.True(t, slices.ContainsFunc(events.Items, func(e corev1.Event) bool {
 		return e.Reason == "KEDAScaleTargetActivated" && containsAll(e.Message, " to 6")
 	}), "sizes: %v", w.history)
 	var so kedav1alpha1.ScaledObject
-	require.NoError(t, w.kube.Get(t.Context(), w.key(nameOf(v1)), &so))
+	require.NoError(t, w.Kube.Get(t.Context(), w.key(nameOf(v1)), &so))
 	assert.EqualValues(t, 1, *so.Spec.MinReplicaCount, "the next wake starts small again")
 	for _, entry := range w.deployment(nameOf(v1)).ManagedFields {
 		if entry.Manager == "neaptide" {
@@ -153,12 +154,12 @@ func TestCapacityComesBeforeTraffic(t *testing.T) {
 	}}
 	w.create(quota)
 	w.await("the quota to count", func() error {
-		return errors.Join(w.kube.Get(t.Context(), w.key(quota.Name), quota), equal(len(quota.Status.Used), 1))
+		return errors.Join(w.Kube.Get(t.Context(), w.key(quota.Name), quota), await.Equal(len(quota.Status.Used), 1))
 	})
 	v2 := w.apply(image("v2", "--slots=1"))
 	w.await("the status to say that four pods do not fit", func() error {
 		message := w.awaitReason("InsufficientCapacity")
-		return holds(containsAll(message, "2 of the 4", "minCapacityPercent"), "%s", message)
+		return await.That(containsAll(message, "2 of the 4", "minCapacityPercent"), "%s", message)
 	})
 	w.throughout(5*time.Second, "v1 stays Current", w.isCurrent(v1))
 

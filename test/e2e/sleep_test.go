@@ -19,8 +19,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -41,7 +42,7 @@ func longActivity(t *testing.T, activityOnly, restarts bool) {
 	if activityOnly {
 		args, workflowQueue = []string{"--activities-only"}, w.runUnversionedWorker("caller")
 	}
-	v1 := w.deploy(func(s *spec) { s.Template, s.Scaling.Cooldown = stack.Template("v1", args...), seconds(5) })
+	v1 := w.deploy(func(s *spec) { s.Template, s.Scaling.Cooldown = rig.Template("v1", args...), seconds(5) })
 	job := w.startOn(workflowQueue, worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
 	w.awaitActivities(job)
 	before := len(w.history.sizes(nameOf(v1)))
@@ -66,7 +67,7 @@ func TestFullWorkerKeepsItsPodWhenNeaptideStartsInAnOutage(t *testing.T) {
 		"matching.updateAckInterval":                 time.Second,
 	}}})
 	v1 := w.deploy(func(s *spec) {
-		s.Template, s.Scaling.Cooldown, s.Scaling.MaxReplicas = stack.Template("v1", "--activities-only", "--slots=1"), seconds(20), 1
+		s.Template, s.Scaling.Cooldown, s.Scaling.MaxReplicas = rig.Template("v1", "--activities-only", "--slots=1"), seconds(20), 1
 	})
 	job := w.startOn(w.runUnversionedWorker("caller"), worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
 	w.awaitActivities(job)
@@ -125,7 +126,7 @@ func TestWaitingWorkflowStaysAsleepAndAnswersAQuery(t *testing.T) {
 	asleep := w.history.sizes(nameOf(v1))
 	w.await("heartbeats and pollers to expire", func() error {
 		workers, err := w.temporal.WorkflowService().ListWorkers(t.Context(), &workflowservice.ListWorkersRequest{Namespace: w.namespace})
-		return errors.Join(err, equal(len(workers.GetWorkers()), 0), w.hasNoPollers(v1, "jobs"))
+		return errors.Join(err, await.Equal(len(workers.GetWorkers()), 0), w.hasNoPollers(v1, "jobs"))
 	})
 	require.NoError(t, w.neaptide.Restart(t.Context()))
 	w.awaitScalerReason(nameOf(v1), "Idle")
@@ -169,18 +170,18 @@ func TestBacklogWakesWhileVisibilityFails(t *testing.T) {
 	w.proxy.refuse(refusing(codes.Unavailable, "ListWorkers", "CountWorkflowExecutions", "ListWorkflowExecutions"))
 	require.NoError(t, w.neaptide.Restart(t.Context()))
 	assert.Equal(t, v1, w.result(w.job(worker.JobInput{})).BuildID)
-	w.await("the scaler to give no answer", func() error { return equal(w.version(v1).Pools[0].Reason, "Unknown") })
-	w.throughout(10*time.Second, "unknown is not zero", func() error { return holds(w.hasReplicas(nameOf(v1), 0)() != nil, "it is") })
+	w.await("the scaler to give no answer", func() error { return await.Equal(w.version(v1).Pools[0].Reason, "Unknown") })
+	w.throughout(10*time.Second, "unknown is not zero", func() error { return await.That(w.hasReplicas(nameOf(v1), 0)() != nil, "it is") })
 	w.proxy.refuse(nil)
 	w.awaitPods(nameOf(v1), 0)
 }
 
 func TestWorkerWithoutHeartbeatsStaysWhileWorkflowsAreOpen(t *testing.T) {
 	w := newWorld(t, setup{})
-	v1 := w.deploy(func(s *spec) { s.Template = stack.Template("v1", "--heartbeat=-1s") })
+	v1 := w.deploy(func(s *spec) { s.Template = rig.Template("v1", "--heartbeat=-1s") })
 	waiting := w.waitOn(v1)
 	assert.Contains(t, w.awaitScalerReason(nameOf(v1), "NoHeartbeats").GetMessage(), "open workflows")
-	w.await("the status to say why", func() error { return equal(w.version(v1).Pools[0].Reason, "NoHeartbeats") })
+	w.await("the status to say why", func() error { return await.Equal(w.version(v1).Pools[0].Reason, "NoHeartbeats") })
 	w.finish(waiting)
 	w.awaitPods(nameOf(v1), 0)
 	assert.Equal(t, []int32{1, 0}, w.history.sizes(nameOf(v1)))
@@ -192,7 +193,7 @@ func TestVersionThatTheServerDeletedWakesForItsWorkflows(t *testing.T) {
 	}}})
 	v1 := w.deploy(image("v1"))
 	w.deploy(image("v2"))
-	w.await("v1 to drain", func() error { return equal(w.version(v1).Status, "Drained") })
+	w.await("v1 to drain", func() error { return await.Equal(w.version(v1).Status, "Drained") })
 	// An override leaves v1 drained, so the server thinks it free to delete.
 	waiting := w.waitOn(v1)
 	w.awaitPods(nameOf(v1), 0)
@@ -206,10 +207,10 @@ func TestVersionThatTheServerDeletedWakesForItsWorkflows(t *testing.T) {
 	}
 	w.await("the server to delete v1, and v1 to wake", func() error {
 		sizes := w.history.sizes(nameOf(v1))
-		return holds(len(sizes) > asleep, "%v", sizes)
+		return await.That(len(sizes) > asleep, "%v", sizes)
 	})
 	w.await("v1 to register again", func() error {
-		return holds(slices.Contains(w.routing().builds, v1), "%s", fmt.Sprint(w.routing().builds))
+		return await.That(slices.Contains(w.routing().builds, v1), "%s", fmt.Sprint(w.routing().builds))
 	})
 	assert.Equal(t, v1, w.finish(waiting).BuildID)
 }

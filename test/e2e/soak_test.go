@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
@@ -28,9 +29,7 @@ func TestSoak(t *testing.T) {
 	if *soak == 0 {
 		t.Skip("run make soak")
 	}
-	own, err := startSite(t.Context(), cluster.Options{KEDAWebhooks: true})
-	require.NoError(t, err)
-	t.Cleanup(own.Stop)
+	own := ownSite(t, cluster.Options{KEDAWebhooks: true}, installForFastTests)
 	w := buildWorld(t, setup{site: own, ownServer: &cluster.TemporalOptions{Fast: true, Persistent: true}})
 	w.killsAPIServer = true
 	w.deploy(image("v0", "--slots=4"), deleteAtOnce, progressive(step(50, 10)), noAnalysis, func(s *spec) {
@@ -53,7 +52,7 @@ func TestSoak(t *testing.T) {
 		victim.Kill()
 		time.Sleep(12 * time.Second)
 		require.NoError(t, victim.Restart(t.Context()))
-		w.await("the API server", func() error { return w.kube.Get(t.Context(), w.key("temporal"), w.connection()) })
+		w.await("the API server", func() error { return w.Kube.Get(t.Context(), w.key("temporal"), w.connection()) })
 		time.Sleep(10 * time.Second)
 	}
 
@@ -73,13 +72,13 @@ func TestSoak(t *testing.T) {
 	}
 
 	rollout := w.rollout()
-	require.NoError(t, w.kube.Delete(t.Context(), rollout))
+	require.NoError(t, w.Kube.Delete(t.Context(), rollout))
 	w.awaitGone(rollout)
 	w.await("nothing to be left", func() error {
 		var pods corev1.PodList
 		var hpas autoscalingv2.HorizontalPodAutoscalerList
-		return errors.Join(w.kube.List(t.Context(), &pods, client.InNamespace(w.namespace)), w.kube.List(t.Context(), &hpas, client.InNamespace(w.namespace)),
-			equal(len(pods.Items)+len(hpas.Items), 0), w.hasOnly(), holds(!w.routing().exists, "Temporal has the deployment"))
+		return errors.Join(w.Kube.List(t.Context(), &pods, client.InNamespace(w.namespace)), w.Kube.List(t.Context(), &hpas, client.InNamespace(w.namespace)),
+			await.Equal(len(pods.Items)+len(hpas.Items), 0), w.hasOnly(), await.That(!w.routing().exists, "Temporal has the deployment"))
 	})
 }
 

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -64,7 +65,7 @@ func TestSummaryStuckAtDrainingKeepsNoBuild(t *testing.T) {
 	w := newWorld(t, setup{})
 	v1 := w.deploy(image("v1"))
 	v2 := w.deploy(image("v2"))
-	w.await("v1 to drain", func() error { return equal(w.version(v1).Status, "Drained") })
+	w.await("v1 to drain", func() error { return await.Equal(w.version(v1).Status, "Drained") })
 	w.neaptide.Kill()
 	w.spoilSummary(v1)
 	w.write(deleteAtOnce)
@@ -79,7 +80,7 @@ func (w *world) spoilSummary(build string) {
 	payload := &commonpb.Payload{Metadata: map[string][]byte{converter.MetadataEncoding: []byte(converter.MetadataEncodingProtoJSON)}, Data: summary}
 	w.await("the summary to be spoiled", func() error {
 		err := w.temporal.SignalWorkflow(w.Context(), "temporal-sys-worker-deployment:"+w.deploymentName(), "", "sync-version-summary", converter.NewRawValue(payload))
-		return errors.Join(err, holds(slices.Contains(w.routing().draining, build), "it is not listed as Draining"))
+		return errors.Join(err, await.That(slices.Contains(w.routing().draining, build), "it is not listed as Draining"))
 	})
 }
 
@@ -94,7 +95,7 @@ func TestGoingBackWhileDeletionIsDue(t *testing.T) {
 		"after its objects have gone": func() {
 			w.proxy.refuse(refusing(codes.Unavailable, "DeleteWorkerDeploymentVersion"))
 			w.write(deleteAtOnce)
-			w.await("the Deployment to go", func() error { return holds(w.deployment(nameOf(old)) == nil, "it is there") })
+			w.await("the Deployment to go", func() error { return await.That(w.deployment(nameOf(old)) == nil, "it is there") })
 		},
 		duringDelete: func() {
 			asked := make(chan struct{}, 100)
@@ -105,7 +106,7 @@ func TestGoingBackWhileDeletionIsDue(t *testing.T) {
 				return nil
 			})
 			w.write(deleteAtOnce)
-			w.await("the delete", func() error { return holds(len(asked) > 0, "none was sent") })
+			w.await("the delete", func() error { return await.That(len(asked) > 0, "none was sent") })
 		},
 	} {
 		if moment == duringDelete && oldServer() {
@@ -113,7 +114,7 @@ func TestGoingBackWhileDeletionIsDue(t *testing.T) {
 		}
 		t.Log("Going back", moment)
 		w.awaitPods(nameOf(old), 0)
-		w.await("the old build to drain", func() error { return equal(w.version(old).Status, "Drained") })
+		w.await("the old build to drain", func() error { return await.Equal(w.version(old).Status, "Drained") })
 		interrupt()
 		w.write(oldImage, func(s *spec) { s.Sunset.DeleteDelay = seconds(3600) })
 		require.NoError(t, w.neaptide.Restart(t.Context()))
@@ -134,11 +135,11 @@ func TestDeletedObjectsReturnFromTheirRevision(t *testing.T) {
 
 	for build, tag := range map[string]string{v1: "v1", v2: "v2"} {
 		gone := w.deployment(nameOf(build))
-		require.NoError(t, w.kube.Delete(t.Context(), gone))
-		require.NoError(t, w.kube.Delete(t.Context(), &kedav1alpha1.ScaledObject{ObjectMeta: w.meta(gone.Name)}))
+		require.NoError(t, w.Kube.Delete(t.Context(), gone))
+		require.NoError(t, w.Kube.Delete(t.Context(), &kedav1alpha1.ScaledObject{ObjectMeta: w.meta(gone.Name)}))
 		w.await("the Deployment to return", func() error {
 			d := w.deployment(gone.Name)
-			return holds(d != nil && d.UID != gone.UID, "it has not")
+			return await.That(d != nil && d.UID != gone.UID, "it has not")
 		})
 		assert.Equal(t, "example.com/worker:"+tag, w.deployment(gone.Name).Spec.Template.Spec.Containers[0].Image)
 		assert.Equal(t, gone.Spec.Template, w.deployment(gone.Name).Spec.Template)
@@ -147,16 +148,16 @@ func TestDeletedObjectsReturnFromTheirRevision(t *testing.T) {
 	assert.Equal(t, v2, w.result(w.job(worker.JobInput{})).BuildID)
 
 	pods := w.podNames(nameOf(v2))
-	require.NoError(t, w.kube.DeleteAllOf(t.Context(), &appsv1.ControllerRevision{}, client.InNamespace(w.namespace), client.MatchingLabels{v1alpha1.BuildIDLabel: v2}))
+	require.NoError(t, w.Kube.DeleteAllOf(t.Context(), &appsv1.ControllerRevision{}, client.InNamespace(w.namespace), client.MatchingLabels{v1alpha1.BuildIDLabel: v2}))
 	assert.Contains(t, w.awaitEvent("RevisionRestored"), v2)
-	w.await("the new revision to own the Deployment", func() error { return equal(len(w.deployment(nameOf(v2)).OwnerReferences), 2) })
+	w.await("the new revision to own the Deployment", func() error { return await.Equal(len(w.deployment(nameOf(v2)).OwnerReferences), 2) })
 	w.throughout(3*time.Second, "no pod is replaced", func() error {
-		return holds(!slices.ContainsFunc(w.podNames(nameOf(v2)), func(pod string) bool { return !slices.Contains(pods, pod) }), "one is")
+		return await.That(!slices.ContainsFunc(w.podNames(nameOf(v2)), func(pod string) bool { return !slices.Contains(pods, pod) }), "one is")
 	})
 
 	patch(w, &appsv1.Deployment{ObjectMeta: w.meta(nameOf(v2))}, func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = "edited" })
 	w.await("the edit to be undone", func() error {
-		return equal(w.deployment(nameOf(v2)).Spec.Template.Spec.Containers[0].Image, "example.com/worker:v2")
+		return await.Equal(w.deployment(nameOf(v2)).Spec.Template.Spec.Containers[0].Image, "example.com/worker:v2")
 	})
 }
 
@@ -168,7 +169,7 @@ func TestRefusedDeletesBackOffAndBlockNothing(t *testing.T) {
 	w.deploy(image("v2"))
 	assert.Contains(t, w.awaitCondition(v1alpha1.ConditionCleanupBlocked, "DeleteRefused"), v1)
 	// Delays of 2, 4 and 8 s allow four tries in 20 s. Without them there would be twenty.
-	w.throughout(20*time.Second, "retries back off", func() error { return holds(w.proxy.count(method) <= 5, "%d tries", w.proxy.count(method)) })
+	w.throughout(20*time.Second, "retries back off", func() error { return await.That(w.proxy.count(method) <= 5, "%d tries", w.proxy.count(method)) })
 	v3 := w.deploy(image("v3"))
 
 	w.neaptide.Kill()
@@ -176,7 +177,7 @@ func TestRefusedDeletesBackOffAndBlockNothing(t *testing.T) {
 	require.NoError(t, w.neaptide.Restart(t.Context()))
 	w.awaitOnly(v3)
 	w.await("the condition to go", func() error {
-		return holds(meta.FindStatusCondition(w.rollout().Status.Conditions, v1alpha1.ConditionCleanupBlocked) == nil, "it is there")
+		return await.That(meta.FindStatusCondition(w.rollout().Status.Conditions, v1alpha1.ConditionCleanupBlocked) == nil, "it is there")
 	})
 }
 
@@ -186,7 +187,7 @@ func TestSunsetKeepsTheLastBuildsAndTheirIdleSize(t *testing.T) {
 		s.Sunset.Keep, s.Sunset.ScaledownDelay, s.Scaling.MinReplicas = 1, seconds(3600), 1
 	})
 	v2 := w.deploy(image("v2"))
-	w.await("v1 to drain", func() error { return equal(w.version(v1).Status, "Drained") })
+	w.await("v1 to drain", func() error { return await.Equal(w.version(v1).Status, "Drained") })
 	w.throughout(12*time.Second, "v1 stands by", w.hasReplicas(nameOf(v1), 1))
 	v3 := w.deploy(image("v3"), func(s *spec) { s.Sunset.ScaledownDelay = seconds(0) })
 	w.awaitOnly(v2, v3)
@@ -203,17 +204,14 @@ func TestNothingIsWrittenOrLoggedAtRest(t *testing.T) {
 	v2 := w.deploy(image("v2"))
 	w.await("both builds to sleep", func() error {
 		old, live := w.version(v1), w.version(v2)
-		return errors.Join(equal(old.Status, "Drained"), equal(old.Pools[0].Reason, "Asleep"), equal(live.Pools[0].Reason, "Asleep"),
-			equal(old.Pools[0].ReadyReplicas+live.Pools[0].ReadyReplicas, 0))
+		return errors.Join(await.Equal(old.Status, "Drained"), await.Equal(old.Pools[0].Reason, "Asleep"), await.Equal(live.Pools[0].Reason, "Asleep"),
+			await.Equal(old.Pools[0].ReadyReplicas+live.Pools[0].ReadyReplicas, 0))
 	})
-	writes := func() float64 {
-		return w.metric("rest_client_requests_total", `method="(POST|PUT|PATCH|DELETE)"`) + w.metric("neaptide_temporal_calls_total", `class="write"`)
-	}
-	before, log, passes := writes(), w.neaptide.LogTail(1), w.metric("controller_runtime_reconcile_total", `controller="workerrollout"`)
+	before, log, passes := w.metrics().Writes(), w.neaptide.LogTail(1), w.metrics().Sum("controller_runtime_reconcile_total", `controller="workerrollout"`)
 	require.Positive(t, before)
 	w.await("two more passes", func() error {
-		return holds(w.metric("controller_runtime_reconcile_total", `controller="workerrollout"`) >= passes+2, "not yet")
+		return await.That(w.metrics().Sum("controller_runtime_reconcile_total", `controller="workerrollout"`) >= passes+2, "not yet")
 	})
-	assert.Equal(t, before, writes())
+	assert.Equal(t, before, w.metrics().Writes())
 	assert.Equal(t, log, w.neaptide.LogTail(1))
 }

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -72,8 +72,8 @@ func controlledBy(owner *unstructured.Unstructured) []metav1.OwnerReference {
 
 // twcDeployment creates a build's Deployment, and waits until it polls.
 func (w *world) twcDeployment(owner *unstructured.Unstructured, build string, replicas int32) *appsv1.Deployment {
-	version := stack.Version{Address: w.address, TemporalNamespace: w.namespace, DeploymentName: w.deploymentName(), BuildID: build}
-	d := stack.Deployment(w.namespace, rolloutName+"-"+build, version, "--heartbeat=1s")
+	version := rig.Version{Address: w.address, TemporalNamespace: w.namespace, DeploymentName: w.deploymentName(), BuildID: build}
+	d := rig.Deployment(w.namespace, rolloutName+"-"+build, version, "--heartbeat=1s")
 	labels := map[string]string{"temporal.io/deployment-name": rolloutName, "temporal.io/build-id": build}
 	d.Labels, d.Spec.Selector.MatchLabels, d.Spec.Template.Labels = labels, labels, labels
 	d.OwnerReferences, d.Spec.Replicas = controlledBy(owner), &replicas
@@ -86,7 +86,7 @@ func (w *world) twcDeployment(owner *unstructured.Unstructured, build string, re
 func (w *world) setTWCStatus(owner *unstructured.Unstructured, status string) {
 	body, err := yaml.YAMLToJSON([]byte("status: " + status))
 	require.NoError(w, err)
-	require.NoError(w, w.kube.Patch(w.Context(), owner, client.RawPatch(types.MergePatchType, body)))
+	require.NoError(w, w.Kube.Patch(w.Context(), owner, client.RawPatch(types.MergePatchType, body)))
 }
 
 // twcCopy creates a template's ScaledObject for one Deployment, with short timings.
@@ -147,11 +147,11 @@ func TestExamplesAndConvertedSamplesAreAccepted(t *testing.T) {
 	require.NotEmpty(t, examples)
 	for _, path := range examples {
 		for _, object := range w.objectsIn(w.example(filepath.Base(path))) {
-			assert.NoError(t, w.kube.Create(t.Context(), object, client.FieldValidation("Strict")), path)
+			assert.NoError(t, w.Kube.Create(t.Context(), object, client.FieldValidation("Strict")), path)
 		}
 	}
 	for _, object := range w.objectsIn(w.mustRun("convert", filepath.Join(suite.programs.Root, "server/internal/twc/testdata"))) {
 		object.SetName("converted-" + object.GetName())
-		assert.NoError(t, w.kube.Create(t.Context(), object, client.FieldValidation("Strict")), object.GetName())
+		assert.NoError(t, w.Kube.Create(t.Context(), object, client.FieldValidation("Strict")), object.GetName())
 	}
 }

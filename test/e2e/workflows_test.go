@@ -19,6 +19,7 @@ import (
 	temporalclient "go.temporal.io/sdk/client"
 	sdkworker "go.temporal.io/sdk/worker"
 
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -69,13 +70,13 @@ func (w *world) routing() (r routing) {
 }
 
 func (w *world) isCurrent(build string) func() error {
-	return func() error { return equal(w.routing().current, build) }
+	return func() error { return await.Equal(w.routing().current, build) }
 }
 
 func (w *world) isRamping(build string, percent float32) func() error {
 	return func() error {
 		r := w.routing()
-		return errors.Join(equal(r.ramping, build), equal(r.percent, percent))
+		return errors.Join(await.Equal(r.ramping, build), await.Equal(r.percent, percent))
 	}
 }
 
@@ -117,7 +118,7 @@ func (w *world) deleteVersion(build string) {
 func (w *world) hasPollers(build, taskQueue string, least int) func() error {
 	return func() error {
 		n, err := w.countPollers(build, taskQueue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
-		return errors.Join(err, holds(n >= least, "%s has %d pollers on %s", build, n, taskQueue))
+		return errors.Join(err, await.That(n >= least, "%s has %d pollers on %s", build, n, taskQueue))
 	}
 }
 
@@ -125,7 +126,7 @@ func (w *world) hasPollers(build, taskQueue string, least int) func() error {
 func (w *world) hasNoPollers(build, taskQueue string) (err error) {
 	for _, kind := range []enumspb.TaskQueueType{enumspb.TASK_QUEUE_TYPE_WORKFLOW, enumspb.TASK_QUEUE_TYPE_ACTIVITY, enumspb.TASK_QUEUE_TYPE_NEXUS} {
 		n, countErr := w.countPollers(build, taskQueue, kind)
-		err = errors.Join(err, countErr, holds(n == 0, "%s has %d %s pollers on %s", build, n, kind, taskQueue))
+		err = errors.Join(err, countErr, await.That(n == 0, "%s has %d %s pollers on %s", build, n, kind, taskQueue))
 	}
 	return err
 }
@@ -155,7 +156,7 @@ func (w *world) job(input worker.JobInput) workflowRun {
 }
 
 // startPinned starts a workflow on a build whatever the routing.
-func (w *world) startPinned(build, workflow string) (started workflowRun) {
+func (w *world) startPinned(build, workflow string, args ...any) (started workflowRun) {
 	w.Helper()
 	// A build can be made Current by hand when only its queue of activities has registered.
 	w.await("the build to register its queue of workflows", func() (err error) {
@@ -164,7 +165,7 @@ func (w *world) startPinned(build, workflow string) (started workflowRun) {
 			VersioningOverride: &temporalclient.PinnedVersioningOverride{
 				Version: sdkworker.WorkerDeploymentVersion{DeploymentName: w.deploymentName(), BuildID: build},
 			},
-		}, workflow)
+		}, workflow, args...)
 		if err == nil || !strings.Contains(err.Error(), "is not present in task queue") {
 			require.NoError(w, err)
 		}
@@ -179,7 +180,7 @@ func (w *world) waitOn(build string) workflowRun {
 	started := w.startPinned(build, worker.Wait)
 	w.await("the workflow's first task", func() error {
 		description, err := w.temporal.DescribeWorkflowExecution(w.Context(), started.GetID(), "")
-		return errors.Join(err, equal(description.GetWorkflowExecutionInfo().GetVersioningInfo().GetDeploymentVersion().GetBuildId(), build))
+		return errors.Join(err, await.Equal(description.GetWorkflowExecutionInfo().GetVersioningInfo().GetDeploymentVersion().GetBuildId(), build))
 	})
 	return started
 }
@@ -208,7 +209,7 @@ func (w *world) awaitActivities(runs ...workflowRun) {
 func (w *world) activityRuns(r workflowRun) error {
 	description, err := w.temporal.DescribeWorkflowExecution(w.Context(), r.GetID(), "")
 	pending := description.GetPendingActivities()
-	return errors.Join(err, holds(len(pending) == 1 && pending[0].GetState() == enumspb.PENDING_ACTIVITY_STATE_STARTED, "it has not"))
+	return errors.Join(err, await.That(len(pending) == 1 && pending[0].GetState() == enumspb.PENDING_ACTIVITY_STATE_STARTED, "it has not"))
 }
 
 // load starts a Job at every interval, at most limit times. The function returned ends that, and gives the runs.

@@ -6,9 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -25,13 +23,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 const (
-	// patience bounds a wait for something that should happen. It is no measure of speed.
-	patience = 200 * time.Second
+	patience = await.Patience
 	tick     = time.Second
 	// rolloutName is the name of each test's WorkerRollout.
 	rolloutName = "orders"
@@ -48,7 +46,7 @@ type world struct {
 	// proxy is nil unless setup.proxy asked for one. address is where the connection points.
 	proxy    *proxy
 	address  string
-	neaptide *stack.Neaptide
+	neaptide *rig.Neaptide
 	history  *history
 	// killsAPIServer excuses refusals: just after its start the API server knows no roles.
 	killsAPIServer bool
@@ -84,7 +82,9 @@ func buildWorld(t *testing.T, s setup) *world {
 	name := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
 	w := &world{T: t, site: s.site, namespace: fmt.Sprintf("%.40s-%d", name, serial.Add(1))}
 	if w.site == nil {
-		w.site = suite.site
+		var err error
+		w.site, err = suite.site()
+		require.NoError(t, err)
 	}
 	w.startTemporal(s)
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}})
@@ -108,17 +108,16 @@ func (w *world) startTemporal(s setup) {
 	case s.server != nil:
 		w.server = s.server
 	case s.ownServer != nil:
-		s.ownServer.Dir = suite.dir
-		if w.server, err = cluster.StartTemporal(w.Context(), *s.ownServer); err == nil {
+		if w.server, err = w.StartTemporal(w.Context(), *s.ownServer); err == nil {
 			w.Cleanup(w.server.Stop)
 		}
 	case s.defaultTimings:
-		w.server, err = suite.defaults()
+		w.server, err = w.defaults()
 	default:
-		w.server, err = suite.fast()
+		w.server, err = w.fast()
 	}
 	require.NoError(w, err)
-	w.temporal, err = stack.TemporalClient(w.Context(), w.server, w.namespace)
+	w.temporal, err = w.TemporalClient(w.Context(), w.server, w.namespace)
 	require.NoError(w, err)
 	w.Cleanup(w.temporal.Close)
 	if s.ownServer == nil && s.server == nil {
@@ -136,33 +135,37 @@ func (w *world) connection() *v1alpha1.WorkerConnection {
 
 // serve runs Neaptide for this namespace, with the chart's arguments and service
 // account. It stands in for both replicas, so needs no election and has the whole budget.
-func (w *world) serve(args ...string) *stack.Neaptide {
+func (w *world) serve(args ...string) *rig.Neaptide {
 	own := []string{"--watch-namespaces=" + w.namespace, "--leader-elect=false", "--replicas=1"}
 	return w.serveRelease(w.release, append(own, args...)...)
 }
 
-func (w *world) serveRelease(r release, args ...string) *stack.Neaptide {
-	log := filepath.Join(w.LogDir, fmt.Sprintf("neaptide-%s-%d.log", w.namespace, serial.Add(1)))
-	n, err := suite.programs.StartNeaptide(w.Context(), log, slices.Concat(r.args, []string{"--kubeconfig=" + r.kubeconfig, "--advertise="}, args)...)
+func (w *world) serveRelease(r rig.Release, args ...string) *rig.Neaptide {
+	n, err := w.ServeRelease(w.Context(), fmt.Sprintf("neaptide-%s-%d", w.namespace, serial.Add(1)), r, args...)
 	require.NoError(w, err)
 	w.Cleanup(func() {
 		if w.Failed() {
-			w.Logf("Explain:\n%s\n%s:\n%s", w.explainAll(n), log, n.LogTail(40))
+			w.Logf("Explain:\n%s\n%s:\n%s", w.explainAll(n), n.Log(), n.LogTail(40))
 		}
 		assert.NoError(w, n.Stop(), "Neaptide must stop cleanly")
-		text, err := os.ReadFile(log)
-		require.NoError(w, err)
-		signs := []string{"DATA RACE", "panic"}
-		for _, verb := range []string{"get", "list", "watch", "create", "patch", "update", "delete"} {
-			if !w.killsAPIServer {
-				signs = append(signs, "cannot "+verb+" resource")
-			}
-		}
-		for _, sign := range signs {
-			assert.False(w, strings.Contains(strings.ReplaceAll(string(text), w.namespace, ""), sign), "%s holds %q", log, sign)
-		}
+		w.assertCleanLog(n.Log())
 	})
 	return n
+}
+
+// assertCleanLog looks for the signs of a crash, and of a right that the chart does not grant.
+func (w *world) assertCleanLog(path string) {
+	text, err := os.ReadFile(path)
+	require.NoError(w, err)
+	signs := []string{"DATA RACE", "panic"}
+	for _, verb := range []string{"get", "list", "watch", "create", "patch", "update", "delete"} {
+		if !w.killsAPIServer {
+			signs = append(signs, "cannot "+verb+" resource")
+		}
+	}
+	for _, sign := range signs {
+		assert.False(w, strings.Contains(strings.ReplaceAll(string(text), w.namespace, ""), sign), "%s holds %q", path, sign)
+	}
 }
 
 // removeWorkers frees the machine for the tests that still run.
@@ -170,7 +173,7 @@ func (w *world) removeWorkers() {
 	ctx := context.WithoutCancel(w.Context())
 	if w.Failed() {
 		var rollouts v1alpha1.WorkerRolloutList
-		_ = w.kube.List(ctx, &rollouts, client.InNamespace(w.namespace))
+		_ = w.Kube.List(ctx, &rollouts, client.InNamespace(w.namespace))
 		for _, r := range rollouts.Items {
 			status, _ := yaml.Marshal(r.Status)
 			w.Logf("Status of %s:\n%s", r.Name, status)
@@ -178,7 +181,7 @@ func (w *world) removeWorkers() {
 		w.Logf("Replicas: %v", w.history)
 	}
 	for _, kind := range []client.Object{&kedav1alpha1.ScaledObject{}, &appsv1.Deployment{}} {
-		_ = w.kube.DeleteAllOf(ctx, kind, client.InNamespace(w.namespace)) // Some tests have no KEDA.
+		_ = w.Kube.DeleteAllOf(ctx, kind, client.InNamespace(w.namespace)) // Some tests have no KEDA.
 	}
 }
 
@@ -193,49 +196,27 @@ func (w *world) key(name string) client.ObjectKey {
 func (w *world) create(objects ...client.Object) {
 	w.Helper()
 	for _, o := range objects {
-		require.NoError(w, w.kube.Create(w.Context(), o))
+		require.NoError(w, w.Kube.Create(w.Context(), o))
 	}
 }
 
 // patch changes an object, which needs only its name.
 func patch[O client.Object](w *world, o O, change func(O)) {
 	w.Helper()
-	require.NoError(w, w.kube.Get(w.Context(), client.ObjectKeyFromObject(o), o))
+	require.NoError(w, w.Kube.Get(w.Context(), client.ObjectKeyFromObject(o), o))
 	before, _ := o.DeepCopyObject().(client.Object)
 	change(o)
-	require.NoError(w, w.kube.Patch(w.Context(), o, client.MergeFrom(before)))
+	require.NoError(w, w.Kube.Patch(w.Context(), o, client.MergeFrom(before)))
 }
 
 // await waits until check returns nil.
 func (w *world) await(what string, check func() error) {
 	w.Helper()
-	deadline := time.Now().Add(patience)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			w.Fatalf("Waited %s for %s: %v", patience, what, err)
-		}
-		time.Sleep(tick)
-	}
+	require.NoError(w, await.Every(tick).Until(w.Context(), what, func(context.Context) error { return check() }))
 }
 
 // throughout requires that check keeps returning nil, for long enough that a fault would have shown.
 func (w *world) throughout(period time.Duration, what string, check func() error) {
 	w.Helper()
-	for end := time.Now().Add(period); time.Now().Before(end); time.Sleep(tick) {
-		require.NoError(w, check(), what)
-	}
-}
-
-func equal[T comparable](got, want T) error {
-	if got != want {
-		return fmt.Errorf("got %v, want %v", got, want)
-	}
-	return nil
-}
-
-func holds(ok bool, format string, args ...any) error {
-	if !ok {
-		return fmt.Errorf(format, args...)
-	}
-	return nil
+	require.NoError(w, await.Every(tick).Throughout(w.Context(), period, what, func(context.Context) error { return check() }))
 }

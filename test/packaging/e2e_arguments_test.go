@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/neaptide-dev/neaptide/test/cluster"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 const (
@@ -94,8 +95,8 @@ func localArguments(t *testing.T, m manifest) []string {
 	return args
 }
 
-func scrape(t require.TestingT, s server) string {
-	response, err := http.Get("http://" + s.http + "/metrics") //nolint:noctx // The server is a child of the test.
+func scrape(t require.TestingT, s *rig.Neaptide) string {
+	response, err := http.Get("http://" + s.HTTP + "/metrics") //nolint:noctx // The server is a child of the test.
 	require.NoError(t, err)
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)

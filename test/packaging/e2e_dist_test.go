@@ -18,6 +18,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/neaptide-dev/neaptide/test/registry"
 )
 
 var allPlatforms = flag.Bool("all-platforms", false, "run make dist for every platform, each of which compiles everything again")
@@ -29,9 +31,12 @@ func TestDistStartsAndPushes(t *testing.T) {
 		t.Skip("the image's program runs only on Linux")
 	}
 	need(t, "helm")
-	r, dist := startRegistry(t), t.TempDir()
-	image, prefix := r.host+"/platform/neaptide", filepath.Join(dist, "neaptide-"+version)
-	command := []string{"make", "-C", root, "-f", "dist.mk", "VERSION=" + version, "DIST=" + dist, "IMAGE=" + image, "BASE_IMAGE=" + r.host + "/base"}
+	r, dist := registry.Start(), t.TempDir()
+	defer r.Stop()
+	base, err := r.PushBase(t.Context())
+	require.NoError(t, err)
+	image, prefix := r.Address+"/platform/neaptide", filepath.Join(dist, "neaptide-"+version)
+	command := []string{"make", "-C", root, "-f", "dist.mk", "VERSION=" + version, "DIST=" + dist, "IMAGE=" + image, "BASE_IMAGE=" + base}
 	images, programs := 2, 4
 	if !*allPlatforms {
 		command = append(command, "IMAGE_PLATFORMS=linux/"+runtime.GOARCH, "PROGRAM_PLATFORMS=linux/"+runtime.GOARCH)
@@ -68,9 +73,9 @@ func TestDistStartsAndPushes(t *testing.T) {
 	})
 	t.Run("push", func(t *testing.T) {
 		compile(t, append(command, "push")...)
-		var pushed struct{ Manifests []any }
-		require.NoError(t, json.Unmarshal(r.get(version), &pushed))
-		assert.Equal(t, images, max(len(pushed.Manifests), 1), "one platform needs no index")
+		platforms, err := r.Platforms(t.Context(), "platform/neaptide:"+version)
+		require.NoError(t, err)
+		assert.Equal(t, images, platforms)
 	})
 }
 
@@ -119,7 +124,7 @@ func unpackImage(t *testing.T, tarball, name string) string {
 func requireHealthy(t *testing.T, program string) {
 	t.Helper()
 	s := serve(t, program, "serve", "--no-cluster")
-	conn, err := grpc.NewClient(s.grpc, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := grpc.NewClient(s.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	defer func() { _ = conn.Close() }()
 	health, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{})

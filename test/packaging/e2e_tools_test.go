@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/neaptide-dev/neaptide/test/cluster"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 func need(t *testing.T, tool string) {
@@ -50,26 +50,11 @@ func writeTemp(t *testing.T, name, content string) string {
 	return path
 }
 
-// server is the program, running on loopback.
-type server struct {
-	*cluster.Process
-	grpc, http string
-}
-
 // serve starts the program, and expects it to stop cleanly at the end of the test.
-func serve(t *testing.T, program string, args ...string) server {
+func serve(t *testing.T, program string, args ...string) *rig.Neaptide {
 	t.Helper()
-	var s server
-	var err error
-	s.grpc, err = cluster.FreeAddress()
+	n, err := rig.StartNeaptide(t.Context(), program, filepath.Join(t.TempDir(), "neaptide.log"), args...)
 	require.NoError(t, err)
-	s.http, err = cluster.FreeAddress()
-	require.NoError(t, err)
-	s.Process, err = cluster.StartProcess(t.Context(), cluster.Command{
-		Path: program, Args: append(args, "--listen="+s.grpc, "--http="+s.http),
-		Log: filepath.Join(t.TempDir(), "neaptide.log"), Ready: cluster.HTTPCheck("http://" + s.http + "/readyz"),
-	})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, s.Stop()) })
-	return s
+	t.Cleanup(func() { require.NoError(t, n.Stop()) })
+	return n
 }

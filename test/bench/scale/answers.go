@@ -14,12 +14,15 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/neaptide-dev/neaptide/test/await"
+	"github.com/neaptide-dev/neaptide/test/cluster"
 )
 
 // answers times GetMetrics for every version in turn. GetMetricSpec does no work, so it shows what the machine and gRPC cost.
 func (b *bench) answers(ctx context.Context) error {
 	var list kedav1alpha1.ScaledObjectList
-	if err := b.kube.List(ctx, &list); err != nil {
+	if err := b.Kube.List(ctx, &list); err != nil {
 		return err
 	}
 	conn, err := grpc.NewClient(b.neaptide.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
@@ -63,11 +66,11 @@ func timeBursts(title string, burst func() ([]time.Duration, error)) error {
 func (b *bench) burstAlone(ctx context.Context, call func(i int) error) ([]time.Duration, error) {
 	paused := b.signalNeighbours(syscall.SIGSTOP)
 	delays, err := burst(call)
-	return delays, errors.Join(paused, err, b.signalNeighbours(syscall.SIGCONT), sleep(ctx, 10*time.Second))
+	return delays, errors.Join(paused, err, b.signalNeighbours(syscall.SIGCONT), await.Sleep(ctx, 10*time.Second))
 }
 
 func (b *bench) signalNeighbours(signal syscall.Signal) (err error) {
-	for _, process := range b.neighbours {
+	for _, process := range []*cluster.Process{b.server.Process, b.Etcd, b.APIServer, b.ControllerManager, b.KEDAOperator, b.KEDAAdapter} {
 		err = errors.Join(err, process.Signal(signal))
 	}
 	return err

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"regexp"
 	"strconv"
@@ -19,31 +17,11 @@ type counters struct {
 }
 
 func (b *bench) counters(ctx context.Context) (counters, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+b.neaptide.HTTP+"/metrics", http.NoBody)
-	if err != nil {
-		return counters{}, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return counters{}, err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	sum := func(series string) (total float64) {
-		for _, match := range regexp.MustCompile(`(?m)^`+series+`.* (\S+)$`).FindAllSubmatch(text, -1) {
-			value, _ := strconv.ParseFloat(string(match[1]), 64)
-			total += value
-		}
-		return total
-	}
-	calls := func(class string) float64 {
-		series := `neaptide_temporal_calls_total\{class="` + class + `"`
-		return sum(series) - sum(series+`.*"CallBudgetSpent"`)
-	}
+	m, err := b.neaptide.Metrics(ctx)
 	return counters{
-		at: time.Now(), deploymentReads: calls("deployment-read"), queueReads: calls("queue-read"), visibility: calls("visibility"),
-		writes:     calls("write") + sum(`rest_client_requests_total\{.*method="(?:POST|PUT|PATCH|DELETE)"`),
-		cpuSeconds: sum("process_cpu_seconds_total"), residentBytes: sum("process_resident_memory_bytes"),
+		at: time.Now(), deploymentReads: m.TemporalCalls("deployment-read"), queueReads: m.TemporalCalls("queue-read"),
+		visibility: m.TemporalCalls("visibility"), writes: m.Writes(),
+		cpuSeconds: m.Sum("process_cpu_seconds_total", ""), residentBytes: m.Sum("process_resident_memory_bytes", ""),
 	}, err
 }
 

@@ -18,12 +18,13 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
 func (b *bench) atRest(ctx context.Context) error {
 	fmt.Println("At rest for a minute")
-	return sleep(ctx, time.Minute)
+	return await.Sleep(ctx, time.Minute)
 }
 
 // quietWakes uses two fifths of the rollouts, and wakes Current in half of those.
@@ -39,7 +40,7 @@ func (b *bench) busyWakes(ctx context.Context) error {
 	for i := range busy {
 		go wait.UntilWithContext(ctx, func(ctx context.Context) { _ = b.startJob(ctx, nameOf(b.rollouts-1-i), current) }, time.Second)
 	}
-	if err := sleep(ctx, 20*time.Second); err != nil {
+	if err := await.Sleep(ctx, 20*time.Second); err != nil {
 		return err
 	}
 	return b.timeWakes(ctx, "Wake beside a busy Current", busy*current, 3*time.Second, func(i int) (int, int) { return b.rollouts - 1 - i%busy, i / busy })
@@ -60,7 +61,7 @@ func (b *bench) timeWakes(ctx context.Context, title string, n int, gap time.Dur
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range n {
 		group.Go(func() (err error) {
-			if err := sleep(ctx, time.Duration(i)*gap+rand.N(5*time.Second)); err != nil {
+			if err := await.Sleep(ctx, time.Duration(i)*gap+rand.N(5*time.Second)); err != nil {
 				return err
 			}
 			rollout, version := choose(i)
@@ -77,7 +78,7 @@ func (b *bench) timeWake(ctx context.Context, name string, version int) (time.Du
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	deployment := render.ObjectName(name, buildID(version), v1alpha1.DefaultPool)
-	watch, err := b.kube.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": deployment},
+	watch, err := b.Kube.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": deployment},
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	if err != nil {
 		return 0, err

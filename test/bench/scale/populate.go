@@ -21,7 +21,8 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
-	"github.com/neaptide-dev/neaptide/test/stack"
+	"github.com/neaptide-dev/neaptide/test/await"
+	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
 // nameOf names a rollout, its worker deployment and its task queue.
@@ -29,13 +30,16 @@ func nameOf(rollout int) string { return fmt.Sprint("team-", rollout) }
 
 func buildID(version int) string { return fmt.Sprint("v", version) }
 
-const current = versionsInRollout - 1
+const (
+	current = versionsInRollout - 1
+	often   = await.Every(300 * time.Millisecond)
+)
 
 // populate makes each rollout as five deploys would have left it, without running their pods.
 func (b *bench) populate(ctx context.Context) error {
 	log.Printf("Registering %d versions", b.rollouts*versionsInRollout)
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: "temporal"}
-	if err := b.kube.Create(ctx, &v1alpha1.WorkerConnection{ObjectMeta: meta, Spec: v1alpha1.WorkerConnectionSpec{Address: b.server.Address}}); err != nil {
+	if err := b.Kube.Create(ctx, &v1alpha1.WorkerConnection{ObjectMeta: meta, Spec: v1alpha1.WorkerConnectionSpec{Address: b.server.Address}}); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -51,30 +55,26 @@ func (b *bench) addRollout(ctx context.Context, name string) (err error) {
 	for version := range versionsInRollout {
 		r = &v1alpha1.WorkerRollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: v1alpha1.WorkerRolloutSpec{
 			Temporal: v1alpha1.TemporalRef{Connection: "temporal", DeploymentName: name}, UnsafeBuildID: buildID(version),
-			Template: stack.Template(buildID(version), "--queues="+name), TaskQueues: []string{name},
+			Template: rig.Template(buildID(version), "--queues="+name), TaskQueues: []string{name},
 		}}
 		defaulted := r.DeepCopy()
-		if err := b.kube.Create(ctx, defaulted, client.DryRunAll); err != nil {
+		if err := b.Kube.Create(ctx, defaulted, client.DryRunAll); err != nil {
 			return err
 		}
-		if err := b.kube.Create(ctx, rollout.NewRevision(defaulted, buildID(version), defaulted.Spec.ResolvedPools(), int64(version+1), plan.Progress{Served: true})); err != nil {
+		if err := b.Kube.Create(ctx, rollout.NewRevision(defaulted, buildID(version), defaulted.Spec.ResolvedPools(), int64(version+1), plan.Progress{Served: true})); err != nil {
 			return err
 		}
 		if err := b.register(ctx, name, buildID(version)); err != nil {
 			return fmt.Errorf("register %s of %s: %w", buildID(version), name, err)
 		}
 	}
-	if err := until(ctx, func(ctx context.Context) bool {
+	if err := often.Until(ctx, "the promotion of "+name, func(ctx context.Context) error {
 		_, err := b.temporal.WorkerDeploymentClient().GetHandle(name).SetCurrentVersion(ctx, temporalclient.WorkerDeploymentSetCurrentVersionOptions{BuildID: buildID(current)})
-		return err == nil
+		return err
 	}); err != nil {
-		return fmt.Errorf("promote %s: %w", name, err)
+		return err
 	}
-	return b.kube.Create(ctx, r)
-}
-
-func until(ctx context.Context, done func(context.Context) bool) error {
-	return wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 3*time.Minute, false, func(ctx context.Context) (bool, error) { return done(ctx), nil })
+	return b.Kube.Create(ctx, r)
 }
 
 // register polls for workflow and activity tasks, until the version has both queues.
@@ -98,11 +98,11 @@ func (b *bench) register(ctx context.Context, name, buildID string) error {
 		_, err := api.PollActivityTaskQueue(ctx, &workflowservice.PollActivityTaskQueueRequest{Namespace: namespace, TaskQueue: queue, DeploymentOptions: options})
 		return err
 	})
-	return until(ctx, func(ctx context.Context) bool {
-		response, _ := api.DescribeWorkerDeploymentVersion(ctx, &workflowservice.DescribeWorkerDeploymentVersionRequest{
+	return often.Until(ctx, "both queues", func(ctx context.Context) error {
+		response, err := api.DescribeWorkerDeploymentVersion(ctx, &workflowservice.DescribeWorkerDeploymentVersionRequest{
 			Namespace: namespace, DeploymentVersion: &deploymentpb.WorkerDeploymentVersion{DeploymentName: name, BuildId: buildID},
 		})
-		return len(response.GetVersionTaskQueues()) == 2
+		return cmp.Or(err, await.Equal(len(response.GetVersionTaskQueues()), 2))
 	})
 }
 
@@ -112,7 +112,7 @@ func (b *bench) awaitRest(ctx context.Context) error {
 	for last := (counters{}); ; {
 		var scaledObjects kedav1alpha1.ScaledObjectList
 		var rollouts v1alpha1.WorkerRolloutList
-		if err := cmp.Or(sleep(ctx, 20*time.Second), b.kube.List(ctx, &scaledObjects), b.kube.List(ctx, &rollouts)); err != nil {
+		if err := cmp.Or(await.Sleep(ctx, 20*time.Second), b.Kube.List(ctx, &scaledObjects), b.Kube.List(ctx, &rollouts)); err != nil {
 			return err
 		}
 		var scaled, asleep int

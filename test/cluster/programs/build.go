@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 const (
@@ -16,15 +16,17 @@ const (
 	linkerFlags    = "-s -w"
 )
 
-// goSource says how to build a program.
+// goSource says how to build a program that conda-forge may not supply.
 type goSource struct {
 	module     string // A folder in test/tools.
 	modfile    string // Empty means go.mod.
 	pkg        string
 	versionVar string // A variable to set to the version of pkg's module.
-	edit       edit
 	optimised  bool
 }
+
+// A recipe describes the cache entry that holds a program.
+type recipe func(f *Finder, name string) (entry, error)
 
 func (s goSource) compilerFlags() string {
 	if s.optimised {
@@ -33,45 +35,26 @@ func (s goSource) compilerFlags() string {
 	return quickFlags
 }
 
-// edit is a change to a command whose only source file is main.go. Zero means none.
-type edit struct{ old, new string }
-
-func (e edit) apply(source string) (string, error) {
-	if count := strings.Count(source, e.old); count != 1 {
-		return "", fmt.Errorf("found %q %d times, want once", e.old, count)
-	}
-	return strings.Replace(source, e.old, e.new, 1), nil
-}
-
-func (f *Finder) goBuild(program Program) (entry, error) {
-	source := program.source
-	module, err := findModule(source.module, source.modfile)
+func (s goSource) recipe(f *Finder, name string) (entry, error) {
+	module, err := findModule(s.module, s.modfile)
 	if err != nil {
 		return entry{}, err
 	}
-	pin, err := module.pin(fmt.Sprint(source, source.compilerFlags(), linkerFlags))
+	pin, err := module.pin(fmt.Sprint(s, s.compilerFlags(), linkerFlags))
 	if err != nil {
 		return entry{}, err
 	}
 	return entry{
-		dir:    filepath.Join(f.cache, "go", program.name+"-"+pin),
-		file:   program.name,
-		action: "build " + program.name + " from source",
+		dir:    filepath.Join(f.cache, "go", name+"-"+pin),
+		file:   name,
+		action: "build " + name + " from source",
 		fill: func(ctx context.Context, dir string, output io.Writer) error {
-			return source.build(ctx, module, filepath.Join(dir, program.name), output)
+			return s.build(ctx, module, filepath.Join(dir, name), output)
 		},
 	}, nil
 }
 
 func (s goSource) build(ctx context.Context, module toolModule, executable string, output io.Writer) error {
-	scratch := filepath.Join(filepath.Dir(executable), "scratch")
-	if err := os.MkdirAll(scratch, 0o755); err != nil {
-		return err
-	}
-	target, err := s.target(ctx, module, scratch, output)
-	if err != nil {
-		return err
-	}
 	ldflags := linkerFlags
 	if s.versionVar != "" {
 		version, err := module.describe(ctx, s.pkg, "{{.Module.Version}}", output)
@@ -80,35 +63,22 @@ func (s goSource) build(ctx context.Context, module toolModule, executable strin
 		}
 		ldflags += " -X " + s.versionVar + "=" + version
 	}
-
 	cmd := module.command(ctx, "build", "-v", "-buildvcs=false",
-		"-gcflags="+s.compilerFlags(), "-ldflags="+ldflags, "-o", executable, target)
+		"-gcflags="+s.compilerFlags(), "-ldflags="+ldflags, "-o", executable, s.pkg)
+	cmd.Env = append(cmd.Env, "CGO_ENABLED=0")
+	return compile(cmd, filepath.Dir(executable), output)
+}
+
+// compile runs a go build whose result goes into the folder dir.
+func compile(cmd *exec.Cmd, dir string, output io.Writer) error {
 	// A killed build would leave gigabytes in the system's temporary folder.
+	scratch := filepath.Join(dir, "scratch")
+	if err := os.MkdirAll(scratch, 0o755); err != nil {
+		return err
+	}
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+scratch)
 	if err := run(cmd, output); err != nil {
 		return err
 	}
 	return os.RemoveAll(scratch)
-}
-
-// target returns what to build: the package, or an edited copy of its main.go,
-// since Go allows no overlay on the module cache.
-func (s goSource) target(ctx context.Context, module toolModule, scratch string, output io.Writer) (string, error) {
-	if s.edit == (edit{}) {
-		return s.pkg, nil
-	}
-	dir, err := module.describe(ctx, s.pkg, "{{.Dir}}", output)
-	if err != nil {
-		return "", err
-	}
-	original, err := os.ReadFile(filepath.Join(dir, "main.go"))
-	if err != nil {
-		return "", err
-	}
-	edited, err := s.edit.apply(string(original))
-	if err != nil {
-		return "", fmt.Errorf("edit %s: %w", s.pkg, err)
-	}
-	path := filepath.Join(scratch, "main.go")
-	return path, os.WriteFile(path, []byte(edited), 0o644)
 }

@@ -11,8 +11,8 @@ type Program struct {
 	versions *regexp.Regexp // Matches the --version output of a usable copy on PATH.
 	// versionCommand takes the place of --version.
 	versionCommand string
-	conda          condaPackage // Zero if Go is the only source.
-	source         goSource
+	conda          condaPackage // Zero if conda-forge lacks it.
+	recipe         recipe       // Nil if only conda-forge has it.
 }
 
 func (p Program) String() string { return p.name }
@@ -26,15 +26,14 @@ var (
 		name:     "etcd",
 		versions: regexp.MustCompile(`etcd Version: 3\.[4-7]\.`),
 		conda:    condaPackage{name: "etcd", version: "3.4.16"},
-		source:   goSource{module: "etcd", pkg: "go.etcd.io/etcd/server/v3"},
+		recipe:   goSource{module: "etcd", pkg: "go.etcd.io/etcd/server/v3"}.recipe,
 	}
 	APIServer         = kubernetes("kube-apiserver")
 	ControllerManager = kubernetes("kube-controller-manager")
 
-	KEDAOperator = keda("keda", "operator", edit{})
-	// These two listen on every interface and have no flag to say otherwise.
-	KEDAAdapter  = keda("keda-adapter", "adapter", edit{old: `Sprintf(":%v"`, new: `Sprintf("127.0.0.1:%v"`})
-	KEDAWebhooks = keda("keda-admission-webhooks", "webhooks", edit{old: `webhook.Options{`, new: `webhook.Options{Host: "127.0.0.1",`})
+	KEDAOperator = keda("keda", "operator")
+	KEDAAdapter  = keda("keda-adapter", "adapter")
+	KEDAWebhooks = keda("keda-admission-webhooks", "webhooks")
 )
 
 // Helm installs the chart for the end-to-end tests.
@@ -43,39 +42,48 @@ var Helm = Program{
 	versions:       regexp.MustCompile(`Version:"v?[34]\.`),
 	versionCommand: "version",
 	conda:          condaPackage{name: "kubernetes-helm", version: "4.2.0"},
-	source:         goSource{module: "helm", pkg: "helm.sh/helm/v4/cmd/helm"},
+	recipe:         goSource{module: "helm", pkg: "helm.sh/helm/v4/cmd/helm"}.recipe,
 }
 
-func kubernetes(name string) Program {
+// The programs of Kubernetes that only a real node needs.
+var (
+	Kubelet   = kubernetesFromConda("kubelet")
+	Scheduler = kubernetesFromConda("kube-scheduler")
+	KubeProxy = kubernetesFromConda("kube-proxy")
+)
+
+func kubernetesFromConda(name string) Program {
 	return Program{
 		name:     name,
 		versions: regexp.MustCompile(`Kubernetes v1\.3[4-6]\.`),
 		conda:    condaPackage{name: "kubernetes-server", version: "1.34.3"},
-		source: goSource{
-			module:     "kubernetes",
-			pkg:        "k8s.io/kubernetes/cmd/" + name,
-			versionVar: "k8s.io/component-base/version.gitVersion",
-		},
 	}
 }
 
-func keda(name, command string, change edit) Program {
-	return Program{name: name, source: goSource{module: "keda", pkg: kedaModule + "/cmd/" + command, edit: change}}
+func kubernetes(name string) Program {
+	program := kubernetesFromConda(name)
+	program.recipe = goSource{
+		module:     "kubernetes",
+		pkg:        "k8s.io/kubernetes/cmd/" + name,
+		versionVar: "k8s.io/component-base/version.gitVersion",
+	}.recipe
+	return program
 }
 
 // Temporal returns the Temporal server of a minor version, such as "1.29".
 // Whatever its source, it is run as "temporal server start-dev".
 func Temporal(version string) (Program, error) {
 	// Unoptimised, the server cannot keep up with the tests that share it.
-	program := Program{name: "temporal", source: goSource{module: "temporal", pkg: ".", optimised: true}}
+	program, source := Program{name: "temporal"}, goSource{module: "temporal", pkg: ".", optimised: true}
 	switch version {
 	case defaultTemporal:
 		program.versions = regexp.MustCompile(`\(Server 1\.31\.`)
 		program.conda = condaPackage{name: "temporalio-cli", version: "1.7.0"}
 	case "1.29", "1.32":
-		program.source.modfile = "v" + version + ".mod"
+		source.modfile = "v" + version + ".mod"
 	default:
 		return Program{}, fmt.Errorf("no Temporal server %q is pinned: want 1.29, 1.31 or 1.32", version)
 	}
+	program.recipe = source.recipe
 	return program, nil
 }

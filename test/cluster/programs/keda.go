@@ -2,6 +2,7 @@ package programs
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -9,26 +10,63 @@ import (
 
 const kedaModule = "github.com/kedacore/keda/v2"
 
-// KEDAConfig returns a copy of the "config" folder of the pinned KEDA, which
-// holds its CRDs and other manifests.
+// KEDAConfig returns the "config" folder of the pinned KEDA, which holds its CRDs
+// and other manifests.
 func (f *Finder) KEDAConfig(ctx context.Context) (string, error) {
-	module, err := findModule(KEDAOperator.source.module, "")
+	source, err := f.kedaSource()
 	if err != nil {
 		return "", err
 	}
-	pin, err := module.pin("")
+	dir, err := f.ensure(ctx, source)
+	return filepath.Join(dir, "config"), err
+}
+
+// kedaSource is a trimmed copy of the pinned KEDA, as a module that requires what
+// test/tools/keda does. It is a copy because Go allows no overlay on the module cache.
+func (f *Finder) kedaSource() (entry, error) {
+	module, err := findModule("keda", "")
 	if err != nil {
-		return "", err
+		return entry{}, err
 	}
-	return f.ensure(ctx, entry{
-		dir:    filepath.Join(f.cache, "go", "keda-config-"+pin),
-		action: "fetch KEDA's manifests",
+	pin, err := module.pin(fmt.Sprint(kedaTrim))
+	if err != nil {
+		return entry{}, err
+	}
+	return entry{
+		dir:    filepath.Join(f.cache, "go", "keda-"+pin),
+		action: "fetch KEDA's source",
 		fill: func(ctx context.Context, dir string, output io.Writer) error {
-			root, err := module.describe(ctx, KEDAOperator.source.pkg, "{{.Module.Dir}}", output)
+			root, err := module.describe(ctx, kedaModule+"/cmd/operator", "{{.Module.Dir}}", output)
 			if err != nil {
 				return err
 			}
-			return os.CopyFS(dir, os.DirFS(filepath.Join(root, "config")))
+			if err := os.CopyFS(dir, os.DirFS(root)); err != nil {
+				return err
+			}
+			if err := kedaTrim.apply(dir); err != nil {
+				return fmt.Errorf("trim KEDA: %w", err)
+			}
+			return module.lendRequirements(ctx, dir, kedaModule, output)
 		},
-	})
+	}, nil
+}
+
+// keda builds one of KEDA's commands with Go's default flags. Neaptide needs the
+// same versions of client-go, gRPC and Temporal's SDK, so Go compiles those once.
+func keda(name, command string) Program {
+	return Program{name: name, recipe: func(f *Finder, name string) (entry, error) {
+		source, err := f.kedaSource()
+		return entry{
+			dir:    source.dir + "-" + command,
+			file:   name,
+			action: "build " + name + " from source",
+			fill: func(ctx context.Context, dir string, output io.Writer) error {
+				if _, err := f.ensure(ctx, source); err != nil {
+					return err
+				}
+				build := goCommand(ctx, source.dir, "build", "-v", "-buildvcs=false", "-ldflags="+linkerFlags, "-o", filepath.Join(dir, name), "./cmd/"+command)
+				return compile(build, dir, output)
+			},
+		}, err
+	}}
 }

@@ -24,20 +24,24 @@ type toolModule struct {
 	modfile string
 }
 
-// findModule looks upward from the working directory, and then from this source
-// file, for a caller that runs outside the checkout.
-func findModule(name, modfile string) (toolModule, error) {
+// Checkout returns the root of Neaptide's source. It looks upward from the working
+// directory, and then from this source file, for a caller that runs elsewhere.
+func Checkout() (string, error) {
 	workDir, _ := os.Getwd()
 	_, thisFile, _, _ := runtime.Caller(0)
 	for _, dir := range []string{workDir, thisFile} {
 		for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			module := toolModule{dir: filepath.Join(dir, "test", "tools", name), modfile: cmp.Or(modfile, "go.mod")}
-			if _, err := os.Stat(filepath.Join(module.dir, module.modfile)); err == nil {
-				return module, nil
+			if _, err := os.Stat(filepath.Join(dir, "test", "tools", "keda")); err == nil {
+				return dir, nil
 			}
 		}
 	}
-	return toolModule{}, errors.New("find test/tools: run this inside a checkout of Neaptide")
+	return "", errors.New("find test/tools: run this inside a checkout of Neaptide")
+}
+
+func findModule(name, modfile string) (toolModule, error) {
+	root, err := Checkout()
+	return toolModule{dir: filepath.Join(root, "test", "tools", name), modfile: cmp.Or(modfile, "go.mod")}, err
 }
 
 // pin hashes the module's requirements and source, with anything else that
@@ -47,8 +51,13 @@ func (m toolModule) pin(recipe string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("list source in %q: %w", m.dir, err)
 	}
+	return pin(recipe, append(sources, filepath.Join(m.dir, m.modfile)))
+}
+
+// pin hashes the content of some files, with this machine's platform and a recipe.
+func pin(recipe string, files []string) (string, error) {
 	input := []byte(runtime.GOOS + runtime.GOARCH + recipe)
-	for _, path := range append(sources, filepath.Join(m.dir, m.modfile)) {
+	for _, path := range files {
 		content, err := os.ReadFile(path)
 		if err != nil {
 			return "", fmt.Errorf("read pin: %w", err)
@@ -59,9 +68,14 @@ func (m toolModule) pin(recipe string) (string, error) {
 }
 
 func (m toolModule) command(ctx context.Context, verb string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "go", append([]string{verb, "-modfile=" + m.modfile}, args...)...)
-	cmd.Dir = m.dir
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	return goCommand(ctx, m.dir, append([]string{verb, "-modfile=" + m.modfile}, args...)...)
+}
+
+// goCommand runs Go in the folder of a module, for this machine.
+func goCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "GOWORK=off", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	return cmd
 }
 
@@ -74,4 +88,19 @@ func (m toolModule) describe(ctx context.Context, pkg, template string, output i
 		return "", fmt.Errorf("look up package %q: %w", pkg, err)
 	}
 	return strings.TrimSpace(answer.String()), nil
+}
+
+// lendRequirements makes the folder dir a module of the given path, which
+// requires the same versions as this one.
+func (m toolModule) lendRequirements(ctx context.Context, dir, path string, output io.Writer) error {
+	for _, name := range []string{"go.mod", "go.sum"} {
+		content, err := os.ReadFile(filepath.Join(m.dir, name))
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+			return err
+		}
+	}
+	return run(goCommand(ctx, dir, "mod", "edit", "-module="+path, "-droprequire="+path), output)
 }

@@ -2,7 +2,8 @@
 //
 // It tries the cache, then PATH, then conda-forge through micromamba, and last a
 // build from a Go module pinned under test/tools. So Go alone is enough, and the
-// other sources only save time. These variables steer it:
+// other sources only save time. Only the real node, the TypeScript workers and
+// the first release need more. These variables steer it:
 //
 //	NEAPTIDE_CACHE     the cache folder; by default "neaptide" in the user's cache
 //	NEAPTIDE_PROGRAMS  "go" ignores PATH and conda-forge
@@ -46,7 +47,10 @@ func NewFinder(progress io.Writer) (*Finder, error) {
 
 // Path returns the program's executable, fetching or building it if need be.
 func (f *Finder) Path(ctx context.Context, program Program) (string, error) {
-	build, err := f.goBuild(program)
+	if program.recipe == nil {
+		return f.ensure(ctx, f.condaInstall(program))
+	}
+	build, err := program.recipe(f, program.name)
 	if err != nil {
 		return "", err
 	}

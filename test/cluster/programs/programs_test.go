@@ -93,7 +93,7 @@ func TestEachTemporalVersionHasItsOwnPin(t *testing.T) {
 	for _, version := range []string{"1.29", "1.31", "1.32"} {
 		program, err := Temporal(version)
 		require.NoError(t, err)
-		build, err := finder.goBuild(program)
+		build, err := program.recipe(finder, program.name)
 		require.NoError(t, err)
 		dirs[build.dir] = true
 	}
@@ -101,15 +101,4 @@ func TestEachTemporalVersionHasItsOwnPin(t *testing.T) {
 
 	_, err := Temporal("1.30")
 	require.ErrorContains(t, err, "want 1.29")
-}
-
-func TestEditMustMatchOnce(t *testing.T) {
-	change := edit{old: "a", new: "b"}
-	edited, err := change.apply("cat")
-	require.NoError(t, err)
-	require.Equal(t, "cbt", edited)
-	for _, source := range []string{"dog", "llama"} {
-		_, err = change.apply(source)
-		require.Error(t, err)
-	}
 }

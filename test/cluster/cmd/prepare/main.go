@@ -1,29 +1,29 @@
-// Command prepare fetches or builds the programs of the local cluster and prints
-// their paths. Run it before tests, so that a cold build does not count against
-// their timeout.
+// Command prepare fetches or builds the programs of the local cluster. Run it before
+// tests, so that a cold build does not count against their timeout.
+//
+// Its arguments name what else to prepare: chart, node, sdks or upgrade.
 package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
 )
 
 func main() {
-	forTests := flag.Bool("tests", false, "also prepare what only the tests need: Helm and KEDA's admission webhooks")
-	flag.Parse()
-	if err := prepare(*forTests); err != nil {
+	if err := prepare(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "prepare:", err)
 		os.Exit(1)
 	}
 }
 
-func prepare(forTests bool) error {
+func prepare(extras []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
@@ -35,20 +35,36 @@ func prepare(forTests bool) error {
 	if err != nil {
 		return err
 	}
-	wanted := []programs.Program{
-		programs.Etcd, programs.APIServer, programs.ControllerManager,
-		temporal, programs.KEDAOperator, programs.KEDAAdapter,
-	}
-	if forTests {
-		wanted = append(wanted, programs.KEDAWebhooks, programs.Helm)
-	}
-	for _, program := range wanted {
-		path, err := finder.Path(ctx, program)
-		if err != nil {
-			return err
+	// Downloads go on beside the builds. The builds take turns, or each would compile what they share.
+	downloads := []programs.Program{programs.Etcd, programs.APIServer, programs.ControllerManager, temporal}
+	builds := []programs.Program{programs.KEDAOperator, programs.KEDAAdapter}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, extra := range extras {
+		switch extra {
+		case "chart":
+			downloads, builds = append(downloads, programs.Helm), append(builds, programs.KEDAWebhooks)
+		case "node":
+			downloads = append(downloads, programs.Kubelet, programs.Scheduler, programs.KubeProxy)
+			group.Go(func() error { _, err := finder.NodeRoot(ctx); return err })
+		case "sdks":
+			for _, version := range programs.TypeScriptVersions {
+				downloads = append(downloads, programs.TypeScriptWorker(version))
+			}
+		case "upgrade":
+			builds = append(builds, programs.Release(programs.FirstRelease))
+		default:
+			return fmt.Errorf("cannot prepare %q: want chart, node, sdks or upgrade", extra)
 		}
-		fmt.Printf("%-24s %s\n", program, path)
 	}
-	_, err = finder.KEDAConfig(ctx)
-	return err
+	for _, list := range [][]programs.Program{downloads, builds} {
+		group.Go(func() error {
+			for _, program := range list {
+				if _, err := finder.Path(ctx, program); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }

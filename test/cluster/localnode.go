@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -20,9 +22,9 @@ import (
 
 const nodeName = "local"
 
-// node stands in for the scheduler and the kubelet. It watches pods and gives
+// localNode stands in for the scheduler and the kubelet. It watches pods and gives
 // each a runner.
-type node struct {
+type localNode struct {
 	client corev1client.CoreV1Interface
 	worker string
 	dir    workDir
@@ -32,8 +34,23 @@ type node struct {
 	running sync.WaitGroup
 	logFile *os.File
 
-	mu      sync.Mutex // Guards runners.
+	mu      sync.Mutex // Guards runners and images.
 	runners map[types.NamespacedName]*podRunner
+	images  map[string]string // Executables by repository.
+}
+
+// AddImage makes the stand-in node run an executable for every tag of a repository.
+func (c *Cluster) AddImage(repository, executable string) {
+	c.node.mu.Lock()
+	defer c.node.mu.Unlock()
+	c.node.images[repository] = executable
+}
+
+func (n *localNode) executable(image string) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	repository, _, _ := strings.Cut(image, ":")
+	return cmp.Or(n.images[repository], n.worker)
 }
 
 // KillPod sends SIGKILL to a pod's process. The pod stays, and the node restarts
@@ -55,7 +72,7 @@ func podLog(dir workDir, namespace, name string) string {
 	return dir.log("pods/" + namespace + "/" + name)
 }
 
-func (c *Cluster) startNode() error {
+func (c *Cluster) startLocalNode() error {
 	if c.options.Worker == "" {
 		return nil
 	}
@@ -70,9 +87,9 @@ func (c *Cluster) startNode() error {
 	handler := slog.NewTextHandler(logFile, nil)
 	// client-go logs to the context's logger, and otherwise to our standard error.
 	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), logr.FromSlogHandler(handler)))
-	n := &node{
+	n := &localNode{
 		client: c.client.CoreV1(), worker: worker, dir: c.dir, log: slog.New(handler),
-		cancel: cancel, logFile: logFile, runners: make(map[types.NamespacedName]*podRunner),
+		cancel: cancel, logFile: logFile, runners: map[types.NamespacedName]*podRunner{}, images: map[string]string{},
 	}
 	n.watch(ctx, "pods", &corev1.Pod{}, func(name types.NamespacedName, object any) {
 		pod, _ := object.(*corev1.Pod)
@@ -84,14 +101,14 @@ func (c *Cluster) startNode() error {
 }
 
 // stop kills every pod's process.
-func (n *node) stop() {
+func (n *localNode) stop() {
 	n.cancel()
 	n.running.Wait()
 	_ = n.logFile.Close()
 }
 
 // watch calls changed with each new state of each object, and nil once it is gone.
-func (n *node) watch(ctx context.Context, resource string, kind runtime.Object, changed func(types.NamespacedName, any)) {
+func (n *localNode) watch(ctx context.Context, resource string, kind runtime.Object, changed func(types.NamespacedName, any)) {
 	notify := func(subject, state any) {
 		if name, err := cache.DeletionHandlingObjectToName(subject); err == nil {
 			changed(name.AsNamespacedName(), state)
@@ -109,7 +126,7 @@ func (n *node) watch(ctx context.Context, resource string, kind runtime.Object, 
 	n.running.Go(func() { informer.RunWithContext(ctx) })
 }
 
-func (n *node) podChanged(ctx context.Context, name types.NamespacedName, pod *corev1.Pod) {
+func (n *localNode) podChanged(ctx context.Context, name types.NamespacedName, pod *corev1.Pod) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	runner := n.runners[name]
@@ -127,7 +144,7 @@ func (n *node) podChanged(ctx context.Context, name types.NamespacedName, pod *c
 	}
 }
 
-func (n *node) secretChanged(secret types.NamespacedName) {
+func (n *localNode) secretChanged(secret types.NamespacedName) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for name, runner := range n.runners {
@@ -138,7 +155,7 @@ func (n *node) secretChanged(secret types.NamespacedName) {
 	}
 }
 
-func (n *node) runner(name types.NamespacedName) *podRunner {
+func (n *localNode) runner(name types.NamespacedName) *podRunner {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.runners[name]

@@ -1,16 +1,21 @@
-package stack
+package rig
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/neaptide-dev/neaptide/test/cluster"
 )
 
-// Template returns a pod of the example worker. The local node runs that
-// whatever the image, so the tag only names the build.
+// WorkerImage is the repository of the example worker.
+const WorkerImage = cluster.RegistryHost + "/worker"
+
+// Template returns a pod of the example worker. It is the same program
+// under every tag, so the tag only names the build.
 func Template(tag string, args ...string) *corev1.PodTemplateSpec {
 	return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-		Containers: []corev1.Container{{Name: "worker", Image: "example.com/worker:" + tag, Args: args}},
+		Containers: []corev1.Container{{Name: "worker", Image: WorkerImage + ":" + tag, Args: args}},
 	}}
 }
 

@@ -1,0 +1,72 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/neaptide-dev/neaptide/test/rig"
+	"github.com/neaptide-dev/neaptide/test/worker"
+)
+
+// The TypeScript SDK stands for Python, .NET and Ruby, which share its core. The
+// workers, Temporal and Neaptide are on their default settings, but for a shorter cooldown.
+
+// typeScript runs the example worker on a version of the TypeScript SDK.
+func (w *world) typeScript(version, tag string) edit {
+	repository, err := w.AddTypeScriptWorker(w.Context(), version)
+	require.NoError(w, err)
+	return func(s *spec) {
+		s.Template = rig.Template(tag)
+		s.Template.Spec.Containers[0].Image = repository + ":" + tag
+	}
+}
+
+// deployUnderLongActivity returns two builds, once the first has finished an activity that began before the second.
+func (w *world) deployUnderLongActivity(version string) (v1, v2 string, pinnedToV1 workflowRun) {
+	v1 = w.deploy(undeclared, w.typeScript(version, "v1"))
+	pinnedToV1, job := w.waitOn(v1), w.job(worker.JobInput{Duration: 110 * time.Second})
+	w.awaitActivities(job)
+	v2 = w.deploy(w.typeScript(version, "v2"))
+	require.NoError(w, w.activityRuns(job), "the activity must outlast the deploy")
+	assert.Equal(w, v2, w.result(w.job(worker.JobInput{})).BuildID)
+
+	result := w.result(job)
+	assert.Equal(w, v1, result.BuildID)
+	assert.Equal(w, 1, result.Attempt)
+	assert.Equal(w, []int32{1}, w.history.sizes(nameOf(v1)))
+	w.assertHeartbeatsOf(version)
+	return v1, v2, pinnedToV1
+}
+
+// assertHeartbeatsOf shows that the pods run the SDK that the test names.
+func (w *world) assertHeartbeatsOf(version string) {
+	response, err := w.temporal.WorkflowService().ListWorkers(w.Context(), &workflowservice.ListWorkersRequest{Namespace: w.namespace})
+	require.NoError(w, err)
+	require.NotEmpty(w, response.GetWorkers())
+	for _, listed := range response.GetWorkers() {
+		assert.Equal(w, "temporal-typescript "+version, listed.GetSdkName()+" "+listed.GetSdkVersion())
+	}
+}
+
+func TestSDKTypeScriptDeploysSleepsAndWakes(t *testing.T) {
+	onlyUnder(t, "test-sdks")
+	w := newWorld(t, setup{defaultTimings: true})
+	v1, v2, pinned := w.deployUnderLongActivity("1.28.0")
+	w.awaitPods(nameOf(v1), 0)
+	w.awaitPods(nameOf(v2), 0)
+	assert.Equal(t, v2, w.result(w.job(worker.JobInput{})).BuildID)
+	assert.Equal(t, v1, w.finish(pinned).BuildID)
+}
+
+func TestSDKOlderTypeScriptDeploys(t *testing.T) {
+	onlyUnder(t, "test-sdks")
+	w := newWorld(t, setup{defaultTimings: true})
+	v1, _, pinned := w.deployUnderLongActivity("1.20.3")
+	assert.Equal(t, v1, w.finish(pinned).BuildID)
+}
