@@ -77,7 +77,7 @@ func (c *Cluster) startRealNode(ctx context.Context) error {
 		"containerd.toml":   fmt.Sprintf(containerdConfig, filepath.Join(root, "usr/lib/cni")),
 		"kubelet.yaml":      kubeletConfig,
 		"cni/pods.conflist": cniConfig,
-		"registries/" + RegistryHost + "/hosts.toml": fmt.Sprintf("server = %q\n", "http://"+c.Registry.Address),
+		"registries/" + RegistryHost + "/hosts.toml": fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", "http://"+c.Registry.Address),
 	}); err != nil {
 		return err
 	}

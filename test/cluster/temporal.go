@@ -30,7 +30,7 @@ import (
 type TemporalOptions struct {
 	// Dir is as in Options. Several servers and a cluster may share one.
 	Dir string
-	// IP is where to listen. Empty means loopback, which the containers of a real node cannot reach.
+	// IP is where clients reach it. Empty means loopback. Any other is for a real node's sandbox.
 	IP string
 	// Version is "1.29", "1.31" or "1.32". Empty leaves it to NEAPTIDE_TEMPORAL.
 	Version string
@@ -145,14 +145,17 @@ func (t *Temporal) start(ctx context.Context, path string, options TemporalOptio
 	if err := assignPorts(&port, &httpPort, &metricsPort); err != nil {
 		return err
 	}
-	ip := cmp.Or(options.IP, loopback)
+	ip, listen := cmp.Or(options.IP, loopback), loopback
+	if ip != loopback {
+		listen = "0.0.0.0" // The server's parts still call each other on loopback.
+	}
 	settings, err := options.dynamicConfig(net.JoinHostPort(ip, strconv.Itoa(httpPort))).flags()
 	if err != nil {
 		return err
 	}
 	args := append([]string{
 		"server", "start-dev", "--headless",
-		"--ip=" + ip,
+		"--ip=" + listen,
 		"--port=" + strconv.Itoa(port),
 		"--http-port=" + strconv.Itoa(httpPort),
 		"--metrics-port=" + strconv.Itoa(metricsPort),

@@ -46,7 +46,7 @@ func (w *world) deployUnderLongActivity(version string) (v1, v2 string, pinnedTo
 
 // assertHeartbeatsOf shows that the pods run the SDK that the test names.
 func (w *world) assertHeartbeatsOf(version string) {
-	response, err := w.temporal.WorkflowService().ListWorkers(w.Context(), &workflowservice.ListWorkersRequest{Namespace: w.namespace})
+	response, err := w.temporal.WorkflowService().ListWorkers(w.Context(), &workflowservice.ListWorkersRequest{Namespace: w.namespace, Query: "TaskQueue = 'jobs'"})
 	require.NoError(w, err)
 	require.NotEmpty(w, response.GetWorkers())
 	for _, listed := range response.GetWorkers() {

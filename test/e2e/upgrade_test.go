@@ -55,7 +55,7 @@ func TestUpgrade(t *testing.T) {
 	w.adoptWith(first.Neaptide, adopted)
 	onAdopted := w.waitOn(adopted)
 	settings := func(s *spec) {
-		s.UnsafeBuildID, s.Scaling.Cooldown, s.Scaling.MinReplicas = "", seconds(9), 1
+		s.UnsafeBuildID, s.Scaling.Cooldown, s.Scaling.MinReplicas, s.Sunset.ScaledownDelay = "", seconds(9), 1, seconds(0)
 		s.PodReplacement.DisruptionBudget = &v1alpha1.DisruptionBudget{MaxUnavailable: number(1)}
 		s.DeploymentLabels = map[string]string{"team": "payments"}
 	}
