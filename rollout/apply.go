@@ -10,7 +10,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
-	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 )
 
 // apply carries out a plan: progress first, so that no act goes unrecorded,

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/neaptide-dev/neaptide/rollout/plan"
-	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 )
 
 // observe completes the snapshot. A failed read about one build goes into its

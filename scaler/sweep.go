@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 

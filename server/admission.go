@@ -18,7 +18,7 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
-	"github.com/neaptide-dev/neaptide/server/internal/lookup"
+	"github.com/neaptide-dev/neaptide/internal/lookup"
 )
 
 // grantLife is how long a ScaledObject that was found to name a connection is not read again.

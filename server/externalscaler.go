@@ -11,7 +11,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
-	"github.com/neaptide-dev/neaptide/server/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // metricName names the one metric: the number of pods wanted, against a target of 1.

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
-	"github.com/neaptide-dev/neaptide/server/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 var errDown = temporal.Errorf(temporal.Unreachable, "no answer")

@@ -19,7 +19,7 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
-	"github.com/neaptide-dev/neaptide/server/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // fixture is the gRPC server behind an in-memory connection, over a Temporal in which every version is drained.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
-	"github.com/neaptide-dev/neaptide/server/internal/twc"
+	"github.com/neaptide-dev/neaptide/internal/cli/twc"
 )
 
 // ownerLife is how soon a rollback under temporal-worker-controller is noticed.

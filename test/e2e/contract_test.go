@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 
-	"github.com/neaptide-dev/neaptide/scaler/budget"
-	"github.com/neaptide-dev/neaptide/server/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
 	"github.com/neaptide-dev/neaptide/test/sim/contract"

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/neaptide-dev/neaptide/scaler"
-	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 

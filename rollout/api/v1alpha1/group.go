@@ -56,3 +56,7 @@ const (
 	ControlPause       Control = "neaptide.dev/pause"
 	ControlAbort       Control = "neaptide.dev/abort"
 )
+
+// CooldownAnnotation on a ScaledObject holds how long its pool must be idle before it
+// sleeps, such as 5m0s. It hands minReplicaCount and both cooldown periods to Neaptide's pacer.
+const CooldownAnnotation = "neaptide.dev/cooldown"

@@ -12,7 +12,7 @@ const (
 	ConditionStalled = "Stalled"
 	// ConditionRoutingHeld means that Neaptide leaves Temporal's routing to someone else.
 	ConditionRoutingHeld = "RoutingHeld"
-	// ConditionCleanupBlocked means that Temporal refuses to delete the record of an old version.
+	// ConditionCleanupBlocked means that an old build cannot go: Temporal refuses to delete its record, or its revision cannot be read.
 	ConditionCleanupBlocked = "CleanupBlocked"
 )
 
@@ -45,6 +45,17 @@ type WorkerRolloutStatus struct {
 	// +optional
 	Step *StepStatus `json:"step,omitempty"`
 
+	// AwaitedControls names, for each condition that a control would end, that control.
+	// +optional
+	// +listType=map
+	// +listMapKey=condition
+	AwaitedControls []AwaitedControl `json:"awaitedControls,omitempty"`
+	// Answers holds the latest answer to each kind of control. It is written before the control's annotation is removed.
+	// +optional
+	// +listType=map
+	// +listMapKey=control
+	Answers []ControlAnswer `json:"answers,omitempty"`
+
 	// ManagerIdentity is who manages the routing in Temporal.
 	// +optional
 	ManagerIdentity string `json:"managerIdentity,omitempty"`
@@ -53,6 +64,30 @@ type WorkerRolloutStatus struct {
 	// +optional
 	// +listType=atomic
 	Versions []VersionStatus `json:"versions,omitempty"`
+}
+
+// AwaitedControl is a control that a condition waits for.
+type AwaitedControl struct {
+	// Condition is the condition's type: Ready or RoutingHeld.
+	Condition string `json:"condition"`
+	// Control is the annotation to set.
+	Control Control `json:"control"`
+	// Because is the condition's message, without the advice on how to send the control.
+	Because string `json:"because"`
+}
+
+// ControlAnswer says what became of a control.
+type ControlAnswer struct {
+	// Control is the annotation that was set.
+	Control Control `json:"control"`
+	// Value is what it was set to.
+	Value string `json:"value"`
+	// Accepted means that it has happened, or will as soon as Temporal can be reached.
+	Accepted bool `json:"accepted"`
+	// Message says so in words, or why it was refused.
+	Message string `json:"message"`
+	// At differs from one answer to the next.
+	At metav1.MicroTime `json:"at"`
 }
 
 // StepStatus describes the step that the target is at.
@@ -64,7 +99,7 @@ type StepStatus struct {
 	// EndsAt is the earliest end of the step. It is unset if the step waits for a promote.
 	// +optional
 	EndsAt *metav1.Time `json:"endsAt,omitempty"`
-	// Analysis is Healthy, Suspect, NothingLearnt, Unreadable or Disabled.
+	// Analysis is Healthy, Suspect, NothingLearnt, Unsupported, Unreadable or Disabled.
 	// +optional
 	Analysis string `json:"analysis,omitempty"`
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/neaptide-dev/neaptide/server/internal/adopt"
+	"github.com/neaptide-dev/neaptide/internal/cli/adopt"
 )
 
 func newAdoptCommand() *cobra.Command {

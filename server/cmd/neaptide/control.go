@@ -12,7 +12,7 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
-	"github.com/neaptide-dev/neaptide/server/internal/view"
+	"github.com/neaptide-dev/neaptide/internal/cli/view"
 )
 
 // control is a command that sets one annotation.

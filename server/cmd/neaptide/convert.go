@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/neaptide-dev/neaptide/server/internal/twc"
+	"github.com/neaptide-dev/neaptide/internal/cli/twc"
 )
 
 func newConvertCommand() *cobra.Command {

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/discovery"
 
-	"github.com/neaptide-dev/neaptide/scaler/budget"
-	"github.com/neaptide-dev/neaptide/server/connection"
-	"github.com/neaptide-dev/neaptide/server/internal/doctor"
-	"github.com/neaptide-dev/neaptide/server/internal/view"
-	"github.com/neaptide-dev/neaptide/server/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal/dial"
+	"github.com/neaptide-dev/neaptide/internal/cli/doctor"
+	"github.com/neaptide-dev/neaptide/internal/cli/view"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 func newDoctorCommand() *cobra.Command {

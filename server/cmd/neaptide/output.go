@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
-	"github.com/neaptide-dev/neaptide/server/internal/view"
+	"github.com/neaptide-dev/neaptide/internal/cli/view"
 )
 
 // format is the value of --output. Empty means the command's own form.

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/neaptide-dev/neaptide/scaler"
-	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/server"
-	"github.com/neaptide-dev/neaptide/server/connection"
-	"github.com/neaptide-dev/neaptide/server/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal/dial"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 type serveFlags struct {

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
-	"github.com/neaptide-dev/neaptide/server/internal/view"
+	"github.com/neaptide-dev/neaptide/internal/cli/view"
 )
 
 const clearScreen = "\x1b[H\x1b[2J"

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
-	"github.com/neaptide-dev/neaptide/server/internal/view"
+	"github.com/neaptide-dev/neaptide/internal/cli/view"
 )
 
 func newWaitCommand() *cobra.Command {

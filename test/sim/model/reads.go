@@ -9,7 +9,7 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/scaler"
-	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
-	"github.com/neaptide-dev/neaptide/scaler/budget"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 )
 
 // write makes one change to a worker deployment, if its conflict token and its manager allow that.

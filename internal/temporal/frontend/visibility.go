@@ -1,0 +1,140 @@
+package frontend
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+)
+
+// stuckSample is how many of the newest stuck workflows are traced to their build.
+const stuckSample = 50
+
+var escape = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
+// quote makes a literal of a visibility query.
+func quote(text string) string { return "'" + escape.Replace(text) + "'" }
+
+// searchable reports whether a query can find text. Temporal's SQL stores escape
+// these two characters wrongly, and then silently match nothing.
+func searchable(text string) bool { return !strings.ContainsAny(text, `"\`) }
+
+func onVersion(deploymentName, buildID string) string {
+	return "TemporalWorkerDeploymentVersion = " + quote(deploymentName+":"+buildID)
+}
+
+// onQueues matches every queue if one of the names is not searchable.
+func onQueues(names []string) string {
+	if !searchable(strings.Join(names, "")) {
+		return "TaskQueue IS NOT NULL"
+	}
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return "TaskQueue IN (" + strings.Join(quoted, ", ") + ")"
+}
+
+func (c *Client) count(ctx context.Context, query string) (*workflowservice.CountWorkflowExecutionsResponse, error) {
+	response, err := c.api.CountWorkflowExecutions(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: c.namespace, Query: query})
+	if err != nil {
+		return nil, fmt.Errorf("count workflows: %w", err)
+	}
+	return response, nil
+}
+
+// CountOpenWorkflows counts a version's running workflows.
+func (c *Client) CountOpenWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
+	return c.countOpen(ctx, deploymentName, buildID, "")
+}
+
+// CountPinnedWorkflows counts those of them that no other version can finish.
+func (c *Client) CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
+	return c.countOpen(ctx, deploymentName, buildID, " AND TemporalWorkflowVersioningBehavior = 'Pinned'")
+}
+
+func (c *Client) countOpen(ctx context.Context, deploymentName, buildID, more string) (int64, error) {
+	if !searchable(deploymentName + buildID) {
+		return 0, temporal.Errorf(Refused, `Temporal cannot count the workflows of a version whose name holds " or \: rename it`)
+	}
+	response, err := c.count(ctx, onVersion(deploymentName, buildID)+" AND ExecutionStatus = 'Running'"+more)
+	return response.GetCount(), err
+}
+
+// CountOutcomes counts the workflows of a cohort.
+func (c *Client) CountOutcomes(ctx context.Context, cohort temporal.Cohort) (temporal.Outcomes, error) {
+	query := onVersion(cohort.DeploymentName, cohort.BuildID)
+	if cohort.BuildID == "" {
+		query = "TemporalWorkerDeploymentVersion IS NULL"
+	}
+	query += " AND " + onQueues(cohort.TaskQueues) + " AND StartTime >= " + quote(cohort.Since.UTC().Format(time.RFC3339Nano))
+	var outcomes temporal.Outcomes
+	response, err := c.count(ctx, query+" GROUP BY ExecutionStatus")
+	for _, group := range response.GetGroups() {
+		outcomes.Started += group.GetCount()
+		for _, value := range group.GetGroupValues() {
+			var status string
+			if err := json.Unmarshal(value.GetData(), &status); err != nil {
+				return outcomes, fmt.Errorf("decode a workflow status: %w", err)
+			}
+			if status == enumspb.WORKFLOW_EXECUTION_STATUS_FAILED.String() || status == enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT.String() {
+				outcomes.Failed += group.GetCount()
+			}
+		}
+	}
+	return outcomes, err
+}
+
+// CountStuck counts, by build ID, the newest workflows whose tasks keep failing. One that has never
+// finished a task on a build has no version in visibility, so each is described.
+func (c *Client) CountStuck(ctx context.Context, deploymentName string, taskQueues []string) (map[string]int64, error) {
+	if can, err := c.Capabilities(ctx); err != nil {
+		return nil, err
+	} else if !can.ReportsProblems {
+		return nil, fmt.Errorf("list stuck workflows: %w", temporal.ErrUnsupported)
+	}
+	list, err := c.api.ListWorkflowExecutions(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		Namespace: c.namespace, PageSize: stuckSample,
+		Query: onQueues(taskQueues) + " AND ExecutionStatus = 'Running' AND TemporalReportedProblems IS NOT NULL",
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list stuck workflows: %w", err)
+	}
+	stuck := map[string]int64{}
+	for _, listed := range list.GetExecutions() {
+		response, err := c.describeWorkflow(ctx, listed.GetExecution())
+		if is[*serviceerror.NotFound](err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		info := response.GetWorkflowExecutionInfo().GetVersioningInfo()
+		version := info.GetDeploymentVersion()
+		if pinned := info.GetVersioningOverride().GetPinned().GetVersion(); pinned != nil {
+			version = pinned
+		}
+		if moving := info.GetVersionTransition(); moving != nil {
+			version = moving.GetDeploymentVersion()
+		}
+		if version == nil || version.GetDeploymentName() == deploymentName {
+			stuck[version.GetBuildId()]++
+		}
+	}
+	return stuck, nil
+}
+
+func (c *Client) describeWorkflow(ctx context.Context, execution *commonpb.WorkflowExecution) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	response, err := c.api.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{Namespace: c.namespace, Execution: execution})
+	if err != nil {
+		return nil, fmt.Errorf("describe workflow %q: %w", execution.GetWorkflowId(), err)
+	}
+	return response, nil
+}

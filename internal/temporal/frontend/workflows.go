@@ -1,0 +1,64 @@
+package frontend
+
+import (
+	"context"
+	"fmt"
+
+	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+)
+
+// RunState says how far the workflow of an ID has come.
+func (c *Client) RunState(ctx context.Context, workflowID string) (temporal.RunState, error) {
+	response, err := c.describeWorkflow(ctx, &commonpb.WorkflowExecution{WorkflowId: workflowID})
+	if is[*serviceerror.NotFound](err) {
+		return temporal.NotStarted, nil
+	} else if err != nil {
+		return 0, err
+	}
+	switch response.GetWorkflowExecutionInfo().GetStatus() {
+	case enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED:
+		return temporal.Completed, nil
+	case enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT:
+		return temporal.TimedOut, nil
+	case enumspb.WORKFLOW_EXECUTION_STATUS_FAILED, enumspb.WORKFLOW_EXECUTION_STATUS_CANCELED, enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED:
+		return temporal.Failed, nil
+	default:
+		return temporal.Running, nil
+	}
+}
+
+// StartPinned succeeds if a workflow of that ID exists already.
+func (c *Client) StartPinned(ctx context.Context, workflow temporal.PinnedWorkflow) error {
+	request := &workflowservice.StartWorkflowExecutionRequest{
+		Namespace: c.namespace, WorkflowId: workflow.ID, Identity: workflow.Identity,
+		WorkflowType:             &commonpb.WorkflowType{Name: workflow.Type},
+		TaskQueue:                &taskqueuepb.TaskQueue{Name: workflow.TaskQueue, Kind: enumspb.TASK_QUEUE_KIND_NORMAL},
+		WorkflowExecutionTimeout: durationpb.New(workflow.Timeout),
+		WorkflowIdReusePolicy:    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		VersioningOverride: &workflowpb.VersioningOverride{Override: &workflowpb.VersioningOverride_Pinned{
+			Pinned: &workflowpb.VersioningOverride_PinnedOverride{
+				Behavior: workflowpb.VersioningOverride_PINNED_OVERRIDE_BEHAVIOR_PINNED,
+				Version:  versionOf(workflow.DeploymentName, workflow.BuildID),
+			},
+		}},
+	}
+	if workflow.Input != nil {
+		payload := &commonpb.Payload{Data: workflow.Input, Metadata: map[string][]byte{"encoding": []byte(workflow.Encoding)}}
+		if workflow.MessageType != "" {
+			payload.Metadata["messageType"] = []byte(workflow.MessageType)
+		}
+		request.Input = &commonpb.Payloads{Payloads: []*commonpb.Payload{payload}}
+	}
+	if _, err := c.api.StartWorkflowExecution(ctx, request); err != nil && !is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
+		return fmt.Errorf("start workflow %s on task queue %q: %w", workflow.Type, workflow.TaskQueue, err)
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package v1alpha1
+
+// Reason is the reason of a condition or an event. docs/troubleshooting.md explains each.
+// A failed call to Temporal has a reason of its own, such as TemporalUnreachable.
+type Reason string
+
+// Reasons for a rollout that is done or goes on.
+const (
+	ReasonLive                 Reason = "Live"
+	ReasonReplacingPods        Reason = "ReplacingPods"
+	ReasonWaitingForKEDA       Reason = "WaitingForKEDA"
+	ReasonWaitingForPods       Reason = "WaitingForPods"
+	ReasonPodsCrashing         Reason = "PodsCrashing"
+	ReasonInsufficientCapacity Reason = "InsufficientCapacity"
+	ReasonWaitingForPollers    Reason = "WaitingForPollers"
+	ReasonUnassignedTaskQueue  Reason = "UnassignedTaskQueue"
+	ReasonWaitingForGate       Reason = "WaitingForGate"
+	ReasonWaitingForPromotion  Reason = "WaitingForPromotion"
+	ReasonPaused               Reason = "Paused"
+	ReasonMovingTraffic        Reason = "MovingTraffic"
+	ReasonRamping              Reason = "Ramping"
+	ReasonReadFailed           Reason = "ReadFailed"
+	ReasonDeleting             Reason = "Deleting"
+)
+
+// Reasons for a failed build, beside PodsCrashing, InsufficientCapacity and UnassignedTaskQueue.
+const (
+	ReasonPodsNotReady         Reason = "PodsNotReady"
+	ReasonNoPollers            Reason = "NoPollers"
+	ReasonPollersLost          Reason = "PollersLost"
+	ReasonGateFailed           Reason = "GateFailed"
+	ReasonGateTimedOut         Reason = "GateTimedOut"
+	ReasonWorkflowsFailing     Reason = "WorkflowsFailing"
+	ReasonWorkflowTasksFailing Reason = "WorkflowTasksFailing"
+	ReasonAborted              Reason = "Aborted"
+)
+
+// Reasons that lie outside the build. The first three stall the rollout.
+const (
+	ReasonInvalidSpec         Reason = "InvalidSpec"
+	ReasonDeploymentNameTaken Reason = "DeploymentNameTaken"
+	ReasonRevisionUnreadable  Reason = "RevisionUnreadable"
+	ReasonConnectionNotFound  Reason = "ConnectionNotFound"
+	ReasonKEDANotInstalled    Reason = "KEDANotInstalled"
+	ReasonGateInputInvalid    Reason = "GateInputInvalid"
+	ReasonReconcileFailed     Reason = "ReconcileFailed"
+)
+
+// ReasonConnected is that of a WorkerConnection that works.
+const ReasonConnected Reason = "Connected"
+
+// Reasons for which the routing is left alone, and for which a record stays.
+const (
+	ReasonManagedElsewhere Reason = "ManagedElsewhere"
+	ReasonChangedByHand    Reason = "ChangedByHand"
+	ReasonReleased         Reason = "Released"
+	ReasonDeleteRefused    Reason = "DeleteRefused"
+)
+
+// Reasons of events only.
+const (
+	ReasonNewTarget          Reason = "NewTarget"
+	ReasonDeploymentCreated  Reason = "DeploymentCreated"
+	ReasonDeploymentRepaired Reason = "DeploymentRepaired"
+	ReasonDeploymentDeleted  Reason = "DeploymentDeleted"
+	ReasonEditUndone         Reason = "EditUndone"
+	ReasonRevisionRestored   Reason = "RevisionRestored"
+	ReasonBuildDeleted       Reason = "BuildDeleted"
+	ReasonManagerClaimed     Reason = "ManagerClaimed"
+	ReasonManagerReleased    Reason = "ManagerReleased"
+	ReasonRamped             Reason = "Ramped"
+	ReasonRampCleared        Reason = "RampCleared"
+	ReasonPromoted           Reason = "Promoted"
+	ReasonPromotionUndone    Reason = "PromotionUndone"
+	ReasonRoutingCleared     Reason = "RoutingCleared"
+	ReasonTemporalNotCleaned Reason = "TemporalNotCleaned"
+	ReasonGateStarted        Reason = "GateStarted"
+	ReasonGatePassed         Reason = "GatePassed"
+	ReasonGateRetried        Reason = "GateRetried"
+	ReasonStepPassed         Reason = "StepPassed"
+	ReasonDraining           Reason = "Draining"
+	ReasonDrained            Reason = "Drained"
+	ReasonControlAccepted    Reason = "ControlAccepted"
+	ReasonControlRefused     Reason = "ControlRefused"
+)
+
+// PoolReason is a value of PoolStatus.Reason: why a pool has its pods.
+type PoolReason string
+
+// The reasons for a pool's pods.
+const (
+	PoolAsleep             PoolReason = "Asleep"
+	PoolWork               PoolReason = "Work"
+	PoolCooldown           PoolReason = "Cooldown"
+	PoolFloor              PoolReason = "Floor"
+	PoolRolloutTarget      PoolReason = "RolloutTarget"
+	PoolCapacityForTraffic PoolReason = "CapacityForTraffic"
+	PoolScaledownDelay     PoolReason = "ScaledownDelay"
+	PoolWakeRequest        PoolReason = "WakeRequest"
+	PoolOtherTriggers      PoolReason = "OtherTriggers"
+	PoolRegisteringQueues  PoolReason = "RegisteringQueues"
+	PoolNoHeartbeats       PoolReason = "NoHeartbeats"
+	PoolPinnedWorkflows    PoolReason = "PinnedWorkflows"
+	PoolPartialEvidence    PoolReason = "PartialEvidence"
+	PoolUnknown            PoolReason = "Unknown"
+)
+
+// Finding is a value of StepStatus.Analysis: how the target compares with Current.
+type Finding string
+
+// The findings.
+const (
+	FindingHealthy       Finding = "Healthy"
+	FindingSuspect       Finding = "Suspect"
+	FindingNothingLearnt Finding = "NothingLearnt"
+	FindingUnreadable    Finding = "Unreadable"
+	FindingDisabled      Finding = "Disabled"
+	// FindingUnsupported means that no more workflows fail than on Current, and that the server cannot tell whether their tasks do.
+	FindingUnsupported Finding = "Unsupported"
+)
