@@ -2,14 +2,12 @@ package scaler
 
 import (
 	"context"
-	"errors"
-	"log/slog"
-	"maps"
 	"sync"
 	"time"
 
-	"github.com/neaptide-dev/neaptide/scaler/policy"
-	"github.com/neaptide-dev/neaptide/scaler/trigger"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
+	"github.com/neaptide-dev/neaptide/scaler/schedule"
 )
 
 // stageTimeout bounds one stage of a round of reads, with its waits for the budget.
@@ -17,107 +15,170 @@ import (
 const stageTimeout = 45 * time.Second
 
 type deploymentKey struct {
-	kubeNamespace string // set only with a connection, whose credentials belong to that namespace
-	source        trigger.Source
+	// kubeNamespace owns a connection's credentials, and is charged for the reads.
+	kubeNamespace string
+	source        temporal.Source
 	name          string
+}
+
+func (k deploymentKey) endpoint() endpointKey {
+	if k.source.Connection == "" {
+		return endpointKey{address: k.source.Endpoint}
+	}
+	return endpointKey{kubeNamespace: k.kubeNamespace, connection: k.source.Connection}
 }
 
 // deployment samples the watched versions of one Temporal worker deployment.
 // They share their task queues and one list of workers, and so most reads.
 //
-// Backlogs and workers are read by separate loops, so that slow or failing
-// visibility calls never delay a wake.
+// Backlogs and workers are read in separate rounds, so that slow or failing
+// visibility calls never delay a wake. Between rounds it has a timer, and no goroutine.
 type deployment struct {
 	key     deploymentKey
-	options Options
-	log     *slog.Logger
-	stop    context.CancelFunc
+	options *Options
+	rounds  *rounds
+	ctx     context.Context
+	cancel  context.CancelFunc
 
-	newVersion, backlogsRead chan struct{}
-	// routedAt belongs to the backlog loop.
-	routedAt map[policy.QueueID]time.Time
+	// routedAt belongs to the round of backlogs.
+	routedAt schedule.RoutedAt
 
-	mu       sync.Mutex // guards the fields below, and every version and watch
-	versions map[string]*version
-	failing  map[string]bool // by loop
-	// leaveLine ends the latest round of the worker loop. It is nil if that round is urgent.
-	leaveLine context.CancelFunc
+	mu                sync.Mutex // guards the fields below, and every version and watch
+	versions          map[string]*version
+	backlogs, workers roundState
+	// sweepAt is when all versions are next read, and timer fires then.
+	sweepAt time.Time
+	timer   *time.Timer
+	// cancelWorkers ends the latest round of workers. It is nil if that round is urgent.
+	cancelWorkers context.CancelFunc
 }
 
-func newDeployment(key deploymentKey, options Options) *deployment {
-	return &deployment{
-		key: key, options: options,
-		log:        options.Log.With("temporalNamespace", key.source.Namespace, "workerDeployment", key.name),
-		newVersion: make(chan struct{}, 1), backlogsRead: make(chan struct{}, 1),
-		versions: map[string]*version{}, failing: map[string]bool{},
+// roundState is the state of one kind of round, of which one runs at a time.
+type roundState struct {
+	// asked means that one more round is wanted: for a new version, or for workers after new backlogs.
+	asked bool
+	// running includes the wait for a place among all rounds.
+	running bool
+	failing bool
+}
+
+func newDeployment(ctx context.Context, key deploymentKey, options *Options, rounds *rounds) *deployment {
+	d := &deployment{key: key, options: options, rounds: rounds, versions: map[string]*version{}, sweepAt: time.Now().Add(options.Interval)}
+	d.ctx, d.cancel = context.WithCancel(ctx)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.timer = time.AfterFunc(options.Interval, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.startDueRounds()
+	})
+	return d
+}
+
+// stop ends the rounds that run. None starts after it has returned.
+func (d *deployment) stop() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.cancel()
+	d.timer.Stop()
+}
+
+// startDueRounds runs under the mutex.
+func (d *deployment) startDueRounds() {
+	if d.ctx.Err() != nil {
+		return
+	}
+	if d.workers.asked && !d.workers.running {
+		d.workers.running = true
+		d.rounds.start(d.key, d.workerRound)
+	}
+	switch wait := time.Until(d.sweepAt); {
+	case d.backlogs.running:
+	case d.backlogs.asked || wait <= 0:
+		d.backlogs.running = true
+		d.rounds.start(d.key, d.backlogRound)
+	default:
+		d.timer.Reset(wait)
 	}
 }
 
-func (d *deployment) start(ctx context.Context, loops *sync.WaitGroup) {
-	ctx, d.stop = context.WithCancel(ctx)
-	loops.Go(func() { d.backlogLoop(ctx) })
-	loops.Go(func() { d.workerLoop(ctx) })
+func (d *deployment) backlogRound() {
+	if d.ctx.Err() != nil {
+		return
+	}
+	// A due sweep goes first: new versions can wait for the budget for minutes, and only a sweep sees their work.
+	d.mu.Lock()
+	sweeps, read := !time.Now().Before(d.sweepAt), d.sweep
+	if !sweeps {
+		d.backlogs.asked, read = false, d.readNewVersions
+	}
+	d.mu.Unlock()
+
+	d.logChange(d.ctx, "backlogs", &d.backlogs, read(d.ctx))
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if sweeps {
+		// The pause counts from the end of a round. Temporal caches statistics for 5 s from the read that
+		// computed them, so a fixed 5 s tick would often come just too early, and get figures that are 5 s old.
+		d.sweepAt = time.Now().Add(d.options.Interval)
+	}
+	if d.cancelWorkers != nil && d.wakeAwaitsWorkers() {
+		d.cancelWorkers() // A routine round holds up a wake. An urgent one follows.
+	}
+	d.backlogs.running, d.workers.asked = false, true
+	d.startDueRounds()
 }
 
-// backlogLoop counts its pause from the end of a round. Temporal caches
-// statistics for 5 s from the read that computed them, so a fixed 5 s tick would
-// often arrive just too early, and get figures that are 5 s old.
-func (d *deployment) backlogLoop(ctx context.Context) {
-	sweepAt := time.Now().Add(d.options.Interval)
-	for ctx.Err() == nil {
-		if d.awaitNewVersion(ctx, sweepAt) {
-			d.round(ctx, "backlogs", d.readNewVersions)
-		} else if ctx.Err() == nil {
-			d.round(ctx, "backlogs", d.sweep)
-			sweepAt = time.Now().Add(d.options.Interval)
+// workerRound is urgent if a wake may wait for it, and otherwise is cancelled once one does.
+func (d *deployment) workerRound() {
+	if d.ctx.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(d.ctx)
+	defer cancel()
+	d.mu.Lock()
+	d.workers.asked, d.cancelWorkers = false, cancel
+	if d.wakeAwaitsWorkers() {
+		ctx, d.cancelWorkers = budget.WithPriority(ctx, budget.Urgent), nil
+	}
+	d.mu.Unlock()
+
+	d.logChange(ctx, "workers", &d.workers, d.readWorkers(ctx))
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.workers.running = false
+	d.startDueRounds()
+}
+
+// wakeAwaitsWorkers runs under the mutex.
+func (d *deployment) wakeAwaitsWorkers() bool {
+	for _, v := range d.versions {
+		if schedule.WakeAwaitsWorkers(v.sample) {
+			return true
 		}
-		d.hurryWorkers()
-		signal(d.backlogsRead)
-	}
-}
-
-// awaitNewVersion reports whether one came before the sweep was due. A due sweep goes
-// first: new versions can wait for the budget for minutes, and only a sweep sees their work.
-func (d *deployment) awaitNewVersion(ctx context.Context, sweepAt time.Time) bool {
-	wait := time.Until(sweepAt)
-	if wait <= 0 {
-		return false
-	}
-	select {
-	case <-d.newVersion:
-		return true
-	case <-time.After(wait):
-	case <-ctx.Done():
 	}
 	return false
 }
 
-func (d *deployment) workerLoop(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-d.backlogsRead:
-			d.workerRound(ctx)
-		}
-	}
-}
-
-// round runs read, and logs when that starts or stops failing.
-func (d *deployment) round(ctx context.Context, what string, read func(context.Context) error) {
-	err := read(ctx)
+// logChange logs when a kind of round starts or stops failing.
+func (d *deployment) logChange(ctx context.Context, what string, state *roundState, err error) {
 	if ctx.Err() != nil {
 		return
 	}
 	d.mu.Lock()
-	was := d.failing[what]
-	d.failing[what] = err != nil
+	changed := state.failing != (err != nil)
+	state.failing = err != nil
 	d.mu.Unlock()
-	switch {
-	case err != nil && !was:
-		d.log.Warn("Cannot read "+what+" from Temporal", "error", err)
-	case err == nil && was:
-		d.log.Info("Reading " + what + " from Temporal again")
+	if !changed {
+		return
+	}
+	log := d.options.Log.With("temporalNamespace", d.key.source.Namespace, "workerDeployment", d.key.name)
+	if err != nil {
+		log.Warn("Cannot read "+what+" from Temporal", "error", err)
+	} else {
+		log.Info("Reading " + what + " from Temporal again")
 	}
 }
 
@@ -125,111 +186,4 @@ func (d *deployment) dial(ctx context.Context) (Temporal, error) {
 	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
 	defer cancel()
 	return d.options.Dial(ctx, d.key.kubeNamespace, d.key.source)
-}
-
-// update changes the samples of some versions, and tells all who wait for them.
-func (d *deployment) update(versions []*version, change func(now time.Time, v *version)) {
-	var changed []Report
-	d.mu.Lock()
-	now := time.Now()
-	for _, v := range versions {
-		change(now, v)
-		for _, w := range v.watches {
-			if w.update(now) {
-				changed = append(changed, w.latest)
-			}
-		}
-		close(v.updated)
-		v.updated = make(chan struct{})
-	}
-	d.mu.Unlock()
-	for _, report := range changed {
-		if d.options.OnChange != nil && !errors.Is(report.Err, policy.ErrPending) {
-			d.options.OnChange(report)
-		}
-	}
-}
-
-// selectVersions returns the versions that match, which runs under the mutex.
-func (d *deployment) selectVersions(match func(now time.Time, v *version) bool) []*version {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	now := time.Now()
-	var selected []*version
-	for _, v := range d.versions {
-		if match(now, v) {
-			selected = append(selected, v)
-		}
-	}
-	return selected
-}
-
-// renew returns the request's watch, or nil if it has none.
-func (d *deployment) renew(request Request) *watch {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	v := d.versions[request.Trigger.BuildID]
-	if v == nil {
-		return nil
-	}
-	w := v.watches[keyOf(request)]
-	if w == nil {
-		return nil
-	}
-	if w.request.Trigger.RolloutTarget != request.Trigger.RolloutTarget {
-		v.readDue = true // A rollout has begun or ended, so the status may have changed.
-	}
-	w.request, w.usedAt = request, time.Now()
-	return w
-}
-
-func (d *deployment) add(request Request) *watch {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	now := time.Now()
-	v := d.versions[request.Trigger.BuildID]
-	if v == nil {
-		v = newVersion(now, request.Trigger.BuildID)
-		d.versions[v.buildID] = v
-		signal(d.newVersion)
-	}
-	w := &watch{deployment: d, version: v, request: request, usedAt: now}
-	v.watches[keyOf(request)] = w
-	return w
-}
-
-// expire drops the watches that were not used since the given time, and returns how many are left.
-func (d *deployment) expire(unusedSince time.Time) int {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	left := 0
-	for buildID, v := range d.versions {
-		maps.DeleteFunc(v.watches, func(_ watchKey, w *watch) bool { return w.usedAt.Before(unusedSince) })
-		if len(v.watches) == 0 {
-			delete(d.versions, buildID)
-		}
-		left += len(v.watches)
-	}
-	return left
-}
-
-func (d *deployment) appendReports(reports []Report, match func(Request) bool) []Report {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	now := time.Now()
-	for _, v := range d.versions {
-		for _, w := range v.watches {
-			if match(w.request) {
-				reports = append(reports, w.decide(now, w.request))
-			}
-		}
-	}
-	return reports
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
@@ -21,7 +22,7 @@ import (
 const interval = 5 * time.Second
 
 var (
-	jobs    = policy.QueueID{Name: "jobs", Type: policy.Activity}
+	jobs    = temporal.QueueID{Name: "jobs", Type: temporal.Activity}
 	errDown = errors.New("the server is down")
 )
 
@@ -32,13 +33,14 @@ type world struct {
 	budget *budget.Budget
 
 	mu          sync.Mutex // guards the fields below
-	status      map[string]policy.Status
-	stats       map[string]policy.Stats
+	status      map[string]temporal.Status
+	stats       map[string]temporal.Stats
 	routedAt    time.Time
 	everCurrent []string
-	heartbeats  func() []Heartbeat
+	heartbeats  func() []temporal.Heartbeat
 	pollers     []string // the identities that poll for v1
 	pinned      int64
+	release     string // of the server
 
 	hangs                 bool
 	err, visibilityErr    error
@@ -54,12 +56,13 @@ func inWorld(t *testing.T, test func(*testing.T, *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{
 			t: t, budget: budget.New(budget.DefaultLimits()), start: time.Now(),
-			status: map[string]policy.Status{"v1": policy.Current}, stats: map[string]policy.Stats{},
+			status: map[string]temporal.Status{"v1": temporal.Current}, stats: map[string]temporal.Stats{},
 			calls: map[string]int{}, dialed: map[string]bool{},
 		}
+		// One namespace can have 100 of these 125 triggers.
 		w.scaler = New(Options{
-			Interval: interval, MaxWatches: 100, Log: slog.New(slog.DiscardHandler),
-			Dial: func(_ context.Context, kubeNamespace string, _ trigger.Source) (Temporal, error) {
+			Interval: interval, MaxTriggers: 125, Log: slog.New(slog.DiscardHandler),
+			Dial: func(_ context.Context, kubeNamespace string, _ temporal.Source) (Temporal, error) {
 				w.set(func() { w.dialed[kubeNamespace] = true })
 				return w, nil
 			},
@@ -114,16 +117,16 @@ func (w *world) worker(skew time.Duration, busyFor time.Duration) {
 	started := time.Now().Add(-90 * time.Second)
 	idleAt := time.Now().Add(busyFor)
 	w.set(func() {
-		w.heartbeats = func() []Heartbeat {
+		w.heartbeats = func() []temporal.Heartbeat {
 			at := started.Add(time.Since(started).Truncate(time.Minute))
-			worker := policy.Worker{
-				Key: "w", Identity: "1@host", Host: "host", TaskQueue: jobs.Name,
-				StartedAt: started.Add(skew), HeartbeatAt: at.Add(skew), Interval: time.Minute,
+			worker := temporal.Heartbeat{
+				Key: "w", Origin: temporal.Origin{Identity: "1@host", Host: "host"}, BuildID: "v1", TaskQueue: jobs.Name,
+				StartedAt: started.Add(skew), SentAt: at.Add(skew), Interval: time.Minute,
 			}
 			if at.Before(idleAt) {
 				worker.Activity.Used = 1
 			}
-			return []Heartbeat{{Worker: worker, BuildID: "v1"}}
+			return []temporal.Heartbeat{worker}
 		}
 	})
 }
@@ -157,24 +160,24 @@ func (w *world) call(ctx context.Context, name string, class budget.Class, answe
 	return err
 }
 
-func (w *world) ReadVersion(ctx context.Context, _, buildID string) (r VersionReport, err error) {
+func (w *world) DescribeVersion(ctx context.Context, _, buildID string, _ temporal.Detail) (r temporal.Version, err error) {
 	err = w.call(ctx, "version", budget.DeploymentRead, func() {
 		w.versionReadsAt = append(w.versionReadsAt, time.Since(w.start))
-		if r.Status = w.status[buildID]; r.Status != policy.NotRegistered {
-			r.CreatedAt, r.Queues = w.start.Add(-20*time.Minute), map[policy.QueueID]policy.Stats{jobs: w.stats[buildID]}
+		if r.Status = w.status[buildID]; r.Status != temporal.NotRegistered {
+			r.CreatedAt, r.Queues = w.start.Add(-20*time.Minute), map[temporal.QueueID]temporal.Stats{jobs: w.stats[buildID]}
 		}
 	})
 	return r, err
 }
 
-func (w *world) ReadQueue(ctx context.Context, _ policy.QueueID) (r QueueReport, err error) {
+func (w *world) DescribeQueue(ctx context.Context, _ temporal.QueueID, _ temporal.Detail) (r temporal.Queue, err error) {
 	err = w.call(ctx, "queue", budget.QueueRead, func() {
 		r.RoutedAt = w.routedAt
 		for _, identity := range w.pollers {
-			r.Pollers = append(r.Pollers, VersionPoller{policy.Poller{Identity: identity, LastAccess: time.Now()}, "orders", "v1"})
+			r.Pollers = append(r.Pollers, temporal.Poller{Identity: identity, LastAccess: time.Now(), DeploymentName: "orders", BuildID: "v1"})
 		}
 		for _, s := range w.stats {
-			r.Sum = policy.Stats{
+			r.Sum = temporal.Stats{
 				Backlog: r.Sum.Backlog + s.Backlog, BacklogAge: max(r.Sum.BacklogAge, s.BacklogAge),
 				AddRate: r.Sum.AddRate + s.AddRate, DispatchRate: r.Sum.DispatchRate + s.DispatchRate,
 			}
@@ -183,7 +186,7 @@ func (w *world) ReadQueue(ctx context.Context, _ policy.QueueID) (r QueueReport,
 	return r, err
 }
 
-func (w *world) ListHeartbeats(ctx context.Context, _ string) (list []Heartbeat, err error) {
+func (w *world) ListHeartbeats(ctx context.Context, _ string) (list []temporal.Heartbeat, err error) {
 	err = w.call(ctx, "heartbeats", budget.Visibility, func() {
 		if w.heartbeats != nil {
 			list = w.heartbeats()
@@ -192,9 +195,18 @@ func (w *world) ListHeartbeats(ctx context.Context, _ string) (list []Heartbeat,
 	return list, err
 }
 
-func (w *world) ReadLineage(ctx context.Context, _ string) (l Lineage, err error) {
-	err = w.call(ctx, "deployment", budget.DeploymentRead, func() { l = Lineage{w.start.Add(-time.Hour), w.everCurrent} })
-	return l, err
+func (w *world) DescribeDeployment(ctx context.Context, _ string) (d temporal.Deployment, err error) {
+	err = w.call(ctx, "deployment", budget.DeploymentRead, func() {
+		d.Routing.Current, d.Versions = "v1", map[string]temporal.Version{}
+		for buildID := range w.status {
+			d.Versions[buildID] = temporal.Version{CreatedAt: w.start.Add(-time.Hour), WasCurrent: slices.Contains(w.everCurrent, buildID)}
+		}
+	})
+	return d, err
+}
+
+func (w *world) Capabilities(context.Context) (temporal.Capabilities, error) {
+	return temporal.CapabilitiesOf(w.release), nil
 }
 
 func (w *world) CountOpenWorkflows(ctx context.Context, name, buildID string) (int64, error) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 func TestFailingVisibilityIsNoSignThatAWorkerDied(t *testing.T) {
@@ -42,7 +42,7 @@ func TestWorkersWithoutHeartbeatsGetTimeToPollAfterARestart(t *testing.T) {
 	for _, outage := range []time.Duration{0, 15 * time.Second, 20 * time.Minute} {
 		t.Run(outage.String(), func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
-				w.pollers, w.pinned, w.stats["v1"] = []string{"1@a", "1@b"}, 1, policy.Stats{Backlog: 10}
+				w.pollers, w.pinned, w.stats["v1"] = []string{"1@a", "1@b"}, 1, temporal.Stats{Backlog: 10}
 				w.poll(20 * time.Second)
 				w.set(func() { clear(w.stats) })
 				w.poll(3 * time.Minute)
@@ -69,7 +69,7 @@ func TestClockThatIsAheadCannotDateAHeartbeatAfterATask(t *testing.T) {
 				w.poll(80 * time.Second)
 				w.set(func() { w.visibilityErr = errDown })
 				w.poll(11 * time.Second)
-				w.set(func() { w.stats["v1"] = policy.Stats{AddRate: 0.03, DispatchRate: 0.03} })
+				w.set(func() { w.stats["v1"] = temporal.Stats{AddRate: 0.03, DispatchRate: 0.03} })
 				w.poll(30 * time.Second)
 				w.set(func() { clear(w.stats) })
 				w.poll(10 * time.Second)
@@ -86,7 +86,7 @@ func TestClockThatIsBehindCannotMakeANewHeartbeatLookDead(t *testing.T) {
 	for _, skew := range []time.Duration{-3 * time.Minute, -time.Hour} {
 		t.Run(skew.String(), func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
-				w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 1} })
+				w.set(func() { w.stats["v1"] = temporal.Stats{Backlog: 1} })
 				w.worker(skew, time.Hour)
 				w.poll(time.Minute)
 				w.set(func() { clear(w.stats) })
@@ -106,7 +106,7 @@ func TestVersionWithoutQueuesIsUnknownWithinOneRoundOfAnOutage(t *testing.T) {
 	for _, before := range []time.Duration{20 * time.Second, 25 * time.Second, 30 * time.Second} {
 		t.Run(before.String(), func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
-				w.status["v1"] = policy.NotRegistered
+				w.status["v1"] = temporal.NotRegistered
 				w.poll(before)
 				require.Zero(t, w.pods("v1"))
 				w.set(func() { w.err = errDown })

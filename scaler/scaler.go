@@ -1,38 +1,47 @@
 // Package scaler samples Temporal in the background, and answers "how many
 // pods?" from those samples, however often it is asked.
+//
+// It holds the goroutines and the locks. What to read is chosen by package schedule,
+// what the reads mean by package evidence, and the size by package policy.
 package scaler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/neaptide-dev/neaptide/scaler/policy"
-	"github.com/neaptide-dev/neaptide/scaler/trigger"
+	"github.com/neaptide-dev/neaptide/internal/fair"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 const (
 	// answerTimeout bounds the wait for a read in progress. KEDA's polls have no deadline of their own.
 	answerTimeout = 4 * time.Second
+	// maxWaitingCalls bounds the calls that wait so. Each holds a goroutine and its request.
+	maxWaitingCalls = 1000
 	// linger is how long a trigger is sampled after the last question about it.
 	linger = 2 * time.Minute
-	// DefaultMaxWatches is the default of Options.MaxWatches.
-	DefaultMaxWatches = 20_000
+	// DefaultMaxTriggers is the default of Options.MaxTriggers. That many fit in the chart's memory.
+	DefaultMaxTriggers = 5000
 )
 
-// ErrTooManyWatches refuses a new trigger once Options.MaxWatches are being sampled.
-var ErrTooManyWatches = errors.New("too many triggers are being watched")
+// ErrTooManyTriggers refuses a new trigger of a Kubernetes namespace that has had its share of Options.MaxTriggers.
+var ErrTooManyTriggers = errors.New("too many triggers")
 
 // Options configure a Scaler.
 type Options struct {
 	Dial Dial
 	// Interval is the pause between two rounds of reads.
-	Interval   time.Duration
-	MaxWatches int
-	Log        *slog.Logger
+	Interval time.Duration
+	// MaxTriggers is shared among Kubernetes namespaces by the rule of fair.Quota.
+	MaxTriggers int
+	Log         *slog.Logger
 	// OnChange, if set, is called when a trigger's decision, its version's
 	// status or the set of its busy workers changes. A first decision that a
 	// drained version sleeps is no change. It must not block.
@@ -41,53 +50,44 @@ type Options struct {
 	OnWake func(waited time.Duration)
 }
 
-// Ref names a ScaledObject.
-type Ref struct{ Namespace, Name string }
-
-// Request is one trigger of one ScaledObject.
-type Request struct {
-	Ref     Ref
-	Trigger trigger.Trigger
-}
-
-// Report is a decision with all that led to it.
-type Report struct {
-	Request
-	Sample policy.Sample
-	// Decision is meaningful only if Err is nil.
-	Decision policy.Decision
-	Err      error
-}
-
 // Scaler is safe for concurrent use.
 type Scaler struct {
-	options Options
-	ctx     context.Context
-	cancel  context.CancelFunc
-	loops   sync.WaitGroup
+	options  Options
+	ctx      context.Context
+	cancel   context.CancelFunc
+	expiring sync.WaitGroup
+	rounds   *rounds
 
-	mu          sync.Mutex // guards the fields below; taken before a deployment's own
+	triggers, waitingCalls *fair.Quota
+
+	mu          sync.Mutex // guards deployments; taken before a deployment's own
 	deployments map[deploymentKey]*deployment
-	watches     int
 }
 
 // New returns a Scaler that samples until Close.
 func New(options Options) *Scaler {
-	if options.MaxWatches == 0 {
-		options.MaxWatches = DefaultMaxWatches
+	s := &Scaler{
+		options: options, rounds: newRounds(), deployments: map[deploymentKey]*deployment{},
+		triggers: fair.NewQuota(cmp.Or(options.MaxTriggers, DefaultMaxTriggers)), waitingCalls: fair.NewQuota(maxWaitingCalls),
 	}
-	s := &Scaler{options: options, deployments: map[deploymentKey]*deployment{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.loops.Go(s.expireWatches)
+	s.expiring.Go(s.expireWatches)
 	return s
 }
+
+// MaxTriggers returns the limit that is in force.
+func (s *Scaler) MaxTriggers() int { return s.triggers.Limit() }
 
 // Close stops all sampling.
 func (s *Scaler) Close() {
 	s.mu.Lock()
 	s.cancel()
+	for _, d := range s.deployments {
+		d.stop()
+	}
 	s.mu.Unlock()
-	s.loops.Wait()
+	s.expiring.Wait()
+	s.rounds.wait()
 }
 
 // Peek reports on a trigger without waiting, and starts sampling its version if need be.
@@ -100,25 +100,28 @@ func (s *Scaler) Peek(request Request) Report {
 	return report
 }
 
-// Decide is Peek, but waits a bounded time for reads that the answer depends on.
+// Decide is Peek, but waits a bounded time for reads that the answer depends on, unless too many calls do.
 func (s *Scaler) Decide(ctx context.Context, request Request) Report {
 	w, err := s.watch(request)
 	if err != nil {
 		return Report{Request: request, Err: err}
 	}
+	report, updated := w.report(request)
+	if !errors.Is(report.Err, evidence.ErrPending) || !s.waitingCalls.Take(request.Ref.Namespace, 1) {
+		return report
+	}
+	defer s.waitingCalls.Release(request.Ref.Namespace, 1)
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	for {
-		report, updated := w.report(request)
-		if !errors.Is(report.Err, policy.ErrPending) {
-			return report
-		}
+	for errors.Is(report.Err, evidence.ErrPending) {
 		select {
 		case <-updated:
+			report, updated = w.report(request)
 		case <-ctx.Done():
 			return report
 		}
 	}
+	return report
 }
 
 // Follow calls visit with a report now and after every new sample, until ctx
@@ -128,16 +131,8 @@ func (s *Scaler) Follow(ctx context.Context, current func() (Request, error), vi
 	renew := time.NewTicker(linger / 4)
 	defer renew.Stop()
 	for {
-		request, err := current()
+		updated, err := s.followOnce(current, visit)
 		if err != nil {
-			return err
-		}
-		w, err := s.watch(request)
-		if err != nil {
-			return err
-		}
-		report, updated := w.report(request)
-		if err := visit(report); err != nil {
 			return err
 		}
 		select {
@@ -149,42 +144,65 @@ func (s *Scaler) Follow(ctx context.Context, current func() (Request, error), vi
 	}
 }
 
-// Reports returns the latest report on every watched trigger that match accepts.
+// followOnce keeps the report off the stack of Follow, which thousands of streams wait in.
+func (s *Scaler) followOnce(current func() (Request, error), visit func(Report) error) (updated <-chan struct{}, err error) {
+	request, err := current()
+	if err != nil {
+		return nil, err
+	}
+	w, err := s.watch(request)
+	if err != nil {
+		return nil, err
+	}
+	report, updated := w.report(request)
+	return updated, visit(report)
+}
+
+// Reports returns what every watched trigger that match accepts would be told now, in no order.
+// It changes nothing, and holds no lock while it matches or decides.
 func (s *Scaler) Reports(match func(Request) bool) []Report {
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	deployments := slices.Collect(maps.Values(s.deployments))
+	s.mu.Unlock()
 	var reports []Report
-	for _, d := range s.deployments {
-		reports = d.appendReports(reports, match)
+	for _, d := range deployments {
+		for _, c := range d.copyWatches() {
+			if match(c.request) {
+				report, _ := decide(time.Now(), c.request, c.sample, c.history)
+				reports = append(reports, report)
+			}
+		}
 	}
 	return reports
 }
 
+// watch returns the request's watch, and makes one if need be.
 func (s *Scaler) watch(request Request) (*watch, error) {
-	key := deploymentKey{source: request.Trigger.Source, name: request.Trigger.DeploymentName}
-	if key.source.Connection != "" {
-		key.kubeNamespace = request.Ref.Namespace
+	key := deploymentKey{request.Ref.Namespace, request.Trigger.Source, request.Trigger.DeploymentName}
+	s.mu.Lock()
+	d := s.deployments[key]
+	s.mu.Unlock()
+	if w := d.renew(request); w != nil {
+		return w, nil
 	}
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	d := s.deployments[key]
-	if d != nil {
-		if w := d.renew(request); w != nil {
-			return w, nil
-		}
+	d = s.deployments[key]
+	if w := d.renew(request); w != nil {
+		return w, nil // Another call has added it meanwhile.
 	}
 	if err := s.ctx.Err(); err != nil {
 		return nil, fmt.Errorf("the scaler is stopping: %w", err)
 	}
-	if s.watches >= s.options.MaxWatches {
-		return nil, fmt.Errorf("%w: the limit is %d", ErrTooManyWatches, s.options.MaxWatches)
+	if !s.triggers.Take(key.kubeNamespace, request.Places()) {
+		return nil, fmt.Errorf("%w: namespace %q has %d of the %d that --max-triggers allows, and the rest is taken or kept for other namespaces",
+			ErrTooManyTriggers, key.kubeNamespace, s.triggers.Held(key.kubeNamespace), s.triggers.Limit())
 	}
 	if d == nil {
-		d = newDeployment(key, s.options)
+		d = newDeployment(s.ctx, key, &s.options, s.rounds)
 		s.deployments[key] = d
-		defer d.start(s.ctx, &s.loops)
 	}
-	s.watches++
 	return d.add(request), nil
 }
 
@@ -204,13 +222,12 @@ func (s *Scaler) expireWatches() {
 func (s *Scaler) expire(unusedSince time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.watches = 0
 	for key, d := range s.deployments {
-		left := d.expire(unusedSince)
-		if left == 0 {
+		freed, empty := d.expire(unusedSince)
+		s.triggers.Release(key.kubeNamespace, freed)
+		if empty {
 			d.stop()
 			delete(s.deployments, key)
 		}
-		s.watches += left
 	}
 }

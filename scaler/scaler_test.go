@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
@@ -45,7 +46,7 @@ func TestUnaskedTriggersExpireAndFreeTheirPlace(t *testing.T) {
 		for n := range 100 {
 			require.NoError(t, numbered(n))
 		}
-		require.ErrorIs(t, numbered(100), ErrTooManyWatches)
+		require.ErrorIs(t, numbered(100), ErrTooManyTriggers)
 		require.NoError(t, numbered(0), "known triggers are still served")
 
 		time.Sleep(3 * time.Minute)
@@ -62,7 +63,7 @@ func TestFollowKeepsItsTriggerAndHearsAWake(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute+interval+time.Second)
 		defer cancel()
 		time.AfterFunc(10*time.Minute, func() {
-			w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 1, BacklogAge: 2 * time.Second} })
+			w.set(func() { w.stats["v1"] = temporal.Stats{Backlog: 1, BacklogAge: 2 * time.Second} })
 		})
 		var last Report
 		require.NoError(t, w.scaler.Follow(ctx,
@@ -79,9 +80,9 @@ func TestFollowKeepsItsTriggerAndHearsAWake(t *testing.T) {
 
 func TestEditedFloorActsAtOnceAndKeepsTheWindow(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.stats["v1"] = policy.Stats{Backlog: 25}
+		w.stats["v1"] = temporal.Stats{Backlog: 25}
 		w.poll(10 * time.Second)
-		w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 1} })
+		w.set(func() { w.stats["v1"] = temporal.Stats{Backlog: 1} })
 		w.poll(10 * time.Second)
 		edited := request("v1")
 		edited.Trigger.Floor = 8
@@ -104,20 +105,37 @@ func TestConnectionsOfOneNameAreNotSharedAcrossNamespaces(t *testing.T) {
 // Each change costs the rollout loop a read, and a start brings a first answer for every old build.
 func TestSleepOfADrainedVersionIsNoNewsButItsWakeIs(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.status = map[string]policy.Status{"v1": policy.Drained}
+		w.status = map[string]temporal.Status{"v1": temporal.Drained}
 		w.poll(time.Minute)
 		require.Zero(t, w.pods("v1"))
 		w.set(func() {
 			require.Empty(t, w.changes)
-			w.stats["v1"] = policy.Stats{Backlog: 1}
+			w.stats["v1"] = temporal.Stats{Backlog: 1}
 		})
 		w.poll(2 * interval)
-		w.set(func() { w.stats["v1"] = policy.Stats{} })
+		w.set(func() { w.stats["v1"] = temporal.Stats{} })
 		w.poll(time.Minute)
 		w.set(func() {
 			require.NotEmpty(t, w.changes)
 			require.EqualValues(t, 1, w.changes[0].Decision.Pods)
 			require.Equal(t, policy.ReasonIdle, w.changes[len(w.changes)-1].Decision.Reason)
 		})
+	})
+}
+
+func TestChangeOfWorkUnderAFloorIsNews(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		floored := request("v1")
+		floored.Trigger.Floor = 8
+		var last Report
+		// Each needs one pod, so only Load and the reason of Work differ.
+		for _, stats := range []temporal.Stats{{AddRate: 1}, {Backlog: 1}} {
+			w.set(func() { w.stats["v1"] = stats })
+			w.scaler.Peek(floored)
+			time.Sleep(2 * interval)
+			w.set(func() { last = w.changes[len(w.changes)-1] })
+		}
+		require.EqualValues(t, 1, last.Decision.Load)
+		require.Equal(t, policy.Work{Pods: 1, Reason: policy.ReasonBacklog}, last.Decision.Work)
 	})
 }

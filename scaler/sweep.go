@@ -7,205 +7,176 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
-	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
+	"github.com/neaptide-dev/neaptide/scaler/schedule"
 )
 
-// parallelReads bounds one deployment's calls in flight.
+// parallelReads bounds one round's calls in flight.
 const parallelReads = 4
 
-type queueRead struct {
-	QueueReport
-	err error
-}
-
-type versionRead struct {
-	VersionReport
-	// lineage is read only where a trigger has to guess whether the version is a target.
-	lineage Lineage
-	err     error
-}
-
-// sweep is one round of backlog reads for one deployment.
+// sweep makes the calls of one round of backlog reads.
 type sweep struct {
-	*deployment
-	began    time.Time
-	temporal Temporal
-	queues   map[policy.QueueID]queueRead
-	// claimed adds up the statistics of the versions read so far.
-	claimed map[policy.QueueID]policy.Stats
-	lineage func() (Lineage, error)
-	err     error // the first failure
+	deployment *deployment
+	versions   map[string]*version
+	began      time.Time
+	client     Temporal
+	round      schedule.Round
+	// readDeployment calls Temporal once at most.
+	readDeployment func() (*evidence.DeploymentRead, error)
+	err            error // the first failure
 }
 
-// sweep reads each queue's sum, which is cheap, and then only the versions that
-// could have work, which is not. Those that usually explain the sums go first.
+// priorityFunc says how urgently to read a version, and whether to read it at all.
+type priorityFunc func(schedule.Version) (budget.Priority, bool)
+
+func always(priority budget.Priority) priorityFunc {
+	return func(schedule.Version) (budget.Priority, bool) { return priority, true }
+}
+
+// sweep renews the backlogs of all versions.
 func (d *deployment) sweep(ctx context.Context) error {
-	views := d.views(func(view) bool { return true })
-	s, err := d.beginSweep(ctx, views)
+	views, versions := d.snapshot()
+	s, err := d.beginSweep(ctx, views, versions)
 	if err != nil {
 		return err
 	}
-	s.readQueues(ctx, queuesOf(views))
-	rerouted := s.noteRouting()
-
-	var first, rest []view
-	for _, v := range views {
-		switch {
-		case v.awaitsBulkRead() && !s.anyWork(): // It is left to readNewVersions.
-		case v.readDue || v.awake || rerouted || s.unreadable(v) || (v.status.GetsTraffic() && s.showsWork(v)):
-			first = append(first, v)
-		default:
-			rest = append(rest, v)
-		}
-	}
-	s.read(ctx, first, s.firstPriority)
-	s.read(ctx, rest, s.sleeperPriority)
+	s.readQueues(ctx, schedule.QueuesOf(views))
+	var rerouted bool
+	d.routedAt, rerouted = s.round.Routing(d.routedAt)
+	first, sleepers := s.round.Split(views, rerouted)
+	s.readVersions(ctx, first, func(v schedule.Version) (budget.Priority, bool) { return s.round.FirstPriority(v), true })
+	s.readVersions(ctx, sleepers, func(v schedule.Version) (budget.Priority, bool) { return s.round.SleeperPriority(time.Now(), v) })
 	return s.err
 }
 
 // readNewVersions gives new triggers their first answer without waiting for the next sweep.
-//
-// After a start all triggers are new, and their reads can take the budget for
-// minutes. So the versions that may get traffic go first. Their queues' sums then
-// say whether the others can wait, and those come back here until they have had their turn.
+// Old builds that the budget had no room for come back here until they have had their turn.
 func (d *deployment) readNewVersions(ctx context.Context) error {
-	views := d.views(func(v view) bool { return v.unread })
-	s, err := d.beginSweep(ctx, views)
+	views, versions := d.snapshot()
+	first, old := schedule.SplitUnread(views)
+	s, err := d.beginSweep(ctx, slices.Concat(first, old), versions)
 	if err != nil {
 		return err
 	}
-	old := slices.DeleteFunc(slices.Clone(views), func(v view) bool { return !v.awaitsBulkRead() })
-	s.read(ctx, slices.DeleteFunc(views, view.awaitsBulkRead), func(view) (budget.Priority, bool) { return budget.Routine, true })
-	priority := budget.Bulk
-	if s.anyWork() {
-		priority = budget.Urgent
-	}
-	s.read(ctx, old, func(view) (budget.Priority, bool) { return priority, true })
-	if ctx.Err() == nil && len(d.views(view.awaitsBulkRead)) > 0 {
-		signal(d.newVersion)
+	s.readVersions(ctx, first, always(budget.Routine))
+	s.readVersions(ctx, old, always(s.round.OldBuildPriority()))
+	if views, _ = d.snapshot(); slices.ContainsFunc(views, schedule.Version.AwaitsBulkRead) {
+		d.mu.Lock()
+		d.backlogs.asked = true
+		d.mu.Unlock()
 	}
 	if d.routedAt == nil {
-		s.noteRouting() // Or the first sweep would take it for a change, and read every version again.
+		d.routedAt, _ = s.round.Routing(nil) // Or the first sweep would take it for a change, and read every version again.
 	}
 	return s.err
 }
 
-func (d *deployment) beginSweep(ctx context.Context, views []view) (*sweep, error) {
-	temporal, err := d.dial(ctx)
+// beginSweep counts a failure to dial as a failed read of each of views.
+func (d *deployment) beginSweep(ctx context.Context, views []schedule.Version, versions map[string]*version) (*sweep, error) {
+	client, err := d.dial(ctx)
+	s := &sweep{deployment: d, versions: versions, began: time.Now(), client: client, round: schedule.NewRound()}
 	if err != nil {
-		d.update(versionsOf(views), func(_ time.Time, v *version) { v.setFailure(err) })
+		d.update(s.versionsOf(views), func(now time.Time, v *version) {
+			v.sample = v.sample.WithVersion(now, d.options.Interval, evidence.VersionRead{Err: err})
+		})
 		return nil, err
 	}
-	return &sweep{
-		deployment: d, began: time.Now(), temporal: temporal,
-		queues: map[policy.QueueID]queueRead{}, claimed: map[policy.QueueID]policy.Stats{},
-		lineage: sync.OnceValues(func() (Lineage, error) {
-			ctx, cancel := context.WithTimeout(ctx, stageTimeout)
-			defer cancel()
-			return temporal.ReadLineage(ctx, d.key.name)
-		}),
-	}, nil
+	s.readDeployment = sync.OnceValues(func() (read *evidence.DeploymentRead, err error) {
+		ctx, cancel := context.WithTimeout(ctx, stageTimeout)
+		defer cancel()
+		read = &evidence.DeploymentRead{}
+		if read.Deployment, err = client.DescribeDeployment(ctx, d.key.name); err == nil {
+			read.Capabilities, err = client.Capabilities(ctx)
+		}
+		return read, err
+	})
+	return s, nil
 }
 
-func (s *sweep) readQueues(ctx context.Context, ids []policy.QueueID) {
+func (s *sweep) readQueues(ctx context.Context, ids []temporal.QueueID) {
 	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
 	defer cancel()
-	ids = slices.DeleteFunc(ids, func(id policy.QueueID) bool { _, done := s.queues[id]; return done })
-	reads := inParallel(ids, func(id policy.QueueID) (read queueRead) {
-		read.QueueReport, read.err = s.temporal.ReadQueue(ctx, id)
-		return read
-	})
+	ids = s.round.Missing(ids)
+	reads := make([]evidence.QueueRead, len(ids))
+	inParallel(len(ids), func(i int) { reads[i].Queue, reads[i].Err = s.client.DescribeQueue(ctx, ids[i], temporal.WithStats) })
 	for i, id := range ids {
-		s.queues[id], s.err = reads[i], cmp.Or(s.err, reads[i].err)
+		s.round.Queues[id], s.err = reads[i], cmp.Or(s.err, reads[i].Err)
 	}
 }
 
-// noteRouting reports whether any queue's routing changed, and with it the status of some version.
-func (s *sweep) noteRouting() (changed bool) {
-	routedAt := map[policy.QueueID]time.Time{}
-	for id, read := range s.queues {
-		last, known := s.routedAt[id]
-		if routedAt[id] = last; read.err == nil {
-			routedAt[id] = read.RoutedAt
-			changed = changed || !known || !last.Equal(read.RoutedAt)
-		}
-	}
-	s.routedAt = routedAt
-	return changed
-}
-
-// read reads the versions that priorityOf selects, and publishes a new sample for all.
-func (s *sweep) read(ctx context.Context, views []view, priorityOf func(view) (budget.Priority, bool)) {
+// readVersions reads those of views that priorityOf selects, and publishes a new sample for all.
+func (s *sweep) readVersions(ctx context.Context, views []schedule.Version, priorityOf priorityFunc) {
 	stage, cancel := context.WithTimeout(ctx, stageTimeout)
 	defer cancel()
-	reads := map[*version]*versionRead{}
-	for i, read := range inParallel(views, func(v view) *versionRead {
-		if priority, ok := priorityOf(v); ok {
-			return s.readVersion(stage, v, priority)
+	reads := make([]*evidence.VersionRead, len(views))
+	inParallel(len(views), func(i int) {
+		if priority, ok := priorityOf(views[i]); ok {
+			reads[i] = s.readVersion(stage, &views[i], priority)
 		}
-		return nil
-	}) {
-		reads[views[i].version] = read
+	})
+	byBuildID := map[string]*evidence.VersionRead{}
+	for i, read := range reads {
 		if read != nil {
-			s.err = cmp.Or(s.err, read.err)
-			s.readQueues(ctx, slices.Collect(maps.Keys(read.Queues)))
-			s.claim(read)
+			byBuildID[views[i].BuildID], s.err = read, cmp.Or(s.err, read.Err)
+			s.readQueues(ctx, slices.SortedFunc(maps.Keys(read.Version.Queues), temporal.QueueID.Compare))
+			s.round.Claim(read.Version)
 		}
 	}
-	s.update(versionsOf(views), func(now time.Time, v *version) { s.publish(now, v, reads[v]) })
+	s.deployment.update(s.versionsOf(views), func(now time.Time, v *version) { s.publish(now, v, byBuildID[v.buildID]) })
 }
 
 // readVersion returns nil if there was no budget to spare.
-func (s *sweep) readVersion(ctx context.Context, v view, priority budget.Priority) *versionRead {
-	var read versionRead
-	read.VersionReport, read.err = s.temporal.ReadVersion(budget.WithPriority(ctx, priority), s.key.name, v.buildID)
-	if priority.Optional() && (errors.Is(read.err, budget.ErrSpent) || ctx.Err() != nil) {
+func (s *sweep) readVersion(ctx context.Context, v *schedule.Version, priority budget.Priority) *evidence.VersionRead {
+	var read evidence.VersionRead
+	read.Version, read.Err = s.client.DescribeVersion(budget.WithPriority(ctx, priority), v.DeploymentName, v.BuildID, temporal.WithStats)
+	if priority.Optional() && (errors.Is(read.Err, budget.ErrSpent) || ctx.Err() != nil) {
 		return nil
 	}
-	if read.err == nil && v.guessesTarget && !v.wasCurrent && read.Status != policy.NotRegistered && !read.Status.GetsTraffic() {
-		read.lineage, read.err = s.lineage()
+	if read.Err == nil && v.NeedsDeployment(read.Version.Status) {
+		read.Deployment, read.Err = s.readDeployment()
 	}
 	return &read
 }
 
-func (s *sweep) claim(read *versionRead) {
-	for id, stats := range read.Queues {
-		s.claimed[id] = s.claimed[id].Plus(stats)
-	}
-}
-
-// publish updates one version. A nil read means that the sums vouch for its last one.
-func (s *sweep) publish(now time.Time, v *version, read *versionRead) {
-	fresh := policy.Reading{At: now, Expires: now.Add(2*s.options.Interval + 10*time.Second)}
+// publish updates one version. read is nil if the version itself was not read.
+func (s *sweep) publish(now time.Time, v *version, read *evidence.VersionRead) {
+	interval := s.deployment.options.Interval
 	switch {
-	case read == nil && v.describedAt.IsZero():
-		return
-	case read == nil:
-		// It has no pod that an old answer could take. So when the budget makes rounds slow, its answer lasts until the next.
-		fresh.Expires = fresh.Expires.Add(2 * now.Sub(s.began))
-		v.sample.VersionRead = fresh
-	case read.err != nil:
-		v.setFailure(read.err)
-		v.readDue = true
-		return
-	default:
-		v.setReport(fresh, read.VersionReport, read.lineage)
+	case read != nil:
+		v.sample, v.readDue = v.sample.WithVersion(now, interval, *read), read.Err != nil
+		if read.Err == nil {
+			v.sample = v.sample.WithPollers(s.round.Queues)
+		}
+	case v.sample.Seen.Version.Began():
+		v.sample = v.sample.WithUnchangedBacklogs(s.began, now, interval).WithPollers(s.round.Queues)
 	}
-	v.setPollers(fresh, s.key.name, s.queues)
 }
 
-func inParallel[In, Out any](inputs []In, f func(In) Out) []Out {
-	outputs := make([]Out, len(inputs))
-	var group errgroup.Group
-	group.SetLimit(parallelReads)
-	for i, input := range inputs {
-		group.Go(func() error { outputs[i] = f(input); return nil })
+func (s *sweep) versionsOf(views []schedule.Version) []*version {
+	versions := make([]*version, len(views))
+	for i := range views {
+		versions[i] = s.versions[views[i].BuildID]
 	}
-	_ = group.Wait() // No call returns an error.
-	return outputs
+	return versions
+}
+
+// inParallel calls f with 0 to n-1, begun in that order. The caller's goroutine is one of the readers.
+func inParallel(n int, f func(i int)) {
+	var taken atomic.Int64
+	read := func() {
+		for i := taken.Add(1); i <= int64(n); i = taken.Add(1) {
+			f(int(i - 1))
+		}
+	}
+	var others sync.WaitGroup
+	for range min(n, parallelReads) - 1 {
+		others.Go(read)
+	}
+	read()
+	others.Wait()
 }

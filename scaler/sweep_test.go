@@ -7,19 +7,20 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 func (w *world) addSleepers(n int) {
 	for i := range n {
-		w.status[fmt.Sprintf("old-%d", i)] = policy.Drained
+		w.status[fmt.Sprintf("old-%d", i)] = temporal.Drained
 	}
 }
 
 func TestCallsDoNotDependOnHowOftenKEDAAsks(t *testing.T) {
 	calls := func(asksPerSecond int) (calls map[string]int) {
 		inWorld(t, func(t *testing.T, w *world) {
-			w.stats["v1"] = policy.Stats{Backlog: 7}
+			w.stats["v1"] = temporal.Stats{Backlog: 7}
 			w.pods("v1")
 			time.Sleep(time.Second)
 			for range 60 {
@@ -41,7 +42,7 @@ func TestSumsVouchForSleepingVersions(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.addSleepers(49)
 		w.poll(2 * time.Minute)
-		require.Equal(t, 2, w.takeCalls()["heartbeats"], "the first list, and the roll call")
+		require.Equal(t, 2, w.takeCalls()["heartbeats"], "the first list, and one when every worker has had time to report")
 		w.poll(time.Minute)
 		calls := w.takeCalls()
 		require.LessOrEqual(t, calls["queue"], 12)
@@ -52,13 +53,13 @@ func TestSumsVouchForSleepingVersions(t *testing.T) {
 }
 
 func TestSleeperWakesInOneRound(t *testing.T) {
-	busy := policy.Stats{Backlog: 40, BacklogAge: 3 * time.Second, AddRate: 9, DispatchRate: 9}
-	for name, c := range map[string]struct{ current, sleeper policy.Stats }{
-		"a task":                        {sleeper: policy.Stats{Backlog: 1}},
-		"an age alone":                  {sleeper: policy.Stats{BacklogAge: time.Second}},
-		"a query":                       {sleeper: policy.Stats{AddRate: 0.03}},
-		"a task beside a busy Current":  {busy, policy.Stats{Backlog: 1}},
-		"a query beside a busy Current": {busy, policy.Stats{AddRate: 0.03}},
+	busy := temporal.Stats{Backlog: 40, BacklogAge: 3 * time.Second, AddRate: 9, DispatchRate: 9}
+	for name, c := range map[string]struct{ current, sleeper temporal.Stats }{
+		"a task":                        {sleeper: temporal.Stats{Backlog: 1}},
+		"an age alone":                  {sleeper: temporal.Stats{BacklogAge: time.Second}},
+		"a query":                       {sleeper: temporal.Stats{AddRate: 0.03}},
+		"a task beside a busy Current":  {busy, temporal.Stats{Backlog: 1}},
+		"a query beside a busy Current": {busy, temporal.Stats{AddRate: 0.03}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
@@ -78,9 +79,9 @@ func TestSleeperWakesInOneRound(t *testing.T) {
 func TestQueryHiddenAmongManySleepersWakesBeforeItsRateFades(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.addSleepers(20)
-		w.stats["v1"] = policy.Stats{AddRate: 9, DispatchRate: 9}
+		w.stats["v1"] = temporal.Stats{AddRate: 9, DispatchRate: 9}
 		w.poll(20 * time.Second)
-		w.set(func() { w.stats["old-9"] = policy.Stats{AddRate: 0.03} })
+		w.set(func() { w.stats["old-9"] = temporal.Stats{AddRate: 0.03} })
 		w.poll(29 * time.Second)
 		require.EqualValues(t, 1, w.pods("old-9"))
 	})
@@ -88,7 +89,7 @@ func TestQueryHiddenAmongManySleepersWakesBeforeItsRateFades(t *testing.T) {
 
 func TestReadsLandJustAfterTemporalsCacheExpires(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.stats["v1"] = policy.Stats{Backlog: 1}
+		w.stats["v1"] = temporal.Stats{Backlog: 1}
 		w.poll(time.Minute)
 		w.set(func() {
 			reads := w.versionReadsAt[1:] // The first serves a new trigger, outside the rounds.
@@ -103,11 +104,11 @@ func TestReadsLandJustAfterTemporalsCacheExpires(t *testing.T) {
 
 func TestTargetSleepsOnceSomeoneMakesItCurrent(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.status["v2"] = policy.Inactive
+		w.status["v2"] = temporal.Inactive
 		auto := request("v2")
 		auto.Trigger.RolloutTarget = policy.TargetAuto
 		require.Equal(t, policy.ReasonRolloutTarget, w.scaler.Decide(t.Context(), auto).Decision.Reason)
-		for _, status := range []policy.Status{policy.Current, policy.Draining} {
+		for _, status := range []temporal.Status{temporal.Current, temporal.Draining} {
 			w.set(func() { w.status["v2"], w.routedAt = status, time.Now() })
 			time.Sleep(interval + time.Second)
 			report := w.scaler.Decide(t.Context(), auto)
@@ -119,7 +120,7 @@ func TestTargetSleepsOnceSomeoneMakesItCurrent(t *testing.T) {
 
 func TestBuildThatWasCurrentBeforeOurStartIsNoTarget(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.status["v2"], w.everCurrent = policy.Draining, []string{"v1", "v2"}
+		w.status["v2"], w.everCurrent = temporal.Draining, []string{"v1", "v2"}
 		auto := request("v2")
 		auto.Trigger.RolloutTarget = policy.TargetAuto
 		for range 20 {
@@ -136,7 +137,7 @@ func TestDeletedRecordWakesForPinnedWorkflows(t *testing.T) {
 		w.pinned = 1
 		w.poll(20 * time.Second)
 		require.Zero(t, w.pods("old-0"))
-		w.set(func() { w.status["old-0"] = policy.NotRegistered })
+		w.set(func() { w.status["old-0"] = temporal.NotRegistered })
 		w.poll(70 * time.Second)
 		require.EqualValues(t, 1, w.pods("old-0"))
 	})

@@ -7,8 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
-	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 func TestLongActivityKeepsItsPodAndThenSleeps(t *testing.T) {
@@ -29,7 +30,7 @@ func TestIdleHeartbeatFromBeforeATaskIsNotBelieved(t *testing.T) {
 		w.worker(time.Hour, -time.Hour) // Heartbeats come at 30 s, 90 s and so on.
 		w.poll(91 * time.Second)
 		require.Zero(t, w.pods("v1"))
-		w.set(func() { w.stats["v1"] = policy.Stats{AddRate: 0.03, DispatchRate: 0.03} })
+		w.set(func() { w.stats["v1"] = temporal.Stats{AddRate: 0.03, DispatchRate: 0.03} })
 		w.poll(30 * time.Second)
 		w.set(func() { clear(w.stats) })
 		requireNeverZero(t, w.poll(28*time.Second))
@@ -42,7 +43,7 @@ func TestKilledWorkerStopsCountingWhileStillListed(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.worker(time.Hour, time.Hour)
 		w.poll(time.Minute)
-		w.set(func() { last := w.heartbeats(); w.heartbeats = func() []Heartbeat { return last } })
+		w.set(func() { last := w.heartbeats(); w.heartbeats = func() []temporal.Heartbeat { return last } })
 		w.poll(3 * time.Minute)
 		require.Zero(t, w.pods("v1"))
 	})
@@ -67,7 +68,7 @@ func TestBacklogWakesWhileVisibilityFails(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.visibilityErr = errDown
 		require.ErrorIs(t, w.scaler.Decide(t.Context(), request("v1")).Err, errDown)
-		w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 11} })
+		w.set(func() { w.stats["v1"] = temporal.Stats{Backlog: 11} })
 		w.poll(interval + time.Second)
 		require.EqualValues(t, 3, w.pods("v1"))
 	})
@@ -80,10 +81,10 @@ func TestWorkThatTurnsUpLeavesTheLineForWorkers(t *testing.T) {
 			go func() { _ = w.budget.Wait(t.Context(), budget.Visibility) }()
 		}
 		w.poll(2 * time.Second)
-		w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 1} })
+		w.set(func() { w.stats["v1"] = temporal.Stats{Backlog: 1} })
 		answers := w.poll(interval + time.Second)
 		for _, a := range answers {
-			require.True(t, a.Err == nil || errors.Is(a.Err, policy.ErrPending), "leaving the line is no failure: %v", a.Err)
+			require.True(t, a.Err == nil || errors.Is(a.Err, evidence.ErrPending), "leaving the line is no failure: %v", a.Err)
 		}
 		last := answers[len(answers)-1]
 		require.NoError(t, last.Err)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -15,10 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/lookup"
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
-	"github.com/neaptide-dev/neaptide/internal/lookup"
 )
 
 // grantLife is how long a ScaledObject that was found to name a connection is not read again.
@@ -36,7 +37,7 @@ type Admission struct {
 
 type grant struct {
 	ref            scaler.Ref
-	source         trigger.Source
+	source         temporal.Source
 	deploymentName string
 }
 
@@ -48,18 +49,54 @@ func NewAdmission(cluster client.Reader, namespaces []string, checkAllowed func(
 	return a
 }
 
-func (a *Admission) admit(ctx context.Context, ref *externalscaler.ScaledObjectRef) (scaler.Request, error) {
+// call is what is kept of one of KEDA's calls. A stream holds it for as long as it is open.
+type call struct {
+	request scaler.Request
+	// fromEnv holds the values that KEDA has filled in.
+	fromEnv map[string]string
+}
+
+func parseCall(ref *externalscaler.ScaledObjectRef) (*call, error) {
+	if len(ref.GetNamespace()) > validation.DNS1123LabelMaxLength || len(ref.GetName()) > validation.DNS1123SubdomainMaxLength {
+		return nil, status.Error(codes.InvalidArgument, "the ScaledObject's name or namespace is longer than Kubernetes allows")
+	}
 	parsed, err := trigger.Parse(ref.GetScalerMetadata())
 	if err != nil {
-		return scaler.Request{}, status.Error(codes.InvalidArgument, err.Error())
+		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
-	request := scaler.Request{Ref: scaler.Ref{Namespace: ref.GetNamespace(), Name: ref.GetName()}, Trigger: parsed}
-	if parsed.Connection == "" {
-		err = toStatus(a.checkAllowed(parsed.Endpoint))
+	c := &call{request: scaler.Request{Ref: scaler.Ref{Namespace: ref.GetNamespace(), Name: ref.GetName()}, Trigger: parsed}}
+	if parsed.Connection != "" {
+		c.fromEnv = trigger.SentFromEnv(ref.GetScalerMetadata())
+	}
+	return c, nil
+}
+
+// places returns how many streams the call counts as.
+func (c *call) places() int {
+	const mapEntry = 64
+	size := 0
+	for name, value := range c.fromEnv {
+		size += mapEntry + len(name) + len(value)
+	}
+	return c.request.Places() + size/scaler.PlaceBytes
+}
+
+func (a *Admission) admit(ctx context.Context, ref *externalscaler.ScaledObjectRef) (scaler.Request, error) {
+	c, err := parseCall(ref)
+	if err != nil {
+		return scaler.Request{}, err
+	}
+	return a.authorize(ctx, c)
+}
+
+// authorize checks that the call may read what it names, and settles rolloutTarget: auto where it can.
+func (a *Admission) authorize(ctx context.Context, c *call) (request scaler.Request, err error) {
+	if request = c.request; request.Trigger.Connection == "" {
+		err = toStatus(a.checkAllowed(request.Trigger.Endpoint))
 	} else {
-		err = a.checkConnection(ctx, request, ref.GetScalerMetadata())
+		err = a.checkConnection(ctx, c)
 	}
-	if err == nil && parsed.RolloutTarget == policy.TargetAuto && a.canRead(request.Ref) {
+	if err == nil && request.Trigger.RolloutTarget == policy.TargetAuto && a.canRead(request.Ref) {
 		request.Trigger.RolloutTarget, err = a.askOwner(ctx, request)
 	}
 	return request, err
@@ -72,21 +109,22 @@ func (a *Admission) canRead(ref scaler.Ref) bool {
 
 // checkConnection lends a connection's credentials only to a ScaledObject that
 // exists beside it and names it. A call's own word on its namespace proves nothing.
-func (a *Admission) checkConnection(ctx context.Context, request scaler.Request, sent map[string]string) error {
+func (a *Admission) checkConnection(ctx context.Context, c *call) error {
 	if a.cluster == nil {
 		return status.Error(codes.InvalidArgument, `trigger key "connection" needs a cluster, and Neaptide runs with --no-cluster: use "endpoint"`)
 	}
-	key, asked := client.ObjectKey(request.Ref), request.Trigger
-	if !a.canRead(request.Ref) {
+	ref, asked := c.request.Ref, &c.request.Trigger
+	key := client.ObjectKey(ref)
+	if !a.canRead(ref) {
 		return status.Errorf(codes.PermissionDenied, `trigger key "connection": Neaptide cannot read ScaledObject %q; check its --watch-namespaces`, key)
 	}
-	_, err := a.grants.Get(ctx, grant{request.Ref, asked.Source, asked.DeploymentName}, func(ctx context.Context) (struct{}, error) {
-		var so kedav1alpha1.ScaledObject
+	_, err := a.grants.Get(ctx, grant{ref, asked.Source, asked.DeploymentName}, func(ctx context.Context) (struct{}, error) {
+		var so stored.ScaledObject
 		if err := a.cluster.Get(ctx, key, &so); err != nil {
 			return struct{}{}, err
 		}
 		for _, t := range so.Spec.Triggers {
-			written, err := trigger.Parse(trigger.FillFromEnv(t.Metadata, sent))
+			written, err := trigger.Parse(trigger.FillFromEnv(t.Metadata, c.fromEnv))
 			if err == nil && written.Source == asked.Source && written.DeploymentName == asked.DeploymentName {
 				return struct{}{}, nil
 			}

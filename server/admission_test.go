@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
@@ -32,7 +33,7 @@ func (c cluster) Get(_ context.Context, key client.ObjectKey, o client.Object, _
 	if c.err != nil {
 		return c.err
 	}
-	if so, ok := o.(*kedav1alpha1.ScaledObject); ok && key.String() == "shop/orders-v1" {
+	if so, ok := o.(*stored.ScaledObject); ok && key.String() == "shop/orders-v1" {
 		so.Spec.Triggers = []kedav1alpha1.ScaleTriggers{{Type: "cron"}, {Metadata: c.written}}
 		return nil
 	}

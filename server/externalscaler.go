@@ -8,21 +8,36 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/neaptide-dev/neaptide/internal/fair"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
-	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // metricName names the one metric: the number of pods wanted, against a target of 1.
 const metricName = "neaptide-pods"
+
+// maxSpecStreams bounds the streams of StreamMetricSpec. Each holds a goroutine, and KEDA can do without.
+const maxSpecStreams = 1000
 
 type externalScaler struct {
 	externalscaler.UnimplementedExternalScalerServer
 
 	scaler    *scaler.Scaler
 	admission *Admission
-	stopping  <-chan struct{}
+	// serving ends when the server begins to stop.
+	serving context.Context
+
+	activeStreams, specStreams *fair.Quota
+}
+
+func newExternalScaler(serving context.Context, s *scaler.Scaler, admission *Admission) *externalScaler {
+	return &externalScaler{
+		scaler: s, admission: admission, serving: serving,
+		activeStreams: fair.NewQuota(s.MaxTriggers()), specStreams: fair.NewQuota(maxSpecStreams),
+	}
 }
 
 // GetMetricSpec never fails. If it did, KEDA would make no HPA, and would hide our message.
@@ -37,13 +52,19 @@ func metricSpec() *externalscaler.GetMetricSpecResponse {
 }
 
 // StreamMetricSpec sends the spec once, which spares KEDA a call in every poll.
-func (s *externalScaler) StreamMetricSpec(_ *externalscaler.ScaledObjectRef, stream grpc.ServerStreamingServer[externalscaler.GetMetricSpecResponse]) error {
+func (s *externalScaler) StreamMetricSpec(ref *externalscaler.ScaledObjectRef, stream grpc.ServerStreamingServer[externalscaler.GetMetricSpecResponse]) error {
+	namespace := ref.GetNamespace()
+	if len(namespace) > validation.DNS1123LabelMaxLength || !s.specStreams.Take(namespace, 1) {
+		// On this code alone KEDA stops asking, and logs no error.
+		return status.Error(codes.Unimplemented, "too many streams are open: use GetMetricSpec")
+	}
+	defer s.specStreams.Release(namespace, 1)
 	if err := stream.Send(metricSpec()); err != nil {
 		return err
 	}
 	select {
 	case <-stream.Context().Done():
-	case <-s.stopping:
+	case <-s.serving.Done():
 	}
 	return nil
 }
@@ -79,18 +100,22 @@ func (s *externalScaler) decide(ctx context.Context, ref *externalscaler.ScaledO
 // The stream outlasts outages of Temporal and ends cleanly at shutdown, because
 // KEDA waits longer and longer before it reopens one that failed.
 func (s *externalScaler) StreamIsActive(ref *externalscaler.ScaledObjectRef, stream grpc.ServerStreamingServer[externalscaler.IsActiveResponse]) error {
+	c, err := parseCall(ref)
+	if err != nil {
+		return err
+	}
+	namespace, places := c.request.Ref.Namespace, c.places()
+	if !s.activeStreams.Take(namespace, places) {
+		return status.Errorf(codes.ResourceExhausted, "namespace %q has %d of the %d streams that --max-triggers allows, and the rest is taken or kept for other namespaces",
+			namespace, s.activeStreams.Held(namespace), s.activeStreams.Limit())
+	}
+	defer s.activeStreams.Release(namespace, places)
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
-	go func() {
-		select {
-		case <-s.stopping:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
+	defer context.AfterFunc(s.serving, cancel)()
 
 	var wasActive bool
-	err := s.scaler.Follow(ctx, func() (scaler.Request, error) { return s.admission.admit(ctx, ref) }, func(report scaler.Report) error {
+	err = s.scaler.Follow(ctx, func() (scaler.Request, error) { return s.admission.authorize(ctx, c) }, func(report scaler.Report) error {
 		active := report.Err == nil && report.Decision.Pods > 0
 		woke := active && !wasActive
 		if wasActive = active; woke {
@@ -112,7 +137,7 @@ func toStatus(err error) error {
 	}
 	code := codes.Unavailable
 	switch kind := temporal.KindOf(err); {
-	case errors.Is(err, scaler.ErrTooManyWatches), kind == temporal.TooManyEndpoints:
+	case errors.Is(err, scaler.ErrTooManyTriggers), kind == temporal.TooManyEndpoints:
 		code = codes.ResourceExhausted
 	case kind == temporal.NotAllowed:
 		code = codes.PermissionDenied

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"io"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
@@ -13,8 +15,8 @@ import (
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
 
-	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 	"github.com/neaptide-dev/neaptide/internal/temporal"
+	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 )
 
 var errDown = temporal.Errorf(temporal.Unreachable, "no answer")
@@ -163,5 +165,54 @@ func TestExplainGivesInputsAndTheDecisionOrTheError(t *testing.T) {
 		e = explain()
 		require.Equal(t, "no answer", e.GetError())
 		require.GreaterOrEqual(t, e.GetInputs().GetQueuesRead().GetAge().AsDuration(), 3*time.Second)
+	})
+}
+
+func TestExplainSaysThatTheServerKeepsNoHeartbeats(t *testing.T) {
+	serving(t, func(t *testing.T, f *fixture) {
+		f.heartbeatsErr = temporal.ErrUnsupported
+		active, err := f.keda.IsActive(t.Context(), ref())
+		require.NoError(t, err)
+		require.False(t, active.GetResult())
+		response, err := pb.NewInspectorClient(f.conn).Explain(t.Context(), &pb.ExplainRequest{})
+		require.NoError(t, err)
+		e := response.GetExplanations()[0]
+		require.Contains(t, e.GetDecision().GetMessage(), "keeps no heartbeats")
+		require.Contains(t, e.GetInputs().GetWorkersRead().GetError(), "cannot tell")
+	})
+}
+
+func TestStreamsOfOneTriggerAreLimited(t *testing.T) {
+	serving(t, func(t *testing.T, f *fixture) {
+		f.set(1, nil)
+		open := func(ctx context.Context) codes.Code {
+			stream, err := f.keda.StreamIsActive(ctx, ref())
+			require.NoError(t, err)
+			_, err = stream.Recv()
+			return status.Code(err)
+		}
+		first, cancel := context.WithCancel(t.Context())
+		require.Equal(t, codes.OK, open(first))
+		require.Equal(t, codes.OK, open(t.Context()))
+		require.Equal(t, codes.ResourceExhausted, open(t.Context()))
+		cancel()
+		synctest.Wait()
+		require.Equal(t, codes.OK, open(t.Context()))
+	})
+}
+
+func TestKEDAIsToldToPollWhenSpecStreamsRunOut(t *testing.T) {
+	serving(t, func(t *testing.T, f *fixture) {
+		open := func(namespace string) codes.Code {
+			stream, err := f.keda.StreamMetricSpec(t.Context(), &externalscaler.ScaledObjectRef{Namespace: namespace})
+			require.NoError(t, err)
+			_, err = stream.Recv()
+			return status.Code(err)
+		}
+		for range maxSpecStreams * 4 / 5 {
+			require.Equal(t, codes.OK, open("greedy"))
+		}
+		require.Equal(t, codes.Unimplemented, open("greedy"))
+		require.Equal(t, codes.OK, open("shop"))
 	})
 }

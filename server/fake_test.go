@@ -16,10 +16,9 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/neaptide-dev/neaptide/scaler"
-	"github.com/neaptide-dev/neaptide/scaler/policy"
-	"github.com/neaptide-dev/neaptide/scaler/trigger"
 	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal/frontend"
+	"github.com/neaptide-dev/neaptide/scaler"
 )
 
 // fixture is the gRPC server behind an in-memory connection, over a Temporal in which every version is drained.
@@ -29,6 +28,8 @@ type fixture struct {
 	conn *grpc.ClientConn
 	keda externalscaler.ExternalScalerClient
 	stop context.CancelFunc
+	// heartbeatsErr may be set before the first call.
+	heartbeatsErr error
 
 	mu      sync.Mutex // guards the fields below
 	backlog int64
@@ -40,8 +41,8 @@ func serving(t *testing.T, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{}
 		s := scaler.New(scaler.Options{
-			Interval: time.Second, MaxWatches: 2, Log: slog.New(slog.DiscardHandler),
-			Dial: func(context.Context, string, trigger.Source) (scaler.Temporal, error) {
+			Interval: time.Second, MaxTriggers: 2, Log: slog.New(slog.DiscardHandler),
+			Dial: func(context.Context, string, temporal.Source) (scaler.Temporal, error) {
 				f.mu.Lock()
 				defer f.mu.Unlock()
 				return f, f.err
@@ -62,7 +63,7 @@ func serving(t *testing.T, test func(*testing.T, *fixture)) {
 }
 
 func admission(cluster client.Reader, namespaces ...string) *Admission {
-	return NewAdmission(cluster, namespaces, temporal.NewPool(temporal.Options{Allowed: []string{"*.example.com:7233"}}).CheckAllowed)
+	return NewAdmission(cluster, namespaces, frontend.NewPool(frontend.Options{Allowed: []string{"*.example.com:7233"}}).CheckAllowed)
 }
 
 // set changes what Temporal says, and lets the scaler read it.
@@ -74,27 +75,33 @@ func (f *fixture) set(backlog int64, err error) {
 	synctest.Wait()
 }
 
-func (f *fixture) stats() policy.Stats {
+func (f *fixture) stats() temporal.Stats {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return policy.Stats{Backlog: f.backlog}
+	return temporal.Stats{Backlog: f.backlog}
 }
 
-func (f *fixture) ReadVersion(context.Context, string, string) (scaler.VersionReport, error) {
-	return scaler.VersionReport{
-		Status: policy.Drained, Queues: map[policy.QueueID]policy.Stats{{Name: "jobs", Type: policy.Activity}: f.stats()},
+func (f *fixture) DescribeVersion(context.Context, string, string, temporal.Detail) (temporal.Version, error) {
+	return temporal.Version{
+		Status: temporal.Drained, Queues: map[temporal.QueueID]temporal.Stats{{Name: "jobs", Type: temporal.Activity}: f.stats()},
 	}, nil
 }
 
-func (*fixture) ReadLineage(context.Context, string) (scaler.Lineage, error) {
-	return scaler.Lineage{EverCurrent: []string{"v1"}}, nil
+func (*fixture) Capabilities(context.Context) (temporal.Capabilities, error) {
+	return temporal.CapabilitiesOf("1.31.0"), nil
 }
 
-func (f *fixture) ReadQueue(context.Context, policy.QueueID) (scaler.QueueReport, error) {
-	return scaler.QueueReport{Sum: f.stats()}, nil
+func (*fixture) DescribeDeployment(context.Context, string) (temporal.Deployment, error) {
+	return temporal.Deployment{Versions: map[string]temporal.Version{"v1": {WasCurrent: true}}}, nil
 }
 
-func (*fixture) ListHeartbeats(context.Context, string) ([]scaler.Heartbeat, error) { return nil, nil }
+func (f *fixture) DescribeQueue(context.Context, temporal.QueueID, temporal.Detail) (temporal.Queue, error) {
+	return temporal.Queue{Sum: f.stats()}, nil
+}
+
+func (f *fixture) ListHeartbeats(context.Context, string) ([]temporal.Heartbeat, error) {
+	return nil, f.heartbeatsErr
+}
 
 // ref returns a ScaledObject whose trigger is changed by pairs of key and value.
 func ref(pairs ...string) *externalscaler.ScaledObjectRef {

@@ -54,7 +54,7 @@ func (g GRPC) Serve(ctx context.Context, listener net.Listener) error {
 		options = append(options, grpc.UnaryInterceptor(g.observe))
 	}
 	s := grpc.NewServer(options...)
-	externalscaler.RegisterExternalScalerServer(s, &externalScaler{scaler: g.Scaler, admission: g.Admission, stopping: ctx.Done()})
+	externalscaler.RegisterExternalScalerServer(s, newExternalScaler(ctx, g.Scaler, g.Admission))
 	neaptidev1alpha1.RegisterInspectorServer(s, &inspector{scaler: g.Scaler})
 	checks := health.NewServer()
 	for service := range s.GetServiceInfo() {

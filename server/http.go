@@ -18,7 +18,7 @@ import (
 // one that KEDA cannot reach, which hides the cause and stops every wake.
 func ServeHTTP(ctx context.Context, listener net.Listener, metrics prometheus.Gatherer) error {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	mux.Handle("GET /metrics", oneAtATime(promhttp.HandlerFor(metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }
 	mux.HandleFunc("GET /healthz", ok)
 	mux.HandleFunc("GET /readyz", ok)
@@ -29,4 +29,21 @@ func ServeHTTP(ctx context.Context, listener net.Listener, metrics prometheus.Ga
 		return fmt.Errorf("serve HTTP: %w", err)
 	}
 	return nil
+}
+
+// scrapeTimeout bounds how long a client that does not read can make other scrapes wait.
+const scrapeTimeout = 30 * time.Second
+
+// oneAtATime makes scrapes take turns, as each holds every series in memory until it has been sent.
+func oneAtATime(handler http.Handler) http.Handler {
+	turn := make(chan struct{}, 1)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(scrapeTimeout)) // Every HTTP/1 connection allows it.
+			handler.ServeHTTP(w, r)
+		case <-r.Context().Done():
+		}
+	})
 }

@@ -11,9 +11,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler"
-	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 type inspector struct {
@@ -56,11 +57,11 @@ func explain(now time.Time, r scaler.Report) *pb.Explanation {
 	return e
 }
 
-func inputs(now time.Time, s policy.Sample) *pb.Inputs {
+func inputs(now time.Time, s evidence.Sample) *pb.Inputs {
 	in := &pb.Inputs{
 		Status: string(s.Version.Status), OpenWorkflows: s.OpenWorkflows,
-		QueuesRead: reading(now, s.VersionRead), PollersRead: reading(now, s.PollersRead),
-		WorkersRead: reading(now, s.WorkersRead), OpenWorkflowsRead: reading(now, s.OpenWorkflowsRead),
+		QueuesRead: reading(now, s.Seen.Backlogs), PollersRead: reading(now, s.Seen.Pollers),
+		WorkersRead: reading(now, s.Seen.Workers), OpenWorkflowsRead: reading(now, s.Seen.OpenWorkflows),
 	}
 	for _, q := range s.Queues {
 		in.Queues = append(in.Queues, &pb.Queue{
@@ -78,24 +79,26 @@ func inputs(now time.Time, s policy.Sample) *pb.Inputs {
 	return in
 }
 
-func reading(now time.Time, r policy.Reading) *pb.Reading {
-	if r.At.IsZero() && r.Err == nil {
+func reading(now time.Time, c evidence.Coverage) *pb.Reading {
+	if !c.Tried() {
 		return nil
 	}
 	out := &pb.Reading{}
-	if !r.At.IsZero() {
-		out.Age = age(now.Sub(r.At))
+	if c.Began() {
+		out.Age = age(now.Sub(c.Until))
 	}
-	if r.Err != nil {
-		out.Error = r.Err.Error()
+	if c.Err != nil {
+		out.Error = c.Err.Error()
+	} else if c.Unsupported {
+		out.Error = temporal.ErrUnsupported.Error()
 	}
 	return out
 }
 
 func age(d time.Duration) *durationpb.Duration { return durationpb.New(d.Round(time.Millisecond)) }
 
-func slots(s policy.Slots) *pb.Slots {
-	if s == (policy.Slots{}) {
+func slots(s temporal.Slots) *pb.Slots {
+	if s == (temporal.Slots{}) {
 		return nil
 	}
 	return &pb.Slots{Used: s.Used, Total: s.Total}

@@ -3,6 +3,9 @@ package policy
 import (
 	"testing"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 func TestSleepNeedsEvidence(t *testing.T) {
@@ -58,7 +61,7 @@ func TestWorkersWithoutHeartbeats(t *testing.T) {
 func TestDeletedRecordWakesForItsWorkflows(t *testing.T) {
 	deleted := func(open int64) func(*scene) {
 		return func(s *scene) {
-			s.Version, s.Queues, s.OpenWorkflows = Version{Status: NotRegistered, Deleted: true}, nil, open
+			s.Version, s.Queues, s.OpenWorkflows = evidence.Version{Status: temporal.NotRegistered, Deleted: true}, nil, open
 			s.WatchedSince = s.ago(time.Minute)
 		}
 	}
@@ -72,13 +75,13 @@ func TestFloors(t *testing.T) {
 	candidate := func(change func(*scene)) func(*scene) {
 		return func(s *scene) {
 			s.MinCount = 3
-			s.Version = Version{Status: Inactive, CreatedAt: s.ago(time.Minute), CurrentCreatedAt: s.ago(time.Hour)}
+			s.Version = evidence.Version{Status: temporal.Inactive, CreatedAt: s.ago(time.Minute), CurrentCreatedAt: s.ago(time.Hour)}
 			change(s)
 		}
 	}
 	unknown := func(watched time.Duration) func(*scene) {
 		return candidate(func(s *scene) {
-			s.Version, s.Queues, s.WatchedSince = Version{Status: NotRegistered}, nil, s.ago(watched)
+			s.Version, s.Queues, s.WatchedSince = evidence.Version{Status: temporal.NotRegistered}, nil, s.ago(watched)
 		})
 	}
 	checkRules(t, []rule{
@@ -86,15 +89,15 @@ func TestFloors(t *testing.T) {
 		{"below the gang", func(s *scene) { s.Floor, s.MinCount = 2, 3 }, 3, ReasonFloor},
 		{"below demand", func(s *scene) { s.Floor, s.jobs().Backlog = 2, 20 }, 4, ReasonBacklog},
 		{"auto: newer than Current", candidate(func(*scene) {}), 3, ReasonRolloutTarget},
-		{"auto: drained by its gate", candidate(func(s *scene) { s.Version.Status = Drained }), 3, ReasonRolloutTarget},
-		{"auto: ramping", candidate(func(s *scene) { s.Version.Status, s.TargetTimeout = Ramping, 0 }), 3, ReasonRolloutTarget},
+		{"auto: drained by its gate", candidate(func(s *scene) { s.Version.Status = temporal.Drained }), 3, ReasonRolloutTarget},
+		{"auto: ramping", candidate(func(s *scene) { s.Version.Status, s.TargetTimeout = temporal.Ramping, 0 }), 3, ReasonRolloutTarget},
 		{"auto: older than Current", candidate(func(s *scene) { s.Version.CurrentCreatedAt = s.now }), 0, ReasonIdle},
 		{"auto: was Current", candidate(func(s *scene) { s.Version.WasCurrent = true }), 0, ReasonIdle},
 		{"auto: abandoned", candidate(func(s *scene) { s.TargetTimeout = time.Minute }), 0, ReasonIdle},
 		{"auto: unknown to Temporal", unknown(time.Minute), 3, ReasonRolloutTarget},
 		{"auto: unknown for too long", unknown(2 * time.Hour), 0, ReasonIdle},
 		{"never", candidate(func(s *scene) { s.RolloutTarget = TargetNever }), 0, ReasonIdle},
-		{"always: a rollback", func(s *scene) { s.RolloutTarget, s.Version.Status = TargetAlways, Drained }, 1, ReasonRolloutTarget},
+		{"always: a rollback", func(s *scene) { s.RolloutTarget, s.Version.Status = TargetAlways, temporal.Drained }, 1, ReasonRolloutTarget},
 		{"always: ends at Current", func(s *scene) { s.RolloutTarget = TargetAlways }, 0, ReasonIdle},
 	})
 }
@@ -106,7 +109,7 @@ func TestVersionRegistersItsQueuesBeforeItSleeps(t *testing.T) {
 	checkRules(t, []rule{
 		{"Current never polled", func(s *scene) { s.Queues = nil }, 1, ReasonRegisteringQueues},
 		{"a declared queue is missing", func(s *scene) { s.AwaitTaskQueues = []string{"jobs", "mail"} }, 1, ReasonRegisteringQueues},
-		{"an old version never had it", func(s *scene) { s.AwaitTaskQueues, s.Version.Status = []string{"mail"}, Drained }, 0, ReasonIdle},
+		{"an old version never had it", func(s *scene) { s.AwaitTaskQueues, s.Version.Status = []string{"mail"}, temporal.Drained }, 0, ReasonIdle},
 		{"the set is still growing", grew(15 * time.Second), 1, ReasonRegisteringQueues},
 		{"the set has stopped growing", grew(time.Minute), 0, ReasonIdle},
 	})

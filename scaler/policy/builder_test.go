@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 var (
@@ -17,7 +20,7 @@ var (
 // scene is a Current version that has been watched for a day, with one quiet
 // activity queue and no workers.
 type scene struct {
-	Sample
+	evidence.Sample
 	Settings
 	now     time.Time
 	history History
@@ -26,21 +29,21 @@ type scene struct {
 func newScene() *scene {
 	s := &scene{now: epoch, Settings: Defaults()}
 	s.WatchedSince = s.ago(24 * time.Hour)
-	s.Version = Version{Status: Current, CreatedAt: s.ago(48 * time.Hour), WasCurrent: true}
-	s.Queues = []Queue{{QueueID: QueueID{"jobs", Activity}}}
+	s.Version = evidence.Version{Status: temporal.Current, CreatedAt: s.ago(48 * time.Hour), WasCurrent: true}
+	s.Queues = []evidence.Queue{{QueueID: temporal.QueueID{Name: "jobs", Type: temporal.Activity}}}
 	s.pass(0)
 	return s
 }
 
 func (s *scene) ago(d time.Duration) time.Time { return s.now.Add(-d) }
 
-func (s *scene) jobs() *Queue { return &s.Queues[0] }
+func (s *scene) jobs() *evidence.Queue { return &s.Queues[0] }
 
 // pass moves the clock, with reads that succeed and workers that go on sending heartbeats.
 func (s *scene) pass(d time.Duration) {
 	s.now = s.now.Add(d)
-	fresh := Reading{At: s.now, Expires: s.now.Add(20 * time.Second)}
-	s.VersionRead, s.PollersRead, s.WorkersRead, s.OpenWorkflowsRead = fresh, fresh, fresh, fresh
+	fresh := evidence.Coverage{Until: s.now, Expires: s.now.Add(20 * time.Second)}
+	s.Seen.Backlogs, s.Seen.Pollers, s.Seen.Workers, s.Seen.OpenWorkflows = fresh, fresh, fresh, fresh
 	for i := range s.Workers {
 		s.Workers[i].HeartbeatAt = s.Workers[i].HeartbeatAt.Add(d)
 	}
@@ -52,10 +55,12 @@ func podName(n int) string { return fmt.Sprintf("orders-%d-7d9c8b6f5d-x2v4z", n)
 func (s *scene) pods(n int, used, total int64) {
 	for range n {
 		host := podName(len(s.Workers))
-		s.Workers = append(s.Workers, Worker{
-			Key: host, Identity: "1@" + host, Host: host, Process: "1", TaskQueue: "jobs",
-			StartedAt: s.ago(time.Hour), HeartbeatAt: s.ago(time.Second), Interval: time.Minute,
-			Activity: Slots{used, total},
+		s.Workers = append(s.Workers, evidence.Worker{
+			Heartbeat: temporal.Heartbeat{
+				Origin: temporal.Origin{Identity: "1@" + host, Host: host, Process: "1"},
+				Key:    host, TaskQueue: "jobs", Interval: time.Minute, Activity: temporal.Slots{Used: used, Total: total},
+			},
+			UpSince: s.ago(time.Hour), HeartbeatAt: s.ago(time.Second),
 		})
 	}
 }
@@ -63,7 +68,7 @@ func (s *scene) pods(n int, used, total int64) {
 // pollers lists a poller for each of the first n pods.
 func (s *scene) pollers(n int, age time.Duration) {
 	for i := range n {
-		s.jobs().Pollers = append(s.jobs().Pollers, Poller{Identity: "1@" + podName(i), LastAccess: s.ago(age)})
+		s.jobs().Pollers = append(s.jobs().Pollers, evidence.Poller{Poller: temporal.Poller{Identity: "1@" + podName(i), LastAccess: s.ago(age)}})
 	}
 }
 

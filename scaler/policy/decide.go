@@ -1,10 +1,13 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 // Reason names the rule that set a Decision's size.
@@ -36,9 +39,21 @@ type Decision struct {
 	// Pods is 0, or at least MinCount.
 	Pods int32
 	// Demand is what the work alone needs now, without floors, gang size or the scale-down window.
-	Demand  int32
+	Demand int32
+	// Load is the part of Demand that uses no History, and that two replicas therefore
+	// agree on: the backlog, its age, the slots in use and the busy pods.
+	Load    int32
+	Work    Work
 	Reason  Reason
 	Message string
+}
+
+// Work is the size that a version would have without the trigger's floor, the floor of
+// a rollout target and MinCount. Whoever sets those can read it without seeing them again.
+type Work struct {
+	Pods int32
+	// Reason is ReasonIdle if Pods is 0.
+	Reason Reason
 }
 
 // need is one rule's claim on pods. The zero value claims none.
@@ -70,40 +85,47 @@ func largest(needs ...need) need {
 // Unknown is not zero. Without a current backlog reading there is no decision.
 // Without a current view of the workers, a sign of work still wakes or grows the
 // version, but nothing shrinks it.
-func Decide(now time.Time, sample Sample, settings Settings, history History) (Decision, History, error) {
-	if err := sample.VersionRead.check(now, "backlog"); err != nil {
+func Decide(now time.Time, sample evidence.Sample, settings Settings, history History) (Decision, History, error) {
+	if err := sample.Seen.Backlogs.Check(now, "backlog"); err != nil {
 		return Decision{}, history, err
 	}
-	e := weigh(now, sample, settings)
-	demand := largest(
-		e.busyPods(), e.slots(), e.backlog(), e.backlogAge(),
-		e.unheardPods(history), e.recentTasks(), e.silentWorkers(history), e.lostRecord(),
-	)
-	floor := largest(e.targetFloor(), e.fixedFloor(), e.registering())
+	in := weigh(now, sample, settings)
+	load := largest(in.busyPods(), in.slots(), in.backlog(), in.backlogAge())
+	demand := largest(load, in.unheardPods(history), in.recentTasks(), in.silentWorkers(history), in.lostRecord())
+	registering := in.registering()
+	floor := largest(in.targetFloor(), in.fixedFloor(), registering)
 
-	gap := e.workersGap()
+	unknown := in.whyWorkersUnknown()
 	if demand.pods == 0 && floor.pods == 0 {
-		if gap == nil {
-			gap = e.idleGap()
+		if unknown == nil {
+			unknown = in.whyNotKnownIdle()
 		}
-		if gap != nil {
-			return Decision{}, history, gap
+		if unknown != nil {
+			return Decision{}, history, unknown
 		}
 	}
 
-	if !history.started && errors.Is(gap, ErrPending) {
-		return Decision{}, history, gap // There is no earlier answer to hold, and the workers will be known in a moment.
+	if !history.started && errors.Is(unknown, evidence.ErrPending) {
+		return Decision{}, history, unknown // There is no earlier answer to hold, and the workers will be known in a moment.
 	}
 
-	var held need
-	if gap == nil {
-		history, held = history.record(e, demand.pods)
+	var held, heldForWork need
+	if unknown == nil {
+		history, held = history.record(in, demand.pods)
+		heldForWork = held
 	} else {
-		held = because(history.atLeast(max(e.podsSeen(), e.pollerPods)), ReasonPartialEvidence, "keeping the pods, as their work is unknown: %v", gap)
+		pods, forWork := history.hold(max(in.podsSeen(), in.pollerPods))
+		held = because(pods, ReasonPartialEvidence, "keeping the pods, as their work is unknown: %v", unknown)
+		heldForWork = need{pods: forWork, reason: ReasonPartialEvidence}
 	}
+	work := largest(demand, registering, heldForWork)
 	decision := conclude(largest(demand, floor, held), settings)
-	decision.Demand = clamp(demand.pods)
-	history.last = int64(decision.Pods)
+	decision.Demand, decision.Load = clamp(demand.pods), clamp(load.pods)
+	decision.Work = Work{clamp(work.pods), cmp.Or(work.reason, ReasonIdle)}
+	if sample.Seen.Workers.Unsupported {
+		decision.Message += "; this Temporal server cannot tell which workers are busy, as it keeps no heartbeats"
+	}
+	history.last, history.lastWork = int64(decision.Pods), work.pods
 	return decision, history, nil
 }
 

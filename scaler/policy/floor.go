@@ -3,53 +3,60 @@ package policy
 import (
 	"slices"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 // queueSettleTime is how long a version's set of queues must stand still to count as complete.
 const queueSettleTime = 30 * time.Second
 
-func (e evidence) fixedFloor() need {
-	return because(int64(e.settings.Floor), ReasonFloor, "the floor is %d", e.settings.Floor)
+func (in inputs) fixedFloor() need {
+	return because(int64(in.settings.Floor), ReasonFloor, "the floor is %d", in.settings.Floor)
 }
 
 // targetFloor keeps a rollout's target running. It has no backlog until it is
 // promoted, and is not promoted unless it polls.
-func (e evidence) targetFloor() need {
-	if !e.isTarget() {
+func (in inputs) targetFloor() need {
+	if !in.isTarget() {
 		return need{}
 	}
-	return because(int64(e.settings.MinCount), ReasonRolloutTarget, "the version is a rollout target and is not Current yet")
+	if in.settings.RolloutTarget == TargetAuto && in.sample.Version.WasCurrentUnsupported {
+		return because(int64(in.settings.MinCount), ReasonRolloutTarget,
+			"the version is taken for a rollout target, as this Temporal server cannot tell whether it was Current before")
+	}
+	return because(int64(in.settings.MinCount), ReasonRolloutTarget, "the version is a rollout target and is not Current yet")
 }
 
-func (e evidence) isTarget() bool {
-	v := e.sample.Version
+func (in inputs) isTarget() bool {
+	v := in.sample.Version
 	switch {
-	case v.Status == Current || e.settings.RolloutTarget == TargetNever:
+	case v.Status == temporal.Current || in.settings.RolloutTarget == TargetNever:
 		return false
-	case v.Status == Ramping || e.settings.RolloutTarget == TargetAlways:
+	case v.Status == temporal.Ramping || in.settings.RolloutTarget == TargetAlways:
 		return true
-	case v.Status == NotRegistered:
-		return !v.Deleted && e.now.Sub(e.sample.WatchedSince) < e.settings.TargetTimeout
+	case v.Status == temporal.NotRegistered:
+		return !v.Deleted && in.now.Sub(in.sample.WatchedSince) < in.settings.TargetTimeout
 	default:
-		return !v.WasCurrent && v.CreatedAt.After(v.CurrentCreatedAt) && e.now.Sub(v.CreatedAt) < e.settings.TargetTimeout
+		return !v.WasCurrent && v.CreatedAt.After(v.CurrentCreatedAt) && in.now.Sub(v.CreatedAt) < in.settings.TargetTimeout
 	}
 }
 
 // registering keeps a version awake until it has polled all of its queues. Work
 // on a queue that it never polled shows in no statistics, and so could not wake it.
-func (e evidence) registering() need {
-	declared := slices.Concat(e.settings.TaskQueues, e.settings.AwaitTaskQueues)
-	if e.sample.Version.Status.GetsTraffic() {
+func (in inputs) registering() need {
+	declared := slices.Concat(in.settings.TaskQueues, in.settings.AwaitTaskQueues)
+	if in.sample.Version.Status.GetsTraffic() {
 		for _, name := range declared {
-			if !slices.ContainsFunc(e.sample.Queues, func(q Queue) bool { return q.Name == name }) {
+			if !slices.ContainsFunc(in.sample.Queues, func(q evidence.Queue) bool { return q.Name == name }) {
 				return because(1, ReasonRegisteringQueues, "the version has never polled task queue %q", name)
 			}
 		}
-		if len(e.sample.Queues) == 0 {
+		if len(in.sample.Queues) == 0 {
 			return because(1, ReasonRegisteringQueues, "the version has never polled a task queue")
 		}
 	}
-	if len(declared) == 0 && e.podsSeen() > 0 && e.now.Sub(e.sample.QueuesGrewAt) < queueSettleTime {
+	if len(declared) == 0 && in.podsSeen() > 0 && in.now.Sub(in.sample.QueuesGrewAt) < queueSettleTime {
 		return because(1, ReasonRegisteringQueues, "the version has just registered a task queue, and more may follow")
 	}
 	return need{}

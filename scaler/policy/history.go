@@ -10,7 +10,8 @@ import (
 type History struct {
 	// started is set by the first decision on full evidence.
 	started bool
-	last    int64
+	// last is the latest Decision.Pods, and lastWork its Work.Pods.
+	last, lastWork int64
 	// peaks holds the demand within the scale-down window, oldest and largest first.
 	peaks []peak
 }
@@ -21,11 +22,11 @@ type peak struct {
 }
 
 // record notes the demand, and returns the need of the scale-down window.
-func (h History) record(e evidence, demand int64) (History, need) {
+func (h History) record(in inputs, demand int64) (History, need) {
 	peaks := slices.Clone(h.peaks)
 	if !h.started {
 		// Whoever answered before may have had reasons for the pods there are.
-		peaks = []peak{{e.now, e.podsSeen()}}
+		peaks = []peak{{in.now, in.podsSeen()}}
 	}
 	h.started = true
 	if demand == 0 {
@@ -33,9 +34,9 @@ func (h History) record(e evidence, demand int64) (History, need) {
 		h.peaks = nil
 		return h, need{}
 	}
-	window := e.settings.ScaleDownWindow
-	peaks = slices.DeleteFunc(peaks, func(p peak) bool { return p.pods <= demand || e.now.Sub(p.at) >= window })
-	peaks = append(peaks, peak{e.now, demand})
+	window := in.settings.ScaleDownWindow
+	peaks = slices.DeleteFunc(peaks, func(p peak) bool { return p.pods <= demand || in.now.Sub(p.at) >= window })
+	peaks = append(peaks, peak{in.now, demand})
 	h.peaks = peaks
 	return h, because(peaks[0].pods, ReasonScaleDownWindow, "%d pods were needed within the last %s", peaks[0].pods, window)
 }
@@ -49,10 +50,11 @@ func (h History) atMost(pods int64) int64 {
 	return min(pods, h.last)
 }
 
-// atLeast returns the size to hold while the workers cannot be seen.
-func (h History) atLeast(podsSeen int64) int64 {
-	if !h.started {
-		return max(podsSeen, h.last)
+// hold returns the size to keep while the workers cannot be seen, with and without the floors.
+// Work that is unknown is not zero, so the latter is at least 1.
+func (h History) hold(podsSeen int64) (pods, work int64) {
+	if h.started {
+		podsSeen = 0
 	}
-	return h.last
+	return max(podsSeen, h.last), max(podsSeen, h.lastWork, 1)
 }

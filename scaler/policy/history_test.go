@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 func TestUpAtOnceAndDownAfterTheWindow(t *testing.T) {
@@ -54,18 +57,18 @@ func TestUnknownIsNeverZero(t *testing.T) {
 		given func(*scene)
 		want  error
 	}{
-		"backlog failed":          {func(s *scene) { s.VersionRead.Err = errDown }, errDown},
-		"backlog failed, a floor": {func(s *scene) { s.VersionRead.Err, s.Floor = errDown, 1 }, errDown},
-		"backlog never read":      {func(s *scene) { s.VersionRead = Reading{} }, ErrPending},
-		"backlog stale":           {func(s *scene) { s.now = s.now.Add(time.Minute) }, ErrPending},
-		"pollers failed":          {func(s *scene) { s.PollersRead.Err = errDown }, errDown},
-		"heartbeats never read":   {func(s *scene) { s.WorkersRead = Reading{} }, ErrPending},
-		"heartbeats failed":       {func(s *scene) { s.pods(1, 0, 10); s.WorkersRead.Err = errDown }, errDown},
+		"backlog failed":          {func(s *scene) { s.Seen.Backlogs.Err = errDown }, errDown},
+		"backlog failed, a floor": {func(s *scene) { s.Seen.Backlogs.Err, s.Floor = errDown, 1 }, errDown},
+		"backlog never read":      {func(s *scene) { s.Seen.Backlogs = evidence.Coverage{} }, evidence.ErrPending},
+		"backlog stale":           {func(s *scene) { s.now = s.now.Add(time.Minute) }, evidence.ErrPending},
+		"pollers failed":          {func(s *scene) { s.Seen.Pollers.Err = errDown }, errDown},
+		"heartbeats never read":   {func(s *scene) { s.Seen.Workers = evidence.Coverage{} }, evidence.ErrPending},
+		"heartbeats failed":       {func(s *scene) { s.pods(1, 0, 10); s.Seen.Workers.Err = errDown }, errDown},
 		"heartbeats were listed before the last dispatch": {func(s *scene) {
-			s.WorkersRead.At, s.jobs().LastDispatch = s.ago(2*time.Second), s.ago(time.Second)
-		}, ErrPending},
-		"workflows of silent pollers failed": {func(s *scene) { s.pollers(1, 0); s.OpenWorkflowsRead.Err = errDown }, errDown},
-		"workflows of a lost record failed":  {func(s *scene) { s.Version.Status, s.OpenWorkflowsRead.Err = NotRegistered, errDown }, errDown},
+			s.Seen.Workers.Until, s.jobs().LastDispatch = s.ago(2*time.Second), s.ago(time.Second)
+		}, evidence.ErrPending},
+		"workflows of silent pollers failed": {func(s *scene) { s.pollers(1, 0); s.Seen.OpenWorkflows.Err = errDown }, errDown},
+		"workflows of a lost record failed":  {func(s *scene) { s.Version.Status, s.Seen.OpenWorkflows.Err = temporal.NotRegistered, errDown }, errDown},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene()
@@ -83,13 +86,13 @@ func TestPartialEvidenceGrowsButNeverShrinks(t *testing.T) {
 		pods    int32
 	}{{1, 1}, {50, 10}, {1, 10}, {100, 20}} {
 		s.pass(time.Hour)
-		s.WorkersRead.Err, s.jobs().Backlog = errDown, step.backlog
+		s.Seen.Workers.Err, s.jobs().Backlog = errDown, step.backlog
 		require.Equal(t, step.pods, s.wanted(t), "step %d", i)
 	}
 }
 
 func TestSleepingVersionNeedsNoVisibility(t *testing.T) {
 	s := newScene()
-	s.WorkersRead.Err, s.OpenWorkflowsRead.Err = errDown, errDown
+	s.Seen.Workers.Err, s.Seen.OpenWorkflows.Err = errDown, errDown
 	require.Zero(t, s.wanted(t))
 }

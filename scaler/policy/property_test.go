@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 func seconds(t *rapid.T, label string, most int) time.Duration {
@@ -21,13 +23,13 @@ func anyScene(t *rapid.T) *scene {
 	s.ActivationTargetQueueSize = rapid.Int64Range(0, 2).Draw(t, "activation")
 	s.TargetSlotUtilization = rapid.Int64Range(1, 100).Draw(t, "utilization")
 	s.AllowPacking = rapid.Bool().Draw(t, "packing")
-	s.Version.Status = rapid.SampledFrom([]Status{Current, Ramping, Inactive, Draining, Drained}).Draw(t, "status")
+	s.Version.Status = rapid.SampledFrom([]temporal.Status{temporal.Current, temporal.Ramping, temporal.Inactive, temporal.Draining, temporal.Drained}).Draw(t, "status")
 	if rapid.Bool().Draw(t, "has history") {
 		s.jobs().Backlog = rapid.Int64Range(0, 50).Draw(t, "earlier backlog")
 		s.wanted(t)
 		s.pass(seconds(t, "since", 200))
 	}
-	s.jobs().Stats = Stats{
+	s.jobs().Stats = temporal.Stats{
 		Backlog: rapid.Int64Range(0, 200).Draw(t, "backlog"), BacklogAge: seconds(t, "age", 30),
 		AddRate: float64(rapid.IntRange(0, 3).Draw(t, "added")), DispatchRate: float64(rapid.IntRange(0, 3).Draw(t, "dispatched")),
 	}
@@ -103,8 +105,8 @@ func TestFailedHeartbeatsNeverShrink(t *testing.T) {
 		s.pods(1, 0, 10)
 		before := s.wanted(t)
 		s.pass(seconds(t, "later", 600))
-		s.WorkersRead.Err = errDown
-		s.jobs().Stats = Stats{Backlog: rapid.Int64Range(0, 10).Draw(t, "later backlog")}
+		s.Seen.Workers.Err = errDown
+		s.jobs().Stats = temporal.Stats{Backlog: rapid.Int64Range(0, 10).Draw(t, "later backlog")}
 		if d, err := s.decide(); err == nil {
 			require.GreaterOrEqual(t, d.Pods, max(before, 1))
 		}

@@ -5,6 +5,8 @@ package policy
 import (
 	"slices"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // TargetMode says when a version counts as the target of a rollout.
@@ -21,7 +23,7 @@ const (
 type Settings struct {
 	// TaskQueues and QueueTypes select the work that counts. Empty means all.
 	TaskQueues []string
-	QueueTypes []QueueType
+	QueueTypes []temporal.QueueType
 	// AwaitTaskQueues must be registered before a version that gets traffic may sleep.
 	AwaitTaskQueues []string
 
@@ -58,6 +60,6 @@ func (s Settings) selectsName(taskQueue string) bool {
 	return len(s.TaskQueues) == 0 || slices.Contains(s.TaskQueues, taskQueue)
 }
 
-func (s Settings) selects(id QueueID) bool {
+func (s Settings) selects(id temporal.QueueID) bool {
 	return s.selectsName(id.Name) && (len(s.QueueTypes) == 0 || slices.Contains(s.QueueTypes, id.Type))
 }

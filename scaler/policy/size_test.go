@@ -4,10 +4,13 @@ import (
 	"math"
 	"testing"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 func TestBacklogSizesAndWakes(t *testing.T) {
-	mail := Queue{QueueID: QueueID{"mail", Workflow}, Stats: Stats{Backlog: 8}}
+	mail := evidence.Queue{QueueID: temporal.QueueID{Name: "mail", Type: temporal.Workflow}, Stats: temporal.Stats{Backlog: 8}}
 	checkRules(t, []rule{
 		{"nothing waits", func(*scene) {}, 0, ReasonIdle},
 		{"one task", func(s *scene) { s.jobs().Backlog = 1 }, 1, ReasonBacklog},
@@ -16,15 +19,18 @@ func TestBacklogSizesAndWakes(t *testing.T) {
 		{"a huge count does not overflow", func(s *scene) { s.jobs().Backlog = math.MaxInt64 }, math.MaxInt32, ReasonBacklog},
 		{"age with a count of 0, after a server crash", func(s *scene) { s.jobs().BacklogAge = time.Second }, 1, ReasonBacklog},
 		{"add rate alone, from a query", func(s *scene) { s.jobs().AddRate = 0.03 }, 1, ReasonRecentTasks},
-		{"a spike in the rates sizes nothing", func(s *scene) { s.jobs().Stats = Stats{AddRate: 76, DispatchRate: 76} }, 1, ReasonRecentTasks},
+		{"a spike in the rates sizes nothing", func(s *scene) { s.jobs().Stats = temporal.Stats{AddRate: 76, DispatchRate: 76} }, 1, ReasonRecentTasks},
 		{"queues add up", func(s *scene) { s.jobs().Backlog = 3; s.Queues = append(s.Queues, mail) }, 3, ReasonBacklog},
 		{"another pool's queue", func(s *scene) { s.TaskQueues = []string{"jobs"}; s.Queues = append(s.Queues, mail) }, 0, ReasonIdle},
-		{"another type", func(s *scene) { s.QueueTypes = []QueueType{Activity}; s.Queues = append(s.Queues, mail) }, 0, ReasonIdle},
+		{"another type", func(s *scene) {
+			s.QueueTypes = []temporal.QueueType{temporal.Activity}
+			s.Queues = append(s.Queues, mail)
+		}, 0, ReasonIdle},
 		{"at the activation size only the count could wake", func(s *scene) {
-			s.ActivationTargetQueueSize, s.jobs().Stats = 3, Stats{Backlog: 3, BacklogAge: time.Hour, AddRate: 1}
+			s.ActivationTargetQueueSize, s.jobs().Stats = 3, temporal.Stats{Backlog: 3, BacklogAge: time.Hour, AddRate: 1}
 		}, 0, ReasonIdle},
 		{"above the activation size", func(s *scene) { s.ActivationTargetQueueSize, s.jobs().Backlog = 3, 4 }, 1, ReasonBacklog},
-		{"a drained version wakes", func(s *scene) { s.Version.Status, s.jobs().Backlog = Drained, 1 }, 1, ReasonBacklog},
+		{"a drained version wakes", func(s *scene) { s.Version.Status, s.jobs().Backlog = temporal.Drained, 1 }, 1, ReasonBacklog},
 		{"a gang wakes whole", func(s *scene) { s.MinCount, s.jobs().Backlog = 3, 1 }, 3, ReasonBacklog},
 		{"a gang grows by single pods", func(s *scene) { s.MinCount, s.jobs().Backlog = 3, 16 }, 4, ReasonBacklog},
 		{"a gang sleeps", func(s *scene) { s.MinCount = 3 }, 0, ReasonIdle},
@@ -35,7 +41,7 @@ func TestOverdueTasksAddPods(t *testing.T) {
 	overdue := func(change func(*scene)) func(*scene) {
 		return func(s *scene) {
 			s.pods(5, 1, 1000)
-			s.jobs().Stats = Stats{Backlog: 2, BacklogAge: 11 * time.Second}
+			s.jobs().Stats = temporal.Stats{Backlog: 2, BacklogAge: 11 * time.Second}
 			change(s)
 		}
 	}
@@ -47,7 +53,7 @@ func TestOverdueTasksAddPods(t *testing.T) {
 		{"a worker sat idle meanwhile", overdue(func(s *scene) { s.pods(1, 0, 1000) }), 5, ReasonBusyPods},
 		{"the added pod is newer than the statistics", overdue(func(s *scene) {
 			s.pods(1, 0, 1000)
-			s.Workers[5].StartedAt, s.Workers[5].Interval = s.ago(time.Second), 0
+			s.Workers[5].UpSince, s.Workers[5].Interval = s.ago(time.Second), 0
 		}), 6, ReasonBacklogAge},
 	})
 }
@@ -68,7 +74,8 @@ func TestRunningWorkKeepsItsPods(t *testing.T) {
 		}, 1, ReasonBusyPods},
 		{"pods on one node's network", func(s *scene) {
 			s.pods(2, 1, 1000)
-			s.Workers[0].Host, s.Workers[1].Host, s.Workers[1].Process = "node-1", "node-1", "2"
+			s.Workers[0].Origin = temporal.Origin{Identity: "1@node-1", Host: "node-1", Process: "1"}
+			s.Workers[1].Origin = temporal.Origin{Identity: "2@node-1", Host: "node-1", Process: "2"}
 		}, 2, ReasonBusyPods},
 		{"work on the pod's other queue", func(s *scene) {
 			s.TaskQueues = []string{"jobs"}

@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
@@ -21,9 +22,10 @@ type field struct {
 	format func() string
 }
 
+// text keeps a copy, as list does: a part of a long value would keep all of it in memory.
 func text(p *string, check func(string) error) field {
 	return field{
-		parse:  func(s string) error { *p = s; return check(s) },
+		parse:  func(s string) error { *p = strings.Clone(s); return check(s) },
 		format: func() string { return *p },
 	}
 }
@@ -34,7 +36,7 @@ func number[N int32 | int64](p *N, least, most int64) field {
 			// Templates write whole numbers as 5.0 or 1e+06.
 			f, err := strconv.ParseFloat(s, 64)
 			if err != nil || f != float64(int64(f)) || f < float64(least) || f > float64(most) {
-				return fmt.Errorf("%q is not a whole number from %d to %d", s, least, most)
+				return fmt.Errorf("%.100q is not a whole number from %d to %d", s, least, most)
 			}
 			*p = N(f)
 			return nil
@@ -55,7 +57,7 @@ func duration(p *time.Duration) field {
 		parse: func(s string) (err error) {
 			*p, err = time.ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
 			if err != nil || *p < 0 {
-				return fmt.Errorf("%q is not a duration with a unit, such as 30s or 5m", s)
+				return fmt.Errorf("%.100q is not a duration with a unit, such as 30s or 5m", s)
 			}
 			return nil
 		},
@@ -67,7 +69,7 @@ func boolean(p *bool) field {
 	return field{
 		parse: func(s string) (err error) {
 			if *p, err = strconv.ParseBool(strings.ToLower(s)); err != nil {
-				return fmt.Errorf("%q is not true or false", s)
+				return fmt.Errorf("%.100q is not true or false", s)
 			}
 			return nil
 		},
@@ -80,13 +82,13 @@ func targetMode(p *policy.TargetMode) field {
 		parse: func(s string) error {
 			switch mode := policy.TargetMode(strings.ToLower(s)); mode {
 			case policy.TargetAuto, policy.TargetAlways, policy.TargetNever:
-				*p = mode
+				*p = policy.TargetMode(strings.Clone(string(mode)))
 			case "true":
 				*p = policy.TargetAlways
 			case "false":
 				*p = policy.TargetNever
 			default:
-				return fmt.Errorf("%q is not auto, always or never", s)
+				return fmt.Errorf("%.100q is not auto, always or never", s)
 			}
 			return nil
 		},
@@ -94,7 +96,7 @@ func targetMode(p *policy.TargetMode) field {
 	}
 }
 
-func queueTypes(p *[]policy.QueueType) field {
+func queueTypes(p *[]temporal.QueueType) field {
 	f := list(p)
 	parse := f.parse
 	f.parse = func(s string) error {
@@ -102,8 +104,8 @@ func queueTypes(p *[]policy.QueueType) field {
 			return err
 		}
 		for _, t := range *p {
-			if t != policy.Workflow && t != policy.Activity && t != policy.Nexus {
-				return fmt.Errorf("%q is not workflow, activity or nexus", t)
+			if t != temporal.Workflow && t != temporal.Activity && t != temporal.Nexus {
+				return fmt.Errorf("%.100q is not workflow, activity or nexus", t)
 			}
 		}
 		return nil
@@ -111,8 +113,18 @@ func queueTypes(p *[]policy.QueueType) field {
 	return f
 }
 
-// listItem matches one item of a list, in which a backslash escapes a comma or another backslash.
-var listItem = regexp.MustCompile(`(?s)(?:\\[\\,]|[^,])+`)
+// cutItem returns the first item of a list, in which a backslash escapes a comma or another backslash.
+func cutItem(list string) (item, rest string) {
+	for i := 0; i < len(list); i++ {
+		switch list[i] {
+		case '\\':
+			i++
+		case ',':
+			return list[:i], list[i+1:]
+		}
+	}
+	return list, ""
+}
 
 var (
 	escapeItem   = strings.NewReplacer(`\`, `\\`, `,`, `\,`)
@@ -123,12 +135,20 @@ func list[S ~string](p *[]S) field {
 	return field{
 		parse: func(s string) error {
 			*p = nil
-			for _, item := range listItem.FindAllString(s, -1) {
-				item = unescapeItem.Replace(strings.TrimSpace(item))
+			for count := 0; s != ""; {
+				var item string
+				item, s = cutItem(s)
+				if item = strings.TrimSpace(item); item == "" {
+					continue
+				}
+				if count++; count > temporal.MaxQueuesPerVersion {
+					return fmt.Errorf("name at most %d, as Temporal allows a version no more task queues", temporal.MaxQueuesPerVersion)
+				}
+				item = strings.Clone(unescapeItem.Replace(item))
 				if err := checkName(item); err != nil {
 					return err
 				}
-				if item != "" && !slices.Contains(*p, S(item)) {
+				if !slices.Contains(*p, S(item)) {
 					*p = append(*p, S(item))
 				}
 			}
@@ -160,7 +180,7 @@ func checkVersionPart(s string) error {
 
 func checkDeploymentName(s string) error {
 	if strings.ContainsAny(s, ".:") {
-		return fmt.Errorf(`%q holds "." or ":", which Temporal does not allow; give the name without the build ID`, s)
+		return fmt.Errorf(`%.100q holds "." or ":", which Temporal does not allow; give the name without the build ID`, s)
 	}
 	return checkVersionPart(s)
 }
@@ -170,17 +190,20 @@ var (
 	objectName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$`)
 )
 
+// maxEndpointBytes is the longest name in DNS, and a port.
+const maxEndpointBytes = 253 + len(":65535")
+
 func checkEndpoint(s string) error {
 	host, port, err := net.SplitHostPort(s)
-	if n, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || n == 0 || !hostName.MatchString(host) {
-		return fmt.Errorf("%q is not a host:port, such as temporal-frontend.temporal:7233", s)
+	if n, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || n == 0 || len(s) > maxEndpointBytes || !hostName.MatchString(host) {
+		return fmt.Errorf("%.100q is not a host:port, such as temporal-frontend.temporal:7233", s)
 	}
 	return nil
 }
 
 func checkConnection(s string) error {
 	if !objectName.MatchString(s) {
-		return fmt.Errorf("%q is not the name of a WorkerConnection in the ScaledObject's own namespace", s)
+		return fmt.Errorf("%.100q is not the name of a WorkerConnection in the ScaledObject's own namespace", s)
 	}
 	return nil
 }

@@ -99,8 +99,14 @@ var otherNames = map[string]string{
 	"minreplicas": "floor", "minreplicacount": "floor", "temporalnamespace": "namespace",
 }
 
+// maxSlipBytes is over twice the length of any key. Comparing a longer name with each would be slow.
+const maxSlipBytes = 64
+
 // nearest returns the key that the lower-case name is a slip for, or "".
 func nearest(name string) string {
+	if len(name) > maxSlipBytes {
+		return ""
+	}
 	name = strings.NewReplacer("_", "", "-", "", ".", "", " ", "").Replace(name)
 	if meant, ok := otherNames[name]; ok {
 		return meant

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
@@ -16,11 +17,11 @@ func TestMetadataParsesBack(t *testing.T) {
 	duration := rapid.Map(rapid.Int64Range(0, 1e15), func(n int64) time.Duration { return time.Duration(n) })
 	rapid.Check(t, func(t *rapid.T) {
 		want := Trigger{
-			Source:         Source{Connection: "temporal", Namespace: name.Draw(t, "namespace")},
+			Source:         temporal.Source{Connection: "temporal", Namespace: name.Draw(t, "namespace")},
 			DeploymentName: "shop/orders", BuildID: name.Draw(t, "buildID"),
 			Settings: policy.Settings{
 				TaskQueues: names.Draw(t, "queues"), AwaitTaskQueues: names.Draw(t, "awaited"),
-				QueueTypes:                rapid.SampledFrom([][]policy.QueueType{nil, {policy.Nexus, policy.Activity}}).Draw(t, "types"),
+				QueueTypes:                rapid.SampledFrom([][]temporal.QueueType{nil, {temporal.Nexus, temporal.Activity}}).Draw(t, "types"),
 				TargetQueueSize:           rapid.Int64Range(1, 1e9).Draw(t, "size"),
 				ActivationTargetQueueSize: rapid.Int64Range(0, 1e9).Draw(t, "activation"),
 				TargetSlotUtilization:     rapid.Int64Range(1, 100).Draw(t, "utilization"),

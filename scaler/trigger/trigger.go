@@ -8,22 +8,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
-// Source says how to reach a Temporal namespace. Exactly one of Endpoint and Connection is set.
-type Source struct {
-	// Endpoint is a host:port that is reached in plain text.
-	Endpoint string
-	// Connection names a WorkerConnection in the ScaledObject's own Kubernetes namespace.
-	Connection string
-	// Namespace is the Temporal namespace.
-	Namespace string
-}
+// maxKeys is several times the number of keys that we and KEDA know. It keeps Parse quick.
+const maxKeys = 100
 
 // Trigger is one trigger of a ScaledObject.
 type Trigger struct {
-	Source
+	temporal.Source
 	DeploymentName string
 	BuildID        string
 	policy.Settings
@@ -31,17 +25,20 @@ type Trigger struct {
 
 // Default returns a trigger that has every default, and names no version yet.
 func Default() Trigger {
-	return Trigger{Source: Source{Namespace: "default"}, Settings: policy.Defaults()}
+	return Trigger{Source: temporal.Source{Namespace: "default"}, Settings: policy.Defaults()}
 }
 
 // Parse reads a trigger's metadata. Its error names each bad key, and the fix.
 func Parse(metadata map[string]string) (Trigger, error) {
+	if len(metadata) > maxKeys {
+		return Trigger{}, fmt.Errorf("the trigger has %d keys, and the limit is %d: remove those that Neaptide and KEDA do not read", len(metadata), maxKeys)
+	}
 	t := Default()
 	var problems []string
 	given := map[*key]entry{}
 	for _, name := range slices.Sorted(maps.Keys(metadata)) {
 		if err := t.set(entry{name, strings.TrimSpace(metadata[name])}, given); err != nil {
-			problems = append(problems, fmt.Sprintf("trigger key %q: %v", name, err))
+			problems = append(problems, fmt.Sprintf("trigger key %.100q: %v", name, err))
 		}
 	}
 	if len(problems) == 0 {
@@ -61,7 +58,7 @@ func (t *Trigger) set(e entry, given map[*key]entry) error {
 		return err
 	}
 	if other, ok := given[k]; ok && other.value != e.value {
-		return fmt.Errorf("it differs from %q; keep one of the two", other.name)
+		return fmt.Errorf("it differs from %.100q; keep one of the two", other.name)
 	}
 	given[k] = e
 	return k.field(t).parse(e.value)
@@ -82,6 +79,18 @@ func (t *Trigger) missing() []string {
 		problems = append(problems, `trigger keys "endpoint" and "connection" exclude each other: a connection has its own address`)
 	}
 	return problems
+}
+
+// Size returns about how many bytes of memory the trigger's names take.
+func (t Trigger) Size() int {
+	const stringHeader = 16
+	size := len(t.Endpoint) + len(t.Connection) + len(t.Namespace) + len(t.DeploymentName) + len(t.BuildID)
+	for _, names := range [][]string{t.TaskQueues, t.AwaitTaskQueues} {
+		for _, name := range names {
+			size += stringHeader + len(name)
+		}
+	}
+	return size
 }
 
 // Metadata returns the metadata that Parse reads as t. It leaves defaults out.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
@@ -54,7 +55,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 		{"rolloutTarget", "False", func(t *Trigger) { t.RolloutTarget = policy.TargetNever }},
 		{"taskQueue", " Jobs , mail,,mail, ", func(t *Trigger) { t.TaskQueues = []string{"Jobs", "mail"} }},
 		{"taskQueue", `a\,b,c`, func(t *Trigger) { t.TaskQueues = []string{"a,b", "c"} }},
-		{"queueTypes", "Workflow, NEXUS", func(t *Trigger) { t.QueueTypes = []policy.QueueType{policy.Workflow, policy.Nexus} }},
+		{"queueTypes", "Workflow, NEXUS", func(t *Trigger) { t.QueueTypes = []temporal.QueueType{temporal.Workflow, temporal.Nexus} }},
 		{"endpoint", "[::1]:7233", func(t *Trigger) { t.Endpoint = "[::1]:7233" }},
 		{"workerDeploymentBuildId", "V1.2:a/b", func(t *Trigger) { t.BuildID = "V1.2:a/b" }},
 		{"workerDeploymentBuildID", "v2", func(*Trigger) {}},

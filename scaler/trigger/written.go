@@ -26,6 +26,19 @@ func FillFromEnv(written, sent map[string]string) map[string]string {
 	return filled
 }
 
+// SentFromEnv returns the part of the metadata that KEDA sent which FillFromEnv reads.
+func SentFromEnv(sent map[string]string) (filled map[string]string) {
+	for name, value := range sent {
+		if strings.HasSuffix(name, fromEnv) {
+			if filled == nil {
+				filled = map[string]string{}
+			}
+			filled[name] = value
+		}
+	}
+	return filled
+}
+
 // ParseWritten reads metadata as it stands in a ScaledObject. A required key that
 // comes from the environment gets a stand-in, and any other such key its default.
 func ParseWritten(written map[string]string) (Trigger, error) {

@@ -13,9 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler"
-	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
 )
 
@@ -43,21 +44,25 @@ func scrape(t *testing.T, collector prometheus.Collector) map[string]float64 {
 // backlogged is a Temporal whose only version has 12 tasks waiting.
 type backlogged struct{ scaler.Temporal }
 
-func (backlogged) ReadVersion(context.Context, string, string) (scaler.VersionReport, error) {
-	return scaler.VersionReport{Status: policy.Drained, Queues: map[policy.QueueID]policy.Stats{
-		{Name: "jobs", Type: policy.Activity}: {Backlog: 12, BacklogAge: 2 * time.Second},
+func (backlogged) DescribeVersion(context.Context, string, string, temporal.Detail) (temporal.Version, error) {
+	return temporal.Version{Status: temporal.Drained, Queues: map[temporal.QueueID]temporal.Stats{
+		{Name: "jobs", Type: temporal.Activity}: {Backlog: 12, BacklogAge: 2 * time.Second},
 	}}, nil
 }
 
-func (backlogged) ReadLineage(context.Context, string) (scaler.Lineage, error) {
-	return scaler.Lineage{}, nil
+func (backlogged) Capabilities(context.Context) (temporal.Capabilities, error) {
+	return temporal.CapabilitiesOf("1.31.0"), nil
 }
 
-func (backlogged) ReadQueue(context.Context, policy.QueueID) (scaler.QueueReport, error) {
-	return scaler.QueueReport{}, nil
+func (backlogged) DescribeDeployment(context.Context, string) (temporal.Deployment, error) {
+	return temporal.Deployment{}, nil
 }
 
-func (backlogged) ListHeartbeats(context.Context, string) ([]scaler.Heartbeat, error) {
+func (backlogged) DescribeQueue(context.Context, temporal.QueueID, temporal.Detail) (temporal.Queue, error) {
+	return temporal.Queue{}, nil
+}
+
+func (backlogged) ListHeartbeats(context.Context, string) ([]temporal.Heartbeat, error) {
 	return nil, nil
 }
 
@@ -75,13 +80,13 @@ func TestSeriesGoWithTheirVersion(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := scaler.New(scaler.Options{
 				Interval: 5 * time.Second, Log: slog.New(slog.DiscardHandler),
-				Dial: func(context.Context, string, trigger.Source) (scaler.Temporal, error) { return backlogged{}, c.err },
+				Dial: func(context.Context, string, temporal.Source) (scaler.Temporal, error) { return backlogged{}, c.err },
 			})
 			defer s.Close()
 			// Two triggers of one ScaledObject must not make two series of the same labels.
-			for _, queueType := range []policy.QueueType{policy.Workflow, policy.Activity} {
+			for _, queueType := range []temporal.QueueType{temporal.Workflow, temporal.Activity} {
 				request := scaler.Request{Trigger: trigger.Default()}
-				request.Trigger.QueueTypes = []policy.QueueType{queueType}
+				request.Trigger.QueueTypes = []temporal.QueueType{queueType}
 				s.Peek(request)
 			}
 			time.Sleep(time.Second)
@@ -95,11 +100,11 @@ func TestSeriesGoWithTheirVersion(t *testing.T) {
 type rollouts struct {
 	client.Reader
 
-	items []v1alpha1.WorkerRollout
+	items []stored.WorkerRollout
 }
 
 func (r rollouts) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
-	if list, ok := list.(*v1alpha1.WorkerRolloutList); ok {
+	if list, ok := list.(*stored.WorkerRolloutList); ok {
 		list.Items = r.items
 	}
 	return nil
@@ -116,7 +121,7 @@ func TestRolloutHasOnePhase(t *testing.T) {
 		require.Equal(t, map[string]float64{
 			"neaptide_rollout_phase Stalled GateFailed": 1, "neaptide_rollout_phase_duration_seconds": 60,
 			"neaptide_rollout_ramp_percent": 10, "neaptide_rollout_routing_held": 1, "neaptide_rollout_cleanup_blocked": 0,
-		}, scrape(t, Resources{rollouts{items: []v1alpha1.WorkerRollout{stalled}}}))
+		}, scrape(t, Resources{rollouts{items: []stored.WorkerRollout{{WorkerRollout: stalled}}}}))
 		require.Empty(t, scrape(t, Resources{rollouts{}}))
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -38,14 +39,14 @@ func (Resources) Describe(out chan<- *prometheus.Desc) {
 func (r Resources) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	var rollouts v1alpha1.WorkerRolloutList
+	var rollouts stored.WorkerRolloutList
 	if err := r.Cache.List(ctx, &rollouts, client.UnsafeDisableDeepCopy); err != nil {
 		out <- prometheus.NewInvalidMetric(phase, err)
 	}
 	for i := range rollouts.Items {
-		collectRollout(out, &rollouts.Items[i])
+		collectRollout(out, &rollouts.Items[i].WorkerRollout)
 	}
-	var connections v1alpha1.WorkerConnectionList
+	var connections stored.WorkerConnectionList
 	if err := r.Cache.List(ctx, &connections); err != nil {
 		out <- prometheus.NewInvalidMetric(connectionReady, err)
 	}

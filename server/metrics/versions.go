@@ -37,10 +37,12 @@ func (Versions) Describe(out chan<- *prometheus.Desc) {
 // Collect implements prometheus.Collector.
 func (v Versions) Collect(out chan<- prometheus.Metric) {
 	// Of a ScaledObject's several triggers on one version, the HPA follows the largest.
-	largest := map[[4]string]scaler.Report{}
-	for _, r := range v.Scaler.Reports(func(scaler.Request) bool { return true }) {
+	largest := map[[4]string]*scaler.Report{}
+	reports := v.Scaler.Reports(func(scaler.Request) bool { return true })
+	for i := range reports {
+		r := &reports[i]
 		key := [4]string{r.Ref.Namespace, r.Ref.Name, r.Trigger.DeploymentName, r.Trigger.BuildID}
-		if other, ok := largest[key]; !ok || r.Decision.Pods > other.Decision.Pods {
+		if other := largest[key]; other == nil || r.Decision.Pods > other.Decision.Pods {
 			largest[key] = r
 		}
 	}
@@ -49,21 +51,18 @@ func (v Versions) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func collectVersion(g gauges, labels []string, r scaler.Report) {
+func collectVersion(g gauges, labels []string, r *scaler.Report) {
 	g.flag(answered, r.Err == nil, labels...)
 	if r.Err == nil {
 		g.set(wantedPods, float64(r.Decision.Pods), append(slices.Clone(labels), string(r.Decision.Reason))...)
 	}
-	if r.Sample.VersionRead.At.IsZero() {
+	seen := r.Sample.Seen.Backlogs
+	if !seen.Began() {
 		g.set(sampleAge, time.Since(r.Sample.WatchedSince).Seconds(), labels...)
 		return
 	}
-	var tasks int64
-	var oldest time.Duration
-	for _, q := range r.Sample.Queues {
-		tasks, oldest = tasks+q.Waiting(), max(oldest, q.BacklogAge)
-	}
+	tasks, oldest := r.Sample.Backlog()
 	g.set(backlog, float64(tasks), labels...)
 	g.set(backlogAge, oldest.Seconds(), labels...)
-	g.set(sampleAge, time.Since(r.Sample.VersionRead.At).Seconds(), labels...)
+	g.set(sampleAge, time.Since(seen.Until).Seconds(), labels...)
 }

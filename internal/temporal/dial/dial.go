@@ -49,6 +49,7 @@ func (d *Dialer) ForTrigger(ctx context.Context, kubeNamespace string, source te
 	if err != nil {
 		return nil, err
 	}
+	endpoint.KubeNamespace = kubeNamespace
 	return d.pool.Client(endpoint, source.Namespace)
 }
 
@@ -67,6 +68,7 @@ func (d *Dialer) ForConnection(ctx context.Context, connection *v1alpha1.WorkerC
 	if err != nil {
 		return nil, err
 	}
+	endpoint.KubeNamespace = connection.Namespace
 	return d.pool.Client(endpoint, temporalNamespace)
 }
 
@@ -77,7 +79,12 @@ func (d *Dialer) sourceEndpoint(ctx context.Context, kubeNamespace string, sourc
 	key := client.ObjectKey{Namespace: kubeNamespace, Name: source.Connection}
 	connection, err := d.connections.Get(ctx, key, func(ctx context.Context) (*v1alpha1.WorkerConnection, error) {
 		connection := &stored.WorkerConnection{}
-		return &connection.WorkerConnection, d.cluster.Get(ctx, key, connection)
+		err := d.cluster.Get(ctx, key, connection)
+		if err == nil && connection.Unreadable != nil {
+			// The field that was left out may be the one that turns TLS on.
+			err = fmt.Errorf("%w: %w", lookup.ErrRefused, connection.Unreadable)
+		}
+		return &connection.WorkerConnection, err
 	})
 	if err != nil {
 		return frontend.Endpoint{}, fmt.Errorf(`read WorkerConnection %s, which trigger key "connection" names: %w`, key, err)

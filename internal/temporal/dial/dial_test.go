@@ -2,6 +2,7 @@ package dial
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -143,4 +144,17 @@ func TestIncompleteInstallationIsRefused(t *testing.T) {
 		_, err := ParseInstalled(text)
 		require.ErrorContains(t, err, "namespace", text)
 	}
+}
+
+// damaged is a cluster whose every WorkerConnection has a field that cannot be decoded.
+type damaged struct{ client.Reader }
+
+func (damaged) Get(_ context.Context, _ client.ObjectKey, o client.Object, _ ...client.GetOption) error {
+	return json.Unmarshal([]byte(`{"spec": {"address": "127.0.0.1:7233", "tls": {"serverName": 1}}}`), o)
+}
+
+func TestUnreadableConnectionIsNotUsedInPart(t *testing.T) {
+	_, err := NewDialer(nil, damaged{}, nil).ForTrigger(t.Context(), "shop", temporal.Source{Connection: "temporal"})
+	require.ErrorContains(t, err, "shop/temporal")
+	require.ErrorContains(t, err, "serverName")
 }

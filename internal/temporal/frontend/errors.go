@@ -20,10 +20,10 @@ func (c *Client) classify(err error) error {
 	address := c.conn.endpoint.Address
 	switch code := st.Code(); {
 	case is[*serviceerror.NamespaceNotFound](e.Cause):
-		e.Kind = NamespaceNotFound
+		e.Kind = temporal.NamespaceNotFound
 		e.Message = fmt.Sprintf("Temporal at %s has no namespace %q: create it, or correct the name", address, c.namespace)
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
-		e.Kind = CredentialsRejected
+		e.Kind = temporal.CredentialsRejected
 		e.Message = fmt.Sprintf("Temporal at %s rejects the credentials (%s): check the API key or client certificate, and its rights", address, st.Message())
 	case code == codes.ResourceExhausted:
 		e.Kind, e.Message = temporal.Throttled, "Temporal is throttling: "+st.Message()

@@ -46,7 +46,7 @@ func (c *Client) readOldStats(ctx context.Context, deploymentName, buildID strin
 			for _, backlog := range backlogs {
 				stats := response.GetVersionsInfo()[backlog].GetTypesInfo()[int32(queueTypes[id.Type])].GetStats()
 				if stats == nil {
-					return temporal.Errorf(Refused, "Temporal gave no statistics for task queue %q, as it does for a moment after a promotion or a delete", name)
+					return temporal.Errorf(temporal.Refused, "Temporal gave no statistics for task queue %q, as it does for a moment after a promotion or a delete", name)
 				}
 				report.Queues[id] = report.Queues[id].Plus(statsOf(stats))
 			}

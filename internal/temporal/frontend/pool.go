@@ -6,6 +6,7 @@
 package frontend
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -25,6 +26,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/neaptide-dev/neaptide/internal/fair"
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 )
@@ -45,6 +47,9 @@ type Endpoint struct {
 	CA                    []byte
 	ClientCert, ClientKey []byte
 	APIKey                string
+
+	// KubeNamespace is charged for the connection if it is the first to ask. Others then share it.
+	KubeNamespace string
 }
 
 // Options configure a Pool.
@@ -52,7 +57,8 @@ type Options struct {
 	// Limits apply to each Temporal namespace.
 	Limits budget.Limits
 	// Allowed holds patterns such as *.tmprl.cloud:7233. None means that every address is allowed.
-	Allowed      []string
+	Allowed []string
+	// MaxEndpoints is shared among Kubernetes namespaces by the rule of fair.Quota.
 	MaxEndpoints int
 	// OnCall, if set, hears of each call: "" for a success, or the kind of its failure.
 	OnCall func(method string, class budget.Class, failure temporal.Kind)
@@ -61,6 +67,7 @@ type Options struct {
 // Pool shares connections and budgets among all users in the process.
 type Pool struct {
 	options Options
+	places  *fair.Quota
 
 	mu      sync.Mutex // guards the fields below, and every usedAt
 	conns   map[[sha256.Size]byte]*conn
@@ -86,10 +93,10 @@ type sharedBudget struct {
 
 // NewPool returns an empty pool.
 func NewPool(options Options) *Pool {
-	if options.MaxEndpoints == 0 {
-		options.MaxEndpoints = DefaultMaxEndpoints
+	return &Pool{
+		options: options, places: fair.NewQuota(cmp.Or(options.MaxEndpoints, DefaultMaxEndpoints)),
+		conns: map[[sha256.Size]byte]*conn{}, budgets: map[budgetKey]*sharedBudget{},
 	}
-	return &Pool{options: options, conns: map[[sha256.Size]byte]*conn{}, budgets: map[budgetKey]*sharedBudget{}}
 }
 
 // CheckAllowed returns an error unless the allow-list admits the address.
@@ -100,7 +107,7 @@ func (p *Pool) CheckAllowed(address string) error {
 	}) {
 		return nil
 	}
-	return temporal.Errorf(NotAllowed, "%s is not among Neaptide's --allowed-endpoints: use one of those, or have it added", address)
+	return temporal.Errorf(temporal.NotAllowed, "%s is not among Neaptide's --allowed-endpoints: use one of those, or have it added", address)
 }
 
 // Client returns a client for one round of calls. It does no I/O. Changed
@@ -117,11 +124,15 @@ func (p *Pool) Client(endpoint Endpoint, namespace string) (*Client, error) {
 	p.dropIdle(now)
 	c := p.conns[key]
 	if c == nil {
-		if len(p.conns) >= p.options.MaxEndpoints {
-			return nil, temporal.Errorf(TooManyEndpoints, "Neaptide is connected to %d Temporal endpoints, which is its --max-endpoints", len(p.conns))
+		owner := endpoint.KubeNamespace
+		if !p.places.Take(owner, 1) {
+			return nil, temporal.Errorf(temporal.TooManyEndpoints,
+				"namespace %q has %d of the %d connections to Temporal that --max-endpoints allows, and the rest is taken or kept for other namespaces",
+				owner, p.places.Held(owner), p.places.Limit())
 		}
 		var err error
 		if c, err = dial(endpoint); err != nil {
+			p.places.Release(owner, 1)
 			return nil, err
 		}
 		p.conns[key] = c
@@ -152,8 +163,7 @@ func (p *Pool) dropIdle(now time.Time) {
 	maps.DeleteFunc(p.budgets, func(_ budgetKey, b *sharedBudget) bool { return now.Sub(b.usedAt) > idleLife })
 	for key, c := range p.conns {
 		if now.Sub(c.usedAt) > idleLife {
-			_ = c.grpc.Close() // It fails only if it is closed already.
-			delete(p.conns, key)
+			p.drop(key)
 		}
 	}
 }
@@ -162,10 +172,16 @@ func (p *Pool) dropIdle(now time.Time) {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, c := range p.conns {
-		_ = c.grpc.Close()
+	for key := range p.conns {
+		p.drop(key)
 	}
-	clear(p.conns)
+}
+
+func (p *Pool) drop(key [sha256.Size]byte) {
+	c := p.conns[key]
+	_ = c.grpc.Close() // It fails only if it is closed already.
+	p.places.Release(c.endpoint.KubeNamespace, 1)
+	delete(p.conns, key)
 }
 
 func dial(endpoint Endpoint) (*conn, error) {
@@ -178,7 +194,7 @@ func dial(endpoint Endpoint) (*conn, error) {
 		}
 		transport = credentials.NewTLS(c.tls)
 	} else if endpoint.APIKey != "" {
-		return nil, temporal.Errorf(CredentialsUnavailable, "an API key is sent only over TLS")
+		return nil, temporal.Errorf(temporal.CredentialsUnavailable, "an API key is sent only over TLS")
 	}
 	// gRPC's own delay grows to two minutes, for which every version would stay blind after an outage.
 	reconnect := backoff.DefaultConfig
@@ -192,10 +208,12 @@ func dial(endpoint Endpoint) (*conn, error) {
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: readTimeout}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 15 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64<<20)),
+		// Most calls are small, and gRPC's own 32 KiB each way would add up over a thousand connections.
+		grpc.WithReadBufferSize(4<<10), grpc.WithWriteBufferSize(4<<10),
 		grpc.WithUserAgent("neaptide"),
 	)
 	if err != nil {
-		return nil, temporal.Errorf(Unreachable, "cannot use address %q: %v", endpoint.Address, err)
+		return nil, temporal.Errorf(temporal.Unreachable, "cannot use address %q: %v", endpoint.Address, err)
 	}
 	return c, nil
 }
@@ -211,13 +229,13 @@ func (e Endpoint) tlsConfig() (*tls.Config, error) {
 			config.RootCAs = x509.NewCertPool()
 		}
 		if !config.RootCAs.AppendCertsFromPEM(e.CA) {
-			return nil, temporal.Errorf(CredentialsUnavailable, "ca.crt holds no certificate in PEM form")
+			return nil, temporal.Errorf(temporal.CredentialsUnavailable, "ca.crt holds no certificate in PEM form")
 		}
 	}
 	if len(e.ClientCert)+len(e.ClientKey) > 0 {
 		pair, err := tls.X509KeyPair(e.ClientCert, e.ClientKey)
 		if err != nil {
-			return nil, temporal.Errorf(CredentialsUnavailable, "tls.crt and tls.key are not a certificate and its key in PEM form: %v", err)
+			return nil, temporal.Errorf(temporal.CredentialsUnavailable, "tls.crt and tls.key are not a certificate and its key in PEM form: %v", err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}

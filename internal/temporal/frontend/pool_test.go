@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -54,4 +55,19 @@ func TestCallsAreChargedToTemporalsOwnLimits(t *testing.T) {
 	} {
 		require.Equal(t, class, classOf(method), method)
 	}
+}
+
+func TestOneNamespaceCannotUseUpTheConnections(t *testing.T) {
+	pool := NewPool(Options{MaxEndpoints: 10, Limits: budget.DefaultLimits()})
+	defer pool.Close()
+	connect := func(kubeNamespace string, port int) error {
+		_, err := pool.Client(Endpoint{Address: fmt.Sprint("127.0.0.1:", port), KubeNamespace: kubeNamespace}, "prod")
+		return err
+	}
+	for port := 1; port <= 8; port++ {
+		require.NoError(t, connect("greedy", port))
+	}
+	require.ErrorContains(t, connect("greedy", 9), `namespace "greedy" has 8 of the 10`)
+	require.NoError(t, connect("shop", 9))
+	require.NoError(t, connect("greedy", 9), "a connection that exists is shared")
 }

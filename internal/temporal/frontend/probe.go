@@ -46,7 +46,7 @@ func (c *Client) describeServer(ctx context.Context) (server temporal.Server, er
 func (c *conn) diagnoseTLS(ctx context.Context) error {
 	for _, pair := range c.tls.Certificates {
 		if leaf := pair.Leaf; time.Now().After(leaf.NotAfter) {
-			return temporal.Errorf(CertificateExpired, "the client certificate expired at %s: renew it", leaf.NotAfter.Format(time.RFC3339))
+			return temporal.Errorf(temporal.CertificateExpired, "the client certificate expired at %s: renew it", leaf.NotAfter.Format(time.RFC3339))
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
@@ -66,16 +66,16 @@ func (c *conn) diagnoseTLS(ctx context.Context) error {
 	op, isOp := errors.AsType[*net.OpError](err)
 	switch {
 	case is[x509.UnknownAuthorityError](err):
-		return temporal.Errorf(UnknownAuthority, "the certificate of %s is signed by an unknown authority: name its CA in spec.tls.caSecretRef", address)
+		return temporal.Errorf(temporal.UnknownAuthority, "the certificate of %s is signed by an unknown authority: name its CA in spec.tls.caSecretRef", address)
 	case is[x509.HostnameError](err):
-		return temporal.Errorf(WrongServerName, "the certificate of %s is not for %q: set spec.tls.serverName (%v)", address, config.ServerName, err)
+		return temporal.Errorf(temporal.WrongServerName, "the certificate of %s is not for %q: set spec.tls.serverName (%v)", address, config.ServerName, err)
 	case isInvalid && invalid.Reason == x509.Expired:
-		return temporal.Errorf(CertificateExpired, "the certificate of %s is valid only from %s to %s: renew it on the server",
+		return temporal.Errorf(temporal.CertificateExpired, "the certificate of %s is valid only from %s to %s: renew it on the server",
 			address, invalid.Cert.NotBefore.Format(time.RFC3339), invalid.Cert.NotAfter.Format(time.RFC3339))
 	case is[tls.RecordHeaderError](err):
-		return temporal.Errorf(NotTLS, "%s does not speak TLS: remove spec.tls and the API key, or correct the address", address)
+		return temporal.Errorf(temporal.NotTLS, "%s does not speak TLS: remove spec.tls and the API key, or correct the address", address)
 	case isOp && op.Op == "remote error":
-		return temporal.Errorf(CredentialsRejected, "%s refuses the TLS handshake (%v): check spec.tls.clientCertSecretRef", address, op.Err)
+		return temporal.Errorf(temporal.CredentialsRejected, "%s refuses the TLS handshake (%v): check spec.tls.clientCertSecretRef", address, op.Err)
 	}
 	return nil
 }

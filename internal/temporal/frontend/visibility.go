@@ -63,7 +63,7 @@ func (c *Client) CountPinnedWorkflows(ctx context.Context, deploymentName, build
 
 func (c *Client) countOpen(ctx context.Context, deploymentName, buildID, more string) (int64, error) {
 	if !searchable(deploymentName + buildID) {
-		return 0, temporal.Errorf(Refused, `Temporal cannot count the workflows of a version whose name holds " or \: rename it`)
+		return 0, temporal.Errorf(temporal.Refused, `Temporal cannot count the workflows of a version whose name holds " or \: rename it`)
 	}
 	response, err := c.count(ctx, onVersion(deploymentName, buildID)+" AND ExecutionStatus = 'Running'"+more)
 	return response.GetCount(), err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // Temporal has restarted just before, and the worker is too full to poll.
@@ -27,7 +27,7 @@ func TestWorkersThatWereNeverSeenGetTimeToReportAfterAnOutage(t *testing.T) {
 		"at the start": func(*world) {},
 		"just after a wake": func(w *world) {
 			w.poll(5 * time.Minute)
-			w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 1} })
+			w.set(func() { w.stats["v1"] = temporal.Stats{Backlog: 1} })
 			w.poll(10 * time.Second)
 		},
 		"just after another": func(w *world) {
@@ -54,9 +54,9 @@ func TestWorkersThatWereNeverSeenGetTimeToReportAfterAnOutage(t *testing.T) {
 
 // outage is a restart, which loses the rates.
 func (w *world) outage(span time.Duration) {
-	w.set(func() { w.err = ErrUnreachable })
+	w.set(func() { w.err = temporal.Errorf(temporal.Unreachable, "no answer") })
 	w.poll(span)
-	w.set(func() { w.err, w.stats = nil, map[string]policy.Stats{} })
+	w.set(func() { w.err, w.stats = nil, map[string]temporal.Stats{} })
 }
 
 func TestSleeperIsIdleAsSoonAsAnOutageEnds(t *testing.T) {
@@ -68,7 +68,7 @@ func TestSleeperIsIdleAsSoonAsAnOutageEnds(t *testing.T) {
 	})
 }
 
-func TestShortOutagesDoNotPutOffTheRollCall(t *testing.T) {
+func TestShortOutagesDoNotRenewTheWaitForWorkers(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		for range 5 {
 			w.outage(10 * time.Second)
@@ -78,10 +78,10 @@ func TestShortOutagesDoNotPutOffTheRollCall(t *testing.T) {
 	})
 }
 
-func TestRollCallDelaysNoWake(t *testing.T) {
+func TestWaitForWorkersDelaysNoWake(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.outage(time.Minute)
-		w.set(func() { w.stats["v1"] = policy.Stats{Backlog: 1} })
+		w.set(func() { w.stats["v1"] = temporal.Stats{Backlog: 1} })
 		w.poll(interval + time.Second)
 		require.EqualValues(t, 1, w.pods("v1"))
 	})

@@ -1,0 +1,32 @@
+package schedule
+
+import (
+	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
+)
+
+// HeartbeatsDue reports whether the version's answer needs a new list of workers.
+// A settled version needs only one more, at the time when the list is complete.
+func HeartbeatsDue(now time.Time, s evidence.Sample) bool {
+	if !s.Seen.Version.Began() || s.Version.Status == temporal.NotRegistered {
+		return false
+	}
+	completeAt := s.WorkersCompleteAt()
+	return !s.Settled() || (s.Seen.Workers.Until.Before(completeAt) && !now.Before(completeAt))
+}
+
+// WakeAwaitsWorkers reports whether a version with work has yet to get the list
+// of workers that its first answer needs. That list is urgent.
+func WakeAwaitsWorkers(s evidence.Sample) bool { return !s.Seen.Workers.Tried() && s.ShowsWork() }
+
+// CountDue reports whether to count the version's open workflows. interval is the pause between two rounds.
+func CountDue(now time.Time, interval time.Duration, s evidence.Sample) bool {
+	seen := s.Seen.OpenWorkflows
+	return s.NeedsOpenWorkflows() && (seen.Err != nil || now.Sub(seen.Until) >= min(3*interval, evidence.VisibilityLife/2))
+}
+
+// CountsOnlyPinned reports whether that count is of pinned workflows. When Temporal
+// has no record of a version, its other workflows move on to Current by themselves.
+func CountsOnlyPinned(s evidence.Sample) bool { return s.Version.Status == temporal.NotRegistered }
