@@ -1,16 +1,14 @@
-// Package rollout is the controller for WorkerRollout. Each pass observes
-// Kubernetes and Temporal, asks package plan what to do, does it, and reports.
 package rollout
 
 import (
 	"context"
 	"fmt"
-	"sync"
+	"maps"
 	"time"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,31 +25,38 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/neaptide-dev/neaptide/internal/fair"
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/connection"
+	"github.com/neaptide-dev/neaptide/rollout/observe"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/rollout/workload"
 	"github.com/neaptide-dev/neaptide/scaler"
 )
 
-// Indexes of WorkerRollouts in the cache.
+// How many passes run at once. A pass mostly waits for Temporal, so many cost little.
+// Rollouts on a server that hangs fill only that server's lanes, and one tenant only its own.
 const (
-	byConnection = "connection"
-	byDeployment = "temporalDeployment"
+	passesInAll        = 512
+	passesPerNamespace = 64
+	// passesPerServer holds for each Temporal namespace, once for rollouts at rest and once for the others. More would only wait for its call budget.
+	passesPerServer = 16
 )
-
-// ConcurrentPasses is how many rollouts are reconciled at once. A pass mostly waits for Temporal.
-const ConcurrentPasses = 16
-
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // CacheOptions keeps only Neaptide's own objects in memory. No namespaces means all.
 func CacheOptions(namespaces []string) (cache.Options, error) {
 	ours, err := labels.Parse(v1alpha1.RolloutLabel)
+	whole := cache.ByObject{Label: labels.Everything(), Transform: cache.TransformStripManagedFields()}
 	options := cache.Options{
 		DefaultLabelSelector: ours,
-		DefaultTransform:     cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{
-			&v1alpha1.WorkerRollout{}:    {Label: labels.Everything()},
-			&v1alpha1.WorkerConnection{}: {Label: labels.Everything()},
+		DefaultTransform: func(in any) (any, error) {
+			if o, ok := in.(metav1.Object); ok {
+				workload.TrimManagedFields(o)
+			}
+			return in, nil
 		},
+		ByObject: map[client.Object]cache.ByObject{&stored.WorkerRollout{}: whole, &stored.WorkerConnection{}: whole},
 	}
 	if len(namespaces) > 0 {
 		options.DefaultNamespaces = map[string]cache.Config{}
@@ -64,60 +69,94 @@ func CacheOptions(namespaces []string) (cache.Options, error) {
 
 // Indexes returns the indexes of WorkerRollouts that a Reconciler's client must have.
 func Indexes() map[string]client.IndexerFunc {
-	index := func(key func(*v1alpha1.WorkerRollout) string) client.IndexerFunc {
+	index := func(key func(*stored.WorkerRollout) string) client.IndexerFunc {
 		return func(o client.Object) []string {
-			if rollout, ok := o.(*v1alpha1.WorkerRollout); ok {
+			if rollout, ok := o.(*stored.WorkerRollout); ok {
 				return []string{key(rollout)}
 			}
 			return nil
 		}
 	}
 	return map[string]client.IndexerFunc{
-		byConnection: index(func(r *v1alpha1.WorkerRollout) string { return r.Spec.Temporal.Connection }),
-		byDeployment: index(deploymentKey),
+		connection.UsersIndex: index(func(r *stored.WorkerRollout) string { return r.Spec.Temporal.Connection }),
+		observe.DeploymentIndex: index(func(r *stored.WorkerRollout) string {
+			return observe.DeploymentKey(r.Spec.Temporal.Namespace, r.DeploymentName())
+		}),
 	}
 }
 
-// Setup adds the reconciler to a manager.
-func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
+// Setup adds the reconciler to a manager. It returns the function that starts its watch on
+// ScaledObjects, for when the cluster has those: before, the watch would keep the controller from starting.
+func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) (watchKEDA func() error, err error) {
 	for name, index := range Indexes() {
-		if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.WorkerRollout{}, name, index); err != nil {
-			return fmt.Errorf("index WorkerRollouts: %w", err)
+		if err := mgr.GetFieldIndexer().IndexField(ctx, &stored.WorkerRollout{}, name, index); err != nil {
+			return nil, fmt.Errorf("index WorkerRollouts: %w", err)
 		}
 	}
+	r.gate.Reconciler, r.gate.Lanes = r, r.lanes
 	toRollout := handler.EnqueueRequestsFromMapFunc(rolloutOf)
+	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
 	built, err := ctrl.NewControllerManagedBy(mgr).
-		For(&v1alpha1.WorkerRollout{}, builder.WithPredicates(predicate.Or[client.Object](
-			r.noticeOrphaning(), predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		Watches(&v1alpha1.WorkerConnection{}, handler.EnqueueRequestsFromMapFunc(r.usersOf)).
+		For(&stored.WorkerRollout{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: r.isNews})).
+		Watches(&stored.WorkerConnection{}, handler.EnqueueRequestsFromMapFunc(r.usersOf)).
 		Watches(&appsv1.Deployment{}, toRollout).
-		Watches(&policyv1.PodDisruptionBudget{}, toRollout, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WatchesRawSource(source.Func(func(_ context.Context, q queue) error { r.queue.Store(&q); return nil })).
+		Watches(&policyv1.PodDisruptionBudget{}, toRollout, builder.WithPredicates(edited)).
+		WatchesRawSource(&r.gate).
 		WithOptions(controller.Options{
-			MaxConcurrentReconciles: ConcurrentPasses,
+			MaxConcurrentReconciles: passesInAll,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, 30*time.Second),
 		}).
-		Build(r)
+		Build(&r.gate)
 	if err != nil {
-		return fmt.Errorf("build the WorkerRollout controller: %w", err)
+		return nil, fmt.Errorf("build the WorkerRollout controller: %w", err)
 	}
-	// A watch on a kind that does not exist would keep the controller from starting.
-	r.onKEDA = sync.OnceValue(func() error {
-		return built.Watch(source.Kind[client.Object](mgr.GetCache(), &kedav1alpha1.ScaledObject{}, toRollout,
-			predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, hpaChanged())))
-	})
-	return nil
+	return func() error {
+		return built.Watch(source.Kind[client.Object](mgr.GetCache(), &stored.ScaledObject{}, toRollout, predicate.Or(edited, hpaChanged())))
+	}, nil
 }
 
-// ScaleChanged starts a pass for the rollout, if any, that owns the report's ScaledObject. It does not block.
+// lanes reads the status only to order the work.
+func (r *Reconciler) lanes(ctx context.Context, request reconcile.Request) []fair.Lane {
+	lanes := []fair.Lane{{Name: request.Namespace, Width: passesPerNamespace}}
+	var rollout stored.WorkerRollout
+	if r.Client.Get(ctx, request.NamespacedName, &rollout, client.UnsafeDisableDeepCopy) != nil {
+		return lanes
+	}
+	named, _ := connection.Find(ctx, r.Client, &rollout.WorkerRollout)
+	if named == nil {
+		return lanes
+	}
+	atRest := rollout.Status.ObservedGeneration == rollout.Generation && len(plan.Requests(rollout.Annotations)) == 0 &&
+		meta.IsStatusConditionTrue(rollout.Status.Conditions, v1alpha1.ConditionReady)
+	return append(lanes, fair.Lane{Name: fmt.Sprintf("%q %q %t", named.Spec.Address, rollout.Spec.Temporal.Namespace, atRest), Width: passesPerServer})
+}
+
+// ScaleChanged starts a pass for the rollout, if any, that the report's ScaledObject belongs to. It does not block.
 func (r *Reconciler) ScaleChanged(report scaler.Report) {
-	q := r.queue.Load()
-	if q == nil {
+	if !r.gate.Started() {
 		return
 	}
-	if rollout, ok := r.memories.ownerOf(report.Ref); ok {
-		(*q).Add(reconcile.Request{NamespacedName: rollout})
+	var rollouts stored.WorkerRolloutList
+	key := observe.DeploymentKey(report.Trigger.Namespace, report.Trigger.DeploymentName)
+	// Should the cache fail, the next resync does the same.
+	_ = r.Client.List(context.Background(), &rollouts, client.InNamespace(report.Ref.Namespace), client.MatchingFields{observe.DeploymentIndex: key}, client.UnsafeDisableDeepCopy)
+	for i := range rollouts.Items {
+		r.gate.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&rollouts.Items[i])})
 	}
+}
+
+// isNews lets through a new spec or annotation, and cuts short what a pass in progress does for old builds.
+func (r *Reconciler) isNews(e event.UpdateEvent) bool {
+	rollout, ok := e.ObjectNew.(*stored.WorkerRollout)
+	if ok && rollout.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(rollout, metav1.FinalizerOrphanDependents) {
+		r.memories.of(rollout).Orphaned.Store(true)
+	}
+	newSpec := e.ObjectNew.GetGeneration() != e.ObjectOld.GetGeneration()
+	newAnnotations := !maps.Equal(e.ObjectNew.GetAnnotations(), e.ObjectOld.GetAnnotations())
+	if newSpec || (newAnnotations && len(plan.Requests(e.ObjectNew.GetAnnotations())) > 0) {
+		r.memories.interrupt(client.ObjectKeyFromObject(e.ObjectNew))
+	}
+	return newSpec || newAnnotations
 }
 
 func rolloutOf(_ context.Context, o client.Object) []reconcile.Request {
@@ -128,8 +167,8 @@ func rolloutOf(_ context.Context, o client.Object) []reconcile.Request {
 	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: o.GetNamespace(), Name: name}}}
 }
 
-func (r *Reconciler) usersOf(ctx context.Context, connection client.Object) []reconcile.Request {
-	users, err := rolloutsUsing(ctx, r.Client, connection)
+func (r *Reconciler) usersOf(ctx context.Context, named client.Object) []reconcile.Request {
+	users, err := connection.Users(ctx, r.Client, named)
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot list the users of a WorkerConnection")
 	}
@@ -140,28 +179,11 @@ func (r *Reconciler) usersOf(ctx context.Context, connection client.Object) []re
 	return requests
 }
 
-func rolloutsUsing(ctx context.Context, cached client.Reader, connection client.Object) ([]v1alpha1.WorkerRollout, error) {
-	var list v1alpha1.WorkerRolloutList
-	err := cached.List(ctx, &list, client.InNamespace(connection.GetNamespace()), client.MatchingFields{byConnection: connection.GetName()})
-	return list.Items, err
-}
-
 // hpaChanged lets through the one part of a ScaledObject's status that matters. KEDA writes the rest at every poll.
 func hpaChanged() predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, ok1 := e.ObjectOld.(*kedav1alpha1.ScaledObject)
-		after, ok2 := e.ObjectNew.(*kedav1alpha1.ScaledObject)
+		before, ok1 := e.ObjectOld.(*stored.ScaledObject)
+		after, ok2 := e.ObjectNew.(*stored.ScaledObject)
 		return ok1 && ok2 && before.Status.HpaName != after.Status.HpaName
 	}}
-}
-
-// noticeOrphaning remembers a deletion with --cascade=orphan. The garbage
-// collector removes its only sign, a finalizer, sooner than a pass can read it.
-func (r *Reconciler) noticeOrphaning() predicate.Predicate {
-	return predicate.NewPredicateFuncs(func(o client.Object) bool {
-		if rollout, ok := o.(*v1alpha1.WorkerRollout); ok && o.GetDeletionTimestamp() != nil && controllerutil.ContainsFinalizer(o, metav1.FinalizerOrphanDependents) {
-			r.memories.of(rollout).orphaned.Store(true)
-		}
-		return false
-	})
 }

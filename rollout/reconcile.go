@@ -1,3 +1,5 @@
+// Package rollout is the controller for WorkerRollout. Each pass has four steps,
+// and each step a package: observe, plan, act and status.
 package rollout
 
 import (
@@ -5,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,10 +15,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/neaptide-dev/neaptide/internal/fair"
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/rollout/act"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/connection"
+	"github.com/neaptide-dev/neaptide/rollout/observe"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/rollout/render"
-	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/rollout/status"
+	"github.com/neaptide-dev/neaptide/rollout/workload"
 )
 
 const (
@@ -26,132 +33,101 @@ const (
 	// resyncSpacing stretches that where a Temporal namespace has over 100 rollouts, whose
 	// looks would otherwise take the whole budget. The scaler still notices a change of routing at once.
 	resyncSpacing = resync / 100
-	// retryObstacle is how often a pass that met an obstacle tries again.
-	retryObstacle = 5 * time.Second
-	passTimeout   = time.Minute
+	// afterTrouble is how soon a pass comes again that met a known fault, or ran out of time.
+	afterTrouble = 5 * time.Second
+	afterOutrun  = 200 * time.Millisecond
+	passTimeout  = 90 * time.Second
 )
-
-// Sizer gives the scaler's present answer for a trigger.
-type Sizer interface {
-	Peek(request scaler.Request) scaler.Report
-}
 
 // Reconciler runs passes. Set its exported fields before the first.
 type Reconciler struct {
-	// Client reads from a cache. Reader does not, and reads all that holds state or precedes a delete, and the objects of a rollout under way.
+	// Client reads from a cache, and Reader does not.
 	Client client.Client
 	Reader client.Reader
 	Events events.EventRecorder
-	Dial   Dial
-	Sizer  Sizer
+	Dial   connection.Dial
+	Sizer  observe.Sizer
 	Scaler render.Scaler
 	// OnFinished, if set, hears how long each attempt took to become Current or to fail.
 	OnFinished func(succeeded bool, took time.Duration)
+	// CheckKEDA says why the cluster cannot take ScaledObjects, if it cannot.
+	CheckKEDA func() error
 
 	memories memories
-	onKEDA   func() error
-	queue    atomic.Pointer[queue] // nil unless this process leads
-}
-
-// pass is one run over one rollout.
-type pass struct {
-	*Reconciler
-	rollout *v1alpha1.WorkerRollout
-	memory  *memory
-
-	connection *v1alpha1.WorkerConnection
-	temporal   Temporal
-	deployment Deployment
-
-	// builds matches snapshot.Builds.
-	builds   []*build
-	snapshot plan.Snapshot
-	// strays are the rollout's objects that belong to none of the builds.
-	strays []client.Object
-	// report is nil until there is a plan.
-	report *plan.Report
-	// released is set once the finalizer is off.
-	released bool
+	gate     fair.Gate
 }
 
 // Reconcile runs one pass.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	rollout := &v1alpha1.WorkerRollout{}
+	spare, done := r.memories.spareTime(ctx, request.NamespacedName)
+	defer done()
+	rollout := &stored.WorkerRollout{}
 	if err := r.Reader.Get(ctx, request.NamespacedName, rollout); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.memories.forget(request.NamespacedName)
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-
-	p := &pass{Reconciler: r, rollout: rollout, memory: r.memories.of(rollout)}
-	recheck, err := p.run(ctx)
-	if p.released {
-		return reconcile.Result{}, err
+	if rollout.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(rollout, v1alpha1.Finalizer) {
+		return reconcile.Result{}, nil
 	}
-	if apierrors.IsConflict(err) || errors.Is(err, errOutdated) {
-		return reconcile.Result{RequeueAfter: 200 * time.Millisecond}, nil
-	}
-	holdAgain := p.outlastErrors(ctx)
-	if statusErr := p.writeStatus(ctx, err); statusErr != nil {
-		return reconcile.Result{}, errors.Join(err, statusErr)
-	}
-	latest := max(resync, time.Duration(r.memories.neighbours(p.memory))*resyncSpacing)
-	if _, isObstacle := obstacleIn(err); isObstacle {
-		latest = retryObstacle // It is in the status, and clears without our help.
+	recheck, err := r.pass(ctx, spare, rollout)
+	if workload.IsOutdated(err) {
+		return reconcile.Result{RequeueAfter: afterOutrun}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: min(cmp.Or(recheck, latest), cmp.Or(holdAgain, latest), latest)}, nil
+	latest := max(resync, time.Duration(r.memories.neighbours(rollout))*resyncSpacing)
+	return reconcile.Result{RequeueAfter: min(cmp.Or(recheck, latest), latest)}, nil
 }
 
-func (p *pass) run(ctx context.Context) (recheck time.Duration, err error) {
-	if err := p.loadBuilds(ctx); err != nil {
-		return 0, err
+func (r *Reconciler) pass(ctx, spare context.Context, rollout *stored.WorkerRollout) (recheck time.Duration, err error) {
+	memory := r.memories.of(rollout)
+	writer := status.Writer{Client: r.Client, Events: r.Events, Rollout: rollout}
+	observer := observe.Observer{
+		Cache: r.Client, Reader: r.Reader, Dial: r.Dial, Sizer: r.Sizer, Scaler: r.Scaler, CheckKEDA: r.CheckKEDA, Rollout: rollout, Memory: memory,
 	}
-	if p.deleting() {
-		if done, err := p.finalize(ctx); done || err != nil {
-			return 0, err
-		}
-	} else if err := p.begin(ctx); err != nil {
-		return 0, err
+	actor := act.Actor{Client: r.Client, Reader: r.Reader, Status: writer, OnFinished: r.OnFinished, Rollout: rollout, Memory: memory}
+
+	world, err := observer.Observe(ctx, spare)
+	if err != nil {
+		return 0, errors.Join(err, writer.Write(ctx, plan.Report{}.Hindered(obstacleOf(err)), nil))
 	}
-	for _, step := range []func(context.Context) error{p.obeyControls, p.obeyWake, p.findConnection, p.checkKEDA, p.connect, p.observe} {
-		if err := step(ctx); err != nil {
-			return 0, err
-		}
+	decided := plan.Decide(time.Now(), &rollout.Spec, world.Snapshot)
+	outcome := actor.Do(ctx, spare, world, decided)
+	if outcome.Gone || workload.IsOutdated(outcome.Err) {
+		return 0, outcome.Err
 	}
-	decided := plan.Decide(time.Now(), &p.rollout.Spec, p.snapshot)
-	p.report = &decided.Report
-	return decided.Recheck, p.apply(ctx, decided)
+
+	obstacle := obstacleOf(outcome.Err)
+	if obstacle.IsSet() {
+		outcome.Report = outcome.Report.Hindered(obstacle)
+	}
+	if err := writer.Write(ctx, outcome.Report, outcome.Answers); err != nil {
+		return 0, errors.Join(outcome.Err, err)
+	}
+	if err := actor.RemoveRequests(ctx, world, outcome.Answers); err != nil {
+		return 0, fmt.Errorf("remove control annotations: %w", err)
+	}
+	switch {
+	case obstacle.Reason == v1alpha1.ReasonReconcileFailed && !decided.Hurry:
+		return 0, outcome.Err // The queue backs off, which a ramp that needs watching cannot afford.
+	case obstacle.IsSet():
+		return afterTrouble, nil
+	case outcome.Unfinished:
+		return min(cmp.Or(decided.Recheck, afterTrouble), afterTrouble), nil
+	}
+	return decided.Recheck, nil
 }
 
-// begin makes sure that the rollout may run, and that its spec has a revision.
-func (p *pass) begin(ctx context.Context) error {
-	if gate := p.rollout.Spec.Rollout.Gate; gate != nil && gate.Input != nil && gate.InputFrom != nil {
-		// The CRD cannot check this: its rules do not see a field of free form.
-		return invalid(reasonInvalidSpec, "spec.rollout.gate has both input and inputFrom: keep one")
+// obstacleOf returns the zero value for nil.
+func obstacleOf(err error) plan.Obstacle {
+	if refusal, ok := errors.AsType[act.Refusal](err); ok {
+		return plan.Obstacle(refusal)
+	} else if err != nil {
+		return plan.Obstacle{Cause: status.CauseOf(err)}
 	}
-	if err := p.checkUnique(ctx); err != nil {
-		return err
-	}
-	if err := p.patchRollout(ctx, func(r *v1alpha1.WorkerRollout) bool {
-		return controllerutil.AddFinalizer(r, v1alpha1.Finalizer)
-	}); err != nil {
-		return fmt.Errorf("add finalizer: %w", err)
-	}
-	return p.ensureTarget(ctx)
-}
-
-func (p *pass) deleting() bool { return p.rollout.DeletionTimestamp != nil }
-
-// patchRollout edits the rollout's metadata, unless it has changed since it was read.
-func (p *pass) patchRollout(ctx context.Context, edit func(*v1alpha1.WorkerRollout) (changed bool)) error {
-	before := p.rollout.DeepCopy()
-	if !edit(p.rollout) {
-		return nil
-	}
-	return p.Client.Patch(ctx, p.rollout, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return plan.Obstacle{}
 }

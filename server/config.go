@@ -18,6 +18,8 @@ type Config struct {
 	Listen, HTTP string
 	TLS          TLSFiles
 	Log          *slog.Logger
+	// Version is the program's, for the log.
+	Version string
 
 	// Cluster is nil if there is none.
 	Cluster *rest.Config

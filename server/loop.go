@@ -1,32 +1,98 @@
-package main
+package server
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"sync"
 	"time"
 
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal/dial"
 	"github.com/neaptide-dev/neaptide/rollout"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/connection"
+	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/pacer"
 	"github.com/neaptide-dev/neaptide/server/metrics"
 )
 
-// newManager sets up the rollout loop.
-func (p *program) newManager(ctx context.Context) (ctrl.Manager, error) {
-	f := p.flags
-	cacheOptions, err := rollout.CacheOptions(f.namespaces)
+// loop is the controllers that run in the leader.
+type loop struct {
+	rollouts    rollout.Reconciler
+	connections connection.Reconciler
+	pacer       pacer.Pacer
+}
+
+func newLoop(dialer *dial.Dialer, counters *metrics.Counters) *loop {
+	l := &loop{}
+	l.connections.Probe, l.rollouts.OnFinished = dialer.Probe, counters.Finished
+	l.rollouts.Dial = func(ctx context.Context, c *v1alpha1.WorkerConnection, temporalNamespace string) (connection.Temporal, error) {
+		return dialer.ForConnection(ctx, c, temporalNamespace)
+	}
+	return l
+}
+
+// scaleChanged does nothing unless the loop runs.
+func (l *loop) scaleChanged(report scaler.Report) {
+	l.pacer.ScaleChanged(report)
+	l.rollouts.ScaleChanged(report)
+}
+
+func (l *loop) setUp(ctx context.Context, config Config, sizer *scaler.Scaler, reach render.Scaler) (ctrl.Manager, error) {
+	mgr, err := newManager(config)
 	if err != nil {
 		return nil, err
 	}
-	mgr, err := ctrl.NewManager(p.cluster.config, ctrl.Options{
-		Scheme: p.cluster.client.Scheme(), Cache: cacheOptions,
+	cached, direct := mgr.GetClient(), mgr.GetAPIReader()
+	l.rollouts.Client, l.rollouts.Reader, l.rollouts.Sizer = cached, direct, sizer
+	l.rollouts.Events, l.rollouts.Scaler = mgr.GetEventRecorder("neaptide"), reach
+	l.pacer.Client, l.pacer.Reader, l.pacer.Sizer = cached, direct, sizer
+	l.connections.Client = cached
+
+	watchForRollouts, rolloutsErr := l.rollouts.Setup(ctx, mgr)
+	watchForPacer, pacerErr := l.pacer.Setup(mgr)
+	if err := errors.Join(rolloutsErr, pacerErr, l.connections.Setup(mgr)); err != nil {
+		return nil, err
+	}
+	watch := sync.OnceValue(func() error { return errors.Join(watchForRollouts(), watchForPacer()) })
+	l.rollouts.CheckKEDA = func() error {
+		if _, err := mgr.GetRESTMapper().RESTMapping(kedav1alpha1.GroupVersion.WithKind("ScaledObject").GroupKind()); err != nil {
+			return err
+		}
+		return watch()
+	}
+	return mgr, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		if err := ctrlmetrics.Registry.Register(metrics.Resources{Cache: mgr.GetCache()}); err != nil {
+			return err
+		}
+		// Orphaned workers need the pacer even where no rollout is left to look for KEDA. This fails only when ctx ends.
+		_ = wait.PollUntilContextCancel(ctx, 30*time.Second, true, func(context.Context) (bool, error) { return l.rollouts.CheckKEDA() == nil, nil })
+		return nil
+	}))
+}
+
+func newManager(config Config) (ctrl.Manager, error) {
+	cacheOptions, err := rollout.CacheOptions(config.Namespaces)
+	if err != nil {
+		return nil, err
+	}
+	// A limit in the client would make one tenant's calls wait for another's. The API server has its own, which is fair.
+	cluster := *config.Cluster
+	cluster.QPS = -1
+	mgr, err := ctrl.NewManager(&cluster, ctrl.Options{
+		Scheme: stored.NewScheme(), Cache: cacheOptions,
 		Metrics:        metricsserver.Options{BindAddress: "0"}, // They are on --http.
-		LeaderElection: f.leaderElect, LeaderElectionID: f.leaseName, LeaderElectionNamespace: cmp.Or(f.leaseNamespace, p.cluster.namespace),
+		LeaderElection: config.Loop.LeaderElect, LeaderElectionID: config.Loop.LeaseName, LeaderElectionNamespace: config.Loop.LeaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		GracefulShutdownTimeout:       new(5 * time.Second),
 	})
@@ -35,18 +101,5 @@ func (p *program) newManager(ctx context.Context) (ctrl.Manager, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("set up the rollout loop: %w", err)
 	}
-
-	r := p.reconciler
-	r.Client, r.Reader, r.Events = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("neaptide")
-	if err := r.Setup(ctx, mgr); err != nil {
-		return nil, err
-	}
-	connections := &rollout.ConnectionReconciler{Client: mgr.GetClient(), Probe: p.dialer.Probe}
-	if err := connections.Setup(mgr); err != nil {
-		return nil, fmt.Errorf("build the WorkerConnection controller: %w", err)
-	}
-	onceLeading := manager.RunnableFunc(func(context.Context) error {
-		return ctrlmetrics.Registry.Register(metrics.Resources{Cache: mgr.GetCache()})
-	})
-	return mgr, mgr.Add(onceLeading)
+	return mgr, nil
 }

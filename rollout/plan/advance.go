@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -16,57 +17,50 @@ const (
 	minFit = 2 * time.Second
 )
 
-// Needs lists the costly reads that a pass should add to its snapshot.
-type Needs struct {
-	// Pods are those of the target.
-	Pods    bool
-	Service bool
-	// Health is needed while the target ramps.
-	Health bool
-}
-
-// TargetNeeds says what to read about the target. Ask again after reading the pods.
-func TargetNeeds(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) Needs {
-	p := newPlanner(now, spec, snapshot)
-	t := p.target()
-	if t == nil || t.ID == p.Routing.Current || t.Progress.Attempt.Failure.isSet() {
-		return Needs{}
-	}
-	_, podsPending := p.awaitPods(t, nil)
-	return Needs{
-		Pods:    true,
-		Service: !podsPending && t.Version.Status != NotRegistered,
-		Health:  t.ID == p.Routing.Ramping && !spec.Rollout.Analysis.Disabled,
-	}
-}
-
 // advance takes the target one move closer to being Current.
 func (p *planner) advance() {
 	t := p.target()
 	a := &t.Progress.Attempt
-	if t.ID == p.Routing.Current {
-		*a = Attempt{StartedAt: a.StartedAt}
+	switch {
+	case t.Damage.IsSet() && a.Phase != Failed:
+		// Without its progress nothing can judge the build, so it loses its ramp.
+		p.plan.Report = p.plan.Report.Hindered(Obstacle{t.Damage.Cause, true})
+		p.withdraw(t)
+		p.recheckIn(afterAWait)
+		return
+	case a.Phase == Promoted:
 		p.clearStrayRamp()
 		p.reportLive(t)
 		return
-	}
-	if !a.Failure.isSet() {
+	case a.UnderWay():
 		p.attempt(t)
 	}
-	if a.Failure.isSet() {
-		p.report(Stalled, cause(a.Failure.Reason, "%s. Apply a new build, or annotate the WorkerRollout with %s=%s",
-			a.Failure.Message, v1alpha1.ControlRetry, t.ID))
-		if t.ID == p.Routing.Ramping {
-			p.clearRamp()
-		} else {
-			p.clearStrayRamp()
-		}
+	if a.Phase == Failed {
+		p.reportFailure(t)
+		p.withdraw(t)
+	}
+}
+
+func (p *planner) reportFailure(t *Build) {
+	p.report(Stalled, t.Progress.Attempt.Failure.awaiting(v1alpha1.ControlRetry))
+}
+
+// withdraw takes from the target whatever traffic this attempt has given it.
+func (p *planner) withdraw(t *Build) {
+	switch a := t.Progress.Attempt; {
+	case t.ID == p.Routing.Ramping:
+		p.clearRamp()
+	case t.ID == p.Routing.Current && a.Undo:
+		// The build before it may lack queues that the target has added, which is no reason to stay.
+		p.takeBack(temporal.Route{BuildID: a.Replaces, SkipGuard: true}, a.Replaces)
+	default:
+		p.clearStrayRamp()
 	}
 }
 
 // clearStrayRamp ends the ramp of a build that is no longer the target, and reports whether there is one to end.
 func (p *planner) clearStrayRamp() bool {
-	if p.Routing.Ramping == "" || p.Routing.Ramping == p.target().ID || p.spec.Rollout.Strategy == v1alpha1.Manual {
+	if p.Routing.Ramping == "" || p.Routing.Ramping == p.Target || p.spec.Rollout.Strategy == v1alpha1.Manual {
 		return false
 	}
 	return p.clearRamp()
@@ -74,20 +68,20 @@ func (p *planner) clearStrayRamp() bool {
 
 func (p *planner) reportLive(t *Build) {
 	for _, pool := range t.Pools {
-		if wait := awaitKEDA(pool); wait.isSet() && pool.HasObjects && !pool.AwaitingKEDASince.IsZero() {
+		if wait := awaitKEDA(pool); wait.IsSet() {
 			p.recheckIn(afterAWait)
 			if p.now.Sub(pool.AwaitingKEDASince) > kedaGrace {
 				p.report(Progressing, wait)
 				return
 			}
 		}
-		if pool.Replacing {
-			p.report(Progressing, cause(ReasonReplacingPods, "Build %s is Current, and Deployment %s is replacing its pods", t.ID, pool.DeploymentName))
+		if t.replacing(pool) {
+			p.report(Progressing, Because(v1alpha1.ReasonReplacingPods, "Build %s is Current, and Deployment %s is replacing its pods", t.ID, pool.DeploymentName))
 			p.recheckIn(afterAWait)
 			return
 		}
 	}
-	p.report(Ready, cause(ReasonLive, "Build %s is Current", t.ID))
+	p.report(Ready, Because(v1alpha1.ReasonLive, "Build %s is Current", t.ID))
 }
 
 // verdict is where an attempt stands after one pass.
@@ -95,7 +89,7 @@ type verdict struct {
 	Cause
 	// onDeadline is what the build fails with if this goes on for the progress
 	// deadline. It is empty for a wait that is not the build's fault.
-	onDeadline Reason
+	onDeadline v1alpha1.Reason
 }
 
 func (p *planner) attempt(t *Build) {
@@ -103,14 +97,14 @@ func (p *planner) attempt(t *Build) {
 	before := *a
 	a.resume(p.now)
 	v := p.nextMove(t)
-	if a.Failure.isSet() {
+	if a.Phase == Failed {
 		return
 	}
 	p.report(Progressing, v.Cause)
-	if v.Reason != ReasonMovingTraffic {
+	if v.Reason != v1alpha1.ReasonMovingTraffic {
 		a.FitSince = time.Time{}
 	}
-	if v.Reason == ReasonReadFailed {
+	if v.Reason == v1alpha1.ReasonReadFailed {
 		a.WaitingSince, a.NotServingSince, a.BlindSince = before.WaitingSince, before.NotServingSince, cmp.Or(before.BlindSince, p.now)
 		if a.WarmingPercent = before.WarmingPercent; a.WarmingPercent > 0 {
 			p.capacity = p.podsFor(t, a.WarmingPercent)
@@ -118,7 +112,7 @@ func (p *planner) attempt(t *Build) {
 		p.recheckIn(afterAWait)
 		return
 	}
-	if v.onDeadline == "" || a.Paused || p.plan.Report.RoutingHeld.isSet() {
+	if v.onDeadline == "" || p.onHold(t) {
 		a.WaitingSince = time.Time{}
 		p.recheckIn(whileRamps)
 		return
@@ -128,9 +122,14 @@ func (p *planner) attempt(t *Build) {
 	}
 	waited, deadline := p.now.Sub(p.observed(a.WaitingSince)), p.spec.Rollout.ProgressDeadline.Value()
 	if waited >= deadline {
-		p.fail(t, cause(v.onDeadline, "Build %s made no progress for %s. %s", t.ID, deadline, v.Message))
+		p.fail(t, Because(v.onDeadline, "Build %s made no progress for %s. %s", t.ID, deadline, v.Message))
 	}
 	p.recheckIn(min(soon+min(waited/time.Minute, 1)*time.Second, deadline-waited))
+}
+
+// onHold reports whether something other than the build keeps it from going on.
+func (p *planner) onHold(t *Build) bool {
+	return t.Progress.Attempt.Paused || p.plan.Report.RoutingHeld.IsSet() || p.Obstacle.IsSet()
 }
 
 // resume takes the time in which reads failed off the attempt's clocks, and forgets what only the last pass meant.
@@ -147,7 +146,7 @@ func (a *Attempt) resume(now time.Time) {
 func (p *planner) nextMove(t *Build) verdict {
 	a := &t.Progress.Attempt
 	if p.clearStrayRamp() {
-		return verdict{Cause: cause(ReasonMovingTraffic, "Clearing the ramp of build %s", p.Routing.Ramping)}
+		return verdict{Cause: Because(v1alpha1.ReasonMovingTraffic, "Clearing the ramp of build %s", p.Routing.Ramping)}
 	}
 	steps := p.steps(t)
 	next := nextStep(steps, a.PassedPercent)
@@ -156,7 +155,7 @@ func (p *planner) nextMove(t *Build) verdict {
 
 	unready, isUnready := p.awaitService(t)
 	judgement := p.analyze(t, unready, isUnready)
-	if a.Failure.isSet() {
+	if a.Phase == Failed {
 		return verdict{}
 	}
 	var atStep verdict
@@ -167,22 +166,24 @@ func (p *planner) nextMove(t *Build) verdict {
 	case isUnready:
 		return unready
 	case a.Paused:
-		return verdict{Cause: cause(ReasonPaused, "Build %s is paused. To go on, annotate the WorkerRollout with %s=%s", t.ID, v1alpha1.ControlResume, t.ID)}
-	case held.isSet():
+		return verdict{Cause: Because(v1alpha1.ReasonPaused, "Build %s is paused", t.ID).awaiting(v1alpha1.ControlResume)}
+	case held.IsSet():
 		return verdict{Cause: held}
-	case atStep.isSet():
+	case p.Obstacle.IsSet():
+		return verdict{Cause: p.Obstacle.Cause}
+	case atStep.IsSet():
 		return atStep
 	}
 	for _, pool := range t.Pools {
-		if pool.Replacing {
-			return verdict{cause(ReasonReplacingPods, "Deployment %s is replacing its pods, and only the new ones count", pool.DeploymentName), ReasonPodsNotReady}
+		if t.replacing(pool) || pool.Edited {
+			return verdict{Because(v1alpha1.ReasonReplacingPods, "Deployment %s is replacing its pods, and only the new ones count", pool.DeploymentName), v1alpha1.ReasonPodsNotReady}
 		}
 	}
 	if v, waiting := p.awaitGate(t, percent); waiting {
 		return v
 	}
 	if p.spec.Rollout.Strategy == v1alpha1.Manual && !a.Approved {
-		return verdict{Cause: cause(ReasonWaitingForPromotion, "Build %s can serve. To make it Current, annotate the WorkerRollout with %s=%s", t.ID, v1alpha1.ControlPromote, t.ID)}
+		return verdict{Cause: Because(v1alpha1.ReasonWaitingForPromotion, "Build %s can serve, and waits to be made Current", t.ID).awaiting(v1alpha1.ControlPromote)}
 	}
 	return p.moveTraffic(t, percent)
 }
@@ -198,16 +199,18 @@ func (p *planner) moveTraffic(t *Build, percent int32) verdict {
 		return v
 	}
 	service, _ := p.Service.Get()
-	route := Route{BuildID: t.ID, SkipGuard: slices.ContainsFunc(service.CurrentQueues, func(q Queue) bool {
+	route := temporal.Route{BuildID: t.ID, SkipGuard: slices.ContainsFunc(service.CurrentQueues, func(q temporal.QueueID) bool {
 		return !slices.Contains(service.TargetQueues, q)
 	})}
 	if percent < 100 {
 		route.Ramp, route.Percent = true, percent
+	} else {
+		t.Progress.Attempt.Phase, t.Progress.Attempt.Replaces = Promoting, p.Routing.Current
 	}
 	p.route(route)
 	p.reserve(t, p.capacity)
 	t.Progress.Served = true
-	return verdict{Cause: cause(ReasonMovingTraffic, "Moving %d%% of new workflows to build %s", percent, t.ID)}
+	return verdict{Cause: Because(v1alpha1.ReasonMovingTraffic, "Moving %d%% of new workflows to build %s", percent, t.ID)}
 }
 
 func (p *planner) awaitFit(t *Build, percent int32) (verdict, bool) {
@@ -219,7 +222,7 @@ func (p *planner) awaitFit(t *Build, percent int32) (verdict, bool) {
 	}
 	p.recheckAt(at)
 	// The deadline runs on, or a build that keeps failing at this point would never stall.
-	return verdict{cause(ReasonMovingTraffic, "Build %s can serve, and gets %d%% of new workflows if that lasts for %s", t.ID, percent, minFit), ReasonPodsNotReady}, true
+	return verdict{Because(v1alpha1.ReasonMovingTraffic, "Build %s can serve, and gets %d%% of new workflows if that lasts for %s", t.ID, percent, minFit), v1alpha1.ReasonPodsNotReady}, true
 }
 
 func (p *planner) fail(t *Build, failure Cause) {
@@ -229,5 +232,5 @@ func (p *planner) fail(t *Build, failure Cause) {
 }
 
 func readFailed(err error) verdict {
-	return verdict{Cause: cause(ReasonReadFailed, "No traffic moves until this read succeeds: %v", err)}
+	return verdict{Cause: Because(v1alpha1.ReasonReadFailed, "No traffic moves until this read succeeds: %v", err)}
 }

@@ -6,21 +6,22 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
 func TestIdleDeployGoesLiveAndBackToZero(t *testing.T) {
 	w := newWorld(t, func(s *v1alpha1.WorkerRolloutSpec) { s.Scaling.MinCount = 3 })
 	w.deploy("v2")
-	require.Equal(t, []Route{{BuildID: "v2"}}, w.routes)
-	w.requireReport(Ready, ReasonLive)
+	require.Equal(t, []temporal.Route{{BuildID: "v2"}}, w.routes)
+	w.requireReport(Ready, v1alpha1.ReasonLive)
 	require.Zero(t, w.replicas("v2"))
 	require.Equal(t, "Asleep", w.plan.Report.Versions[0].Pools[0].Reason)
 
 	w.drain("v1")
 	w.run(2 * time.Minute)
 	require.Equal(t, []Action{DeleteObjects, DeleteRecord, DeleteRevision}, w.removal)
-	require.Equal(t, []Reason{ReasonDraining, ReasonDrained}, w.events)
+	require.Equal(t, []Reason{v1alpha1.ReasonDraining, v1alpha1.ReasonDrained}, w.events)
 
 	atRest := w.plan
 	w.run(time.Minute)
@@ -32,7 +33,7 @@ func TestPromotionWaitsForALateQueueAndNamesIt(t *testing.T) {
 	w := newWorld(t)
 	w.polled = []Queue{jobs}
 	w.deploy("v2")
-	w.requireReport(Progressing, ReasonWaitingForPollers)
+	w.requireReport(Progressing, v1alpha1.ReasonWaitingForPollers)
 	require.Contains(t, w.plan.Report.Cause.Message, `"mail"`)
 	require.LessOrEqual(t, w.plan.Recheck, 3*time.Second)
 
@@ -61,7 +62,7 @@ func TestOnlyLivePollersCount(t *testing.T) {
 		"an idle poller, a minute old":  {func(now time.Time, s *Service) { s.Pollers[1].LastAccess = now.Add(-time.Minute) }, true},
 		"polled once and died":          {func(_ time.Time, s *Service) { s.Pollers[1].LastAccess = epoch }, false},
 		"unversioned":                   {func(_ time.Time, s *Service) { s.Pollers[1].Unversioned = true }, false},
-		"another type of the same name": {func(_ time.Time, s *Service) { s.Pollers[1].Queue.Type = WorkflowQueue }, false},
+		"another type of the same name": {func(_ time.Time, s *Service) { s.Pollers[1].Queue.Type = temporal.Workflow }, false},
 		"its worker said that it stopped": {func(now time.Time, s *Service) {
 			s.Workers = []Worker{{Identity: "1@pod", TaskQueue: "mail", At: now, Stopped: true}}
 		}, false},
@@ -85,7 +86,7 @@ func TestIgnoredQueuesNeverBlock(t *testing.T) {
 		w.polled = []Queue{jobs}
 		w.deploy("v2")
 		if ignored {
-			require.Equal(t, []Route{{BuildID: "v2", SkipGuard: true}}, w.routes, glob)
+			require.Equal(t, []temporal.Route{{BuildID: "v2", SkipGuard: true}}, w.routes, glob)
 		} else {
 			require.Empty(t, w.routes, glob)
 		}
@@ -94,11 +95,11 @@ func TestIgnoredQueuesNeverBlock(t *testing.T) {
 
 func TestEachFaultStallsWithItsOwnReason(t *testing.T) {
 	for reason, fault := range map[Reason]func(*world){
-		ReasonPodsCrashing:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Crashing: true} } },
-		ReasonPodsNotReady:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Problem: "ImagePullBackOff"} } },
-		ReasonInsufficientCapacity: func(w *world) { w.room = 0 },
-		ReasonNoPollers:            func(w *world) { w.polled = nil },
-		ReasonGateTimedOut:         func(w *world) { gated(&w.spec) },
+		v1alpha1.ReasonPodsCrashing:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Crashing: true} } },
+		v1alpha1.ReasonPodsNotReady:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Problem: "ImagePullBackOff"} } },
+		v1alpha1.ReasonInsufficientCapacity: func(w *world) { w.room = 0 },
+		v1alpha1.ReasonNoPollers:            func(w *world) { w.polled = nil },
+		v1alpha1.ReasonGateTimedOut:         func(w *world) { gated(&w.spec) },
 	} {
 		t.Run(string(reason), func(t *testing.T) {
 			w := newWorld(t)
@@ -132,7 +133,7 @@ func TestBuildThatKEDACouldNotWakeIsNotPromoted(t *testing.T) {
 	w.apply("v2")
 	w.Builds[0].Pools[0].AwaitingKEDASince = w.now
 	w.run(11 * time.Minute)
-	w.requireReport(Progressing, ReasonWaitingForKEDA)
+	w.requireReport(Progressing, v1alpha1.ReasonWaitingForKEDA)
 	require.Empty(t, w.routes)
 }
 
@@ -149,7 +150,7 @@ func TestPromotionWaitsForEveryPool(t *testing.T) {
 
 	w.room = 3
 	w.run(10 * time.Second)
-	w.requireReport(Progressing, ReasonUnassignedTaskQueue)
+	w.requireReport(Progressing, v1alpha1.ReasonUnassignedTaskQueue)
 
 	w.spec.IgnoredTaskQueues = []string{"stray"}
 	w.run(3 * time.Second)
@@ -184,12 +185,12 @@ func TestTargetIsNeitherGatedNorPromotedWhileItsPodsAreReplaced(t *testing.T) {
 		w.run(15 * time.Second)
 	}
 	replacing(true)
-	w.requireReport(Progressing, ReasonReplacingPods)
+	w.requireReport(Progressing, v1alpha1.ReasonReplacingPods)
 	require.Empty(t, w.gates)
 
 	replacing(false)
 	replacing(true)
-	w.endGates(GatePassed)
+	w.endGates(temporal.Completed)
 	require.Empty(t, w.routes)
 
 	replacing(false)
@@ -201,5 +202,5 @@ func TestReplacementThatNeverEndsFailsTheTarget(t *testing.T) {
 	w.apply("v2")
 	w.Builds[0].Pools[0].Replacing = true
 	w.run(11 * time.Minute)
-	w.requireReport(Stalled, ReasonPodsNotReady)
+	w.requireReport(Stalled, v1alpha1.ReasonPodsNotReady)
 }

@@ -11,26 +11,26 @@ import (
 )
 
 func TestAnalysisJudgesARamp(t *testing.T) {
-	const promoted, held = ReasonLive, ReasonRamping
+	const promoted, held = v1alpha1.ReasonLive, v1alpha1.ReasonRamping
 	for name, c := range map[string]struct {
 		health Health
 		edit   func(*world)
 		want   Reason
 	}{
 		"healthy":                 {Health{Outcomes{Started: 100}, Outcomes{Started: 100}}, nil, promoted},
-		"fails 30%":               {Health{Outcomes{100, 30, 0}, Outcomes{Started: 100}}, nil, ReasonWorkflowsFail},
+		"fails 30%":               {Health{Outcomes{100, 30, 0}, Outcomes{Started: 100}}, nil, v1alpha1.ReasonWorkflowsFailing},
 		"both fail":               {Health{Outcomes{100, 62, 0}, Outcomes{100, 58, 0}}, nil, promoted},
 		"worse within the margin": {Health{Outcomes{10000, 900, 0}, Outcomes{Started: 10000}}, nil, promoted},
 		"one failure of two":      {Health{Outcomes{2, 1, 0}, Outcomes{Started: 2}}, nil, promoted},
 		"suspect, but too few":    {Health{Outcomes{8, 8, 0}, Outcomes{Started: 100}}, nil, held},
-		"every task panics":       {Health{Outcomes{Stuck: 10}, Outcomes{Started: 10}}, nil, ReasonWorkflowsStuck},
+		"every task panics":       {Health{Outcomes{Stuck: 10}, Outcomes{Started: 10}}, nil, v1alpha1.ReasonWorkflowTasksFailing},
 		"both are stuck":          {Health{Outcomes{Stuck: 25}, Outcomes{Stuck: 25}}, nil, promoted},
 		"no traffic":              {Health{}, nil, promoted},
 		"no traffic, on request":  {Health{}, func(w *world) { w.spec.Rollout.Analysis.RequireSample = true }, held},
 		"unreadable":              {Health{}, func(w *world) { w.healthErr = errDown }, held},
 		"disabled":                {Health{Outcomes{100, 100, 0}, Outcomes{Started: 100}}, func(w *world) { w.spec.Rollout.Analysis.Disabled = true }, promoted},
-		"pollers lost":            {Health{}, func(w *world) { w.editService = func(s *Service) { s.Pollers = nil } }, ReasonPollersLost},
-		"pollers unreadable":      {Health{}, func(w *world) { w.serviceErr = errDown }, ReasonReadFailed},
+		"pollers lost":            {Health{}, func(w *world) { w.editService = func(s *Service) { s.Pollers = nil } }, v1alpha1.ReasonPollersLost},
+		"pollers unreadable":      {Health{}, func(w *world) { w.serviceErr = errDown }, v1alpha1.ReasonReadFailed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, ramp(50))
@@ -72,7 +72,7 @@ func rollbacks(spec *v1alpha1.WorkerRolloutSpec, share, targetRate, currentRate 
 					outcomes.Failed++
 				}
 			}
-			if p.compare(p.target(), h.Target, h.Current); p.target().Progress.Attempt.Failure.isSet() {
+			if p.compare(p.target(), h.Target, h.Current); p.target().Progress.Attempt.Failure.IsSet() {
 				n++
 				break
 			}

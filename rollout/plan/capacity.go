@@ -9,10 +9,15 @@ import (
 	"time"
 
 	"k8s.io/utils/ptr"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
 // reserveTime is how long new traffic takes to show as load: one heartbeat, and slack.
 const reserveTime = 75 * time.Second
+
+// recoveryTime is how long a container must run after a crash to no longer count as crashing.
+const recoveryTime = 30 * time.Second
 
 // podsFor returns the pods that each pool of b needs for a share of all traffic.
 // With 10 pods on Current and no ramp, 50% needs 5.
@@ -33,7 +38,7 @@ func (p *planner) load(pool Pool) int32 {
 	}
 	for _, other := range p.counterparts(p.Routing.Ramping, pool) {
 		if scale, err := other.Scale.Get(); err == nil {
-			ramping += scale.Demand
+			ramping += scale.Load
 		} else {
 			ramping += other.Replicas
 		}
@@ -79,20 +84,19 @@ func (p *planner) awaitPods(t *Build, capacity map[string]int32) (verdict, bool)
 		share := ceilPercent(capacity[pool.Name], ptr.Deref(p.spec.Rollout.MinCapacityPercent, 100))
 		required, serving := max(share, pool.Scaling.MinCount), int32(len(p.servingPods(pool)))
 		if serving < required {
-			return explainPods(pool, serving, required), true
+			return p.explainPods(pool, serving, required), true
 		}
 	}
 	return verdict{}, false
 }
 
-func explainPods(pool Pool, serving, required int32) verdict {
+func (p *planner) explainPods(pool Pool, serving, required int32) verdict {
 	count := fmt.Sprintf("Deployment %s has %d of the %d ready pods that it needs", pool.DeploymentName, serving, required)
-	var crashing bool
 	var crash, noRoom, other string
 	for _, pod := range pool.Pods {
 		switch {
-		case pod.Crashing:
-			crashing, crash = true, cmp.Or(crash, pod.Problem)
+		case pod.Crash != "" && (pod.RunningAgainSince.IsZero() || p.now.Sub(pod.RunningAgainSince) <= recoveryTime):
+			crash = cmp.Or(crash, pod.Crash)
 		case pod.Unschedulable:
 			noRoom = cmp.Or(noRoom, pod.Problem, "Unschedulable")
 		default:
@@ -100,20 +104,20 @@ func explainPods(pool Pool, serving, required int32) verdict {
 		}
 	}
 	switch noRoom = cmp.Or(noRoom, pool.CreateError); {
-	case crashing:
-		return verdict{cause(ReasonPodsCrashing, "%s: %s", count, crash), ReasonPodsCrashing}
+	case crash != "":
+		return verdict{Because(v1alpha1.ReasonPodsCrashing, "%s: %s", count, crash), v1alpha1.ReasonPodsCrashing}
 	case noRoom != "" && required > pool.Scaling.MinCount:
-		return verdict{cause(ReasonInsufficientCapacity,
+		return verdict{Because(v1alpha1.ReasonInsufficientCapacity,
 			"%s, and the cluster has no room for more: %s. Add capacity, or lower spec.rollout.minCapacityPercent to go ahead with fewer",
-			count, noRoom), ReasonInsufficientCapacity}
+			count, noRoom), v1alpha1.ReasonInsufficientCapacity}
 	case noRoom != "":
-		return verdict{cause(ReasonInsufficientCapacity, "%s, and the cluster has no room for more: %s", count, noRoom), ReasonInsufficientCapacity}
+		return verdict{Because(v1alpha1.ReasonInsufficientCapacity, "%s, and the cluster has no room for more: %s", count, noRoom), v1alpha1.ReasonInsufficientCapacity}
 	case pool.ReadyPods >= required:
-		return verdict{cause(ReasonWaitingForPods, "The pods of Deployment %s are ready, and must stay so for a moment", pool.DeploymentName), ReasonPodsNotReady}
+		return verdict{Because(v1alpha1.ReasonWaitingForPods, "The pods of Deployment %s are ready, and must stay so for a moment", pool.DeploymentName), v1alpha1.ReasonPodsNotReady}
 	case other != "":
-		return verdict{cause(ReasonWaitingForPods, "%s: %s", count, other), ReasonPodsNotReady}
+		return verdict{Because(v1alpha1.ReasonWaitingForPods, "%s: %s", count, other), v1alpha1.ReasonPodsNotReady}
 	default:
-		return verdict{Cause{ReasonWaitingForPods, count}, ReasonPodsNotReady}
+		return verdict{Because(v1alpha1.ReasonWaitingForPods, "%s", count), v1alpha1.ReasonPodsNotReady}
 	}
 }
 

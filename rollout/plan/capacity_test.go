@@ -13,7 +13,7 @@ func TestCapacityComesBeforeTraffic(t *testing.T) {
 	w := newWorld(t)
 	w.demand["v1"], w.room = 10, 6
 	w.deploy("v2")
-	w.requireReport(Progressing, ReasonInsufficientCapacity)
+	w.requireReport(Progressing, v1alpha1.ReasonInsufficientCapacity)
 	require.Contains(t, w.plan.Report.Cause.Message, "minCapacityPercent")
 	require.Empty(t, w.routes)
 

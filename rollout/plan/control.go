@@ -6,25 +6,40 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
-// Request is a control annotation, with the build ID that it names.
+// Request is a control annotation. For most controls its value is a build ID.
 type Request struct {
 	Control v1alpha1.Control `json:"control"`
-	BuildID string           `json:"buildID"`
+	Value   string           `json:"buildID"`
 }
 
-// controls is the order in which requests that arrive together apply: the more careful ones last, so that they win.
-var controls = []v1alpha1.Control{
-	v1alpha1.ControlReclaim, v1alpha1.ControlRelease, v1alpha1.ControlRetry, v1alpha1.ControlResume,
-	v1alpha1.ControlPromote, v1alpha1.ControlPromoteFull, v1alpha1.ControlPause, v1alpha1.ControlAbort,
+// Answer is what became of a request.
+type Answer struct {
+	Request
+	// Refusal is empty if it was accepted.
+	Refusal string    `json:"refusal,omitempty"`
+	At      time.Time `json:"at,omitzero"`
+}
+
+// Reply is an answer to give once it is safe: when the progress of build StoredWith is stored, or at once if that is empty.
+type Reply struct {
+	v1alpha1.ControlAnswer
+	StoredWith string
+}
+
+// steering is the order in which requests for the target apply: the more careful ones last, so that they win.
+var steering = []v1alpha1.Control{
+	v1alpha1.ControlRetry, v1alpha1.ControlResume, v1alpha1.ControlPromote, v1alpha1.ControlPromoteFull, v1alpha1.ControlPause, v1alpha1.ControlAbort,
 }
 
 // Requests returns the controls among a WorkerRollout's annotations.
 func Requests(annotations map[string]string) []Request {
 	var requests []Request
-	for _, control := range controls {
+	for _, control := range append([]v1alpha1.Control{v1alpha1.ControlWake, v1alpha1.ControlReclaim, v1alpha1.ControlRelease}, steering...) {
 		if value, ok := annotations[string(control)]; ok {
 			requests = append(requests, Request{control, strings.TrimSpace(value)})
 		}
@@ -32,47 +47,91 @@ func Requests(annotations map[string]string) []Request {
 	return requests
 }
 
-// Control applies requests to the progress of the target. A request that is
-// given again before a call without it has no further effect, so a crash between
-// storing the progress and removing the annotations cannot promote twice.
-func Control(now time.Time, strategy v1alpha1.Strategy, targetID string, progress Progress, requests []Request) (Progress, []Event) {
-	var events []Event
-	for _, r := range requests {
-		if slices.Contains(progress.Custody.Handled, r) {
-			continue
-		}
-		_, verb, _ := strings.Cut(string(r.Control), "/")
-		if why := progress.control(now, strategy, targetID, r); why != "" {
-			events = append(events, Event{cause(ReasonControlRefused, "Refused to %s: %s", verb, why), true})
-		} else {
-			events = append(events, Event{Cause: cause(ReasonControlAccepted, "Accepted %s for build %s", verb, targetID)})
-		}
+func (p *planner) request(control v1alpha1.Control) (Request, bool) {
+	if i := slices.IndexFunc(p.Requests, func(r Request) bool { return r.Control == control }); i >= 0 {
+		return p.Requests[i], true
 	}
-	progress.Custody.Handled = requests
-	return progress, events
+	return Request{}, false
 }
 
-// control applies one request, or says why not.
-func (p *Progress) control(now time.Time, strategy v1alpha1.Strategy, targetID string, r Request) (refusal string) {
-	a := &p.Attempt
-	switch {
-	case r.Control == v1alpha1.ControlRelease:
-		p.Custody.Released, p.Custody.Reclaim = true, false
-	case r.Control == v1alpha1.ControlReclaim:
-		p.Custody.Released, p.Custody.Reclaim = false, true
-	case r.BuildID != targetID:
-		return fmt.Sprintf("it names build %q, and the target is %q", r.BuildID, targetID)
-	case p.IsCurrent:
-		return fmt.Sprintf("build %s is already Current; to go back, apply the earlier template", targetID)
-	case r.Control == v1alpha1.ControlRetry:
-		if !a.Failure.isSet() {
-			return fmt.Sprintf("build %s has not failed", targetID)
+// obey applies the requests for some controls. One that has been handled only gets its answer
+// again, so a crash between storing the progress and removing the annotation cannot promote twice.
+func (p *planner) obey(controls ...v1alpha1.Control) {
+	for _, control := range controls {
+		r, asked := p.request(control)
+		if !asked {
+			continue
 		}
-		*a = Attempt{StartedAt: now}
-	case a.Failure.isSet():
-		return fmt.Sprintf("build %s has failed; retry it first", targetID)
+		if len(p.Builds) == 0 {
+			p.reply(Answer{r, "the rollout has no build yet", p.now}, nil)
+			continue
+		}
+		newest := &p.Builds[0]
+		handled := newest.Progress.Manager.Handled
+		i := slices.IndexFunc(handled, func(a Answer) bool { return a.Request == r })
+		if i >= 0 {
+			p.reply(handled[i], newest)
+			continue
+		}
+		answer := Answer{r, p.control(newest, r), p.now}
+		newest.Progress.Manager.Handled = append(slices.Clone(handled), answer)
+		p.tell(newest, p.reply(answer, newest))
+	}
+}
+
+func (p *planner) forgetRemovedRequests() {
+	if len(p.Builds) > 0 {
+		manager := &p.Builds[0].Progress.Manager
+		manager.Handled = slices.DeleteFunc(slices.Clone(manager.Handled), func(a Answer) bool { return !slices.Contains(p.Requests, a.Request) })
+	}
+}
+
+// reply plans an answer about a build, which may be nil, and returns it as an event.
+func (p *planner) reply(a Answer, b *Build) Event {
+	_, verb, _ := strings.Cut(string(a.Control), "/")
+	event, storedWith := Warning(v1alpha1.ReasonControlRefused, "Refused to %s: %s", verb, a.Refusal), ""
+	if a.Refusal == "" {
+		event, storedWith = Normal(v1alpha1.ReasonControlAccepted, "Accepted %s for build %s", verb, b.ID), b.ID
+	}
+	if a.Refusal == "" && a.Control == v1alpha1.ControlWake {
+		event.Message += fmt.Sprintf(", for %s", v1alpha1.ParseWake(a.Value).For)
+	}
+	if a.At.IsZero() {
+		a.At = p.now
+	}
+	p.plan.Replies = append(p.plan.Replies, Reply{v1alpha1.ControlAnswer{
+		Control: a.Control, Value: a.Value, Accepted: a.Refusal == "", Message: event.Message, At: metav1.NewMicroTime(a.At.Truncate(time.Microsecond)),
+	}, storedWith})
+	return event
+}
+
+// control applies one request to the newest build, or says why not.
+func (p *planner) control(b *Build, r Request) (refusal string) {
+	manager, a := &b.Progress.Manager, &b.Progress.Attempt
+	switch held := p.plan.Report.RoutingHeld; {
+	case b.Damage.IsSet() && r.Control != v1alpha1.ControlAbort:
+		return b.Damage.Message
+	case r.Control == v1alpha1.ControlRelease:
+		manager.Released, manager.Reclaim = true, false
+	case r.Control == v1alpha1.ControlReclaim:
+		manager.Released, manager.Reclaim = false, true
+	case b != p.target():
+		return "the rollout is being deleted"
+	case r.Value != b.ID:
+		return fmt.Sprintf("it names build %q, and the target is %q", r.Value, b.ID)
+	case b.Progress.IsCurrent && !a.Undo:
+		return fmt.Sprintf("build %s is already Current; to go back, apply the earlier template", b.ID)
+	case r.Control == v1alpha1.ControlRetry:
+		if a.Phase != Failed {
+			return fmt.Sprintf("build %s has not failed", b.ID)
+		}
+		*a = Attempt{Phase: Preparing, StartedAt: p.now}
+	case a.Phase == Failed:
+		return fmt.Sprintf("build %s has failed; retry it first", b.ID)
+	case r.Control == v1alpha1.ControlAbort && held.IsSet() && b.ID == p.Routing.Ramping:
+		return fmt.Sprintf("build %s would keep its ramp. %s. Reclaim the routing first", b.ID, held.Message)
 	default:
-		return a.steer(strategy, targetID, r.Control)
+		return a.steer(p.spec.Rollout.Strategy, b.ID, r.Control)
 	}
 	return ""
 }
@@ -81,7 +140,7 @@ func (p *Progress) control(now time.Time, strategy v1alpha1.Strategy, targetID s
 func (a *Attempt) steer(strategy v1alpha1.Strategy, targetID string, control v1alpha1.Control) (refusal string) {
 	switch {
 	case control == v1alpha1.ControlAbort:
-		a.fail(cause(ReasonAborted, "Build %s was aborted on request", targetID))
+		a.fail(Because(v1alpha1.ReasonAborted, "Build %s was aborted on request", targetID))
 	case control == v1alpha1.ControlPause, control == v1alpha1.ControlResume:
 		a.Paused = control == v1alpha1.ControlPause
 	case control == v1alpha1.ControlPromoteFull:
@@ -97,11 +156,27 @@ func (a *Attempt) steer(strategy v1alpha1.Strategy, targetID string, control v1a
 	return ""
 }
 
-func (a *Attempt) passStep() {
-	a.PassedPercent = a.StepPercent
-	a.leaveStep()
+// obeyWake keeps the build that a wake names awake. Obeying twice does no harm, so nothing notes it as handled.
+func (p *planner) obeyWake() {
+	r, asked := p.request(v1alpha1.ControlWake)
+	if !asked {
+		return
+	}
+	wake, answer := v1alpha1.ParseWake(r.Value), Answer{Request: r, At: p.now}
+	b := p.build(wake.BuildID)
+	switch {
+	case b == nil || len(b.Pools) == 0:
+		answer.Refusal = fmt.Sprintf("there is no build %q. Give a build ID and a duration, as in: v1-5d8f 10m", wake.BuildID)
+	case b.Damage.IsSet():
+		answer.Refusal = b.Damage.Message
+	default:
+		b.Progress.AwakeUntil, p.decision(b).Pressing = p.now.Add(wake.For), true
+		p.tell(b, p.reply(answer, b))
+		return
+	}
+	if event := p.reply(answer, nil); len(p.Builds) > 0 {
+		p.tell(&p.Builds[0], event)
+	}
 }
 
-func (a *Attempt) leaveStep() { a.StepPercent, a.StepStartedAt = 0, time.Time{} }
-
-func (a *Attempt) fail(failure Cause) { *a = Attempt{StartedAt: a.StartedAt, Failure: failure} }
+func (b Build) woken() bool { return !b.Progress.AwakeUntil.IsZero() }

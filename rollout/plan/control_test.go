@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -14,7 +15,7 @@ func TestPauseHoldsARampPastEveryDeadline(t *testing.T) {
 	w.deploy("v2")
 	w.control(v1alpha1.ControlPause, "v2")
 	w.run(15 * time.Minute)
-	w.requireReport(Progressing, ReasonPaused)
+	w.requireReport(Progressing, v1alpha1.ReasonPaused)
 	require.EqualValues(t, 10, w.Routing.Percent)
 	w.control(v1alpha1.ControlResume, "v2")
 	require.EqualValues(t, 50, w.Routing.Percent)
@@ -26,13 +27,13 @@ func TestAbortWorksWhilePausedAndRetryStartsOver(t *testing.T) {
 	w.control(v1alpha1.ControlPromote, "v2")
 	w.control(v1alpha1.ControlPause, "v2")
 	w.control(v1alpha1.ControlAbort, "v2")
-	w.requireReport(Stalled, ReasonAborted)
+	w.requireReport(Stalled, v1alpha1.ReasonAborted)
 	require.Empty(t, w.Routing.Ramping)
-	require.Equal(t, ReasonControlRefused, w.control(v1alpha1.ControlPromoteFull, "v2"))
+	require.Equal(t, v1alpha1.ReasonControlRefused, w.control(v1alpha1.ControlPromoteFull, "v2"))
 
 	w.control(v1alpha1.ControlRetry, "v2")
 	require.EqualValues(t, 10, w.Routing.Percent)
-	require.Equal(t, ReasonControlRefused, w.control(v1alpha1.ControlRetry, "v2"))
+	require.Equal(t, v1alpha1.ReasonControlRefused, w.control(v1alpha1.ControlRetry, "v2"))
 }
 
 func TestStepWithoutAPauseWaitsForAPromote(t *testing.T) {
@@ -40,7 +41,7 @@ func TestStepWithoutAPauseWaitsForAPromote(t *testing.T) {
 	w.spec.Rollout.Steps[0].PauseDuration = nil
 	w.deploy("v2")
 	w.run(15 * time.Minute)
-	w.requireReport(Progressing, ReasonWaitingForPromotion)
+	w.requireReport(Progressing, v1alpha1.ReasonWaitingForPromotion)
 	w.control(v1alpha1.ControlPromote, "v2")
 	require.EqualValues(t, 50, w.Routing.Percent)
 }
@@ -53,24 +54,24 @@ func TestFullPromoteSkipsStepsAndGateButNotPollers(t *testing.T) {
 	require.Empty(t, w.routes)
 	w.polled = []Queue{jobs, mail}
 	w.run(3 * time.Second)
-	require.Equal(t, []Route{{BuildID: "v2"}}, w.routes)
+	require.Equal(t, []temporal.Route{{BuildID: "v2"}}, w.routes)
 }
 
 func TestControlsNeverLeakOntoTheNextBuild(t *testing.T) {
 	w := newWorld(t, func(s *v1alpha1.WorkerRolloutSpec) { s.Rollout.Strategy = v1alpha1.Manual })
 	w.polled = nil
 	w.deploy("v2")
-	require.Equal(t, ReasonControlAccepted, w.control(v1alpha1.ControlPromote, "v2"))
+	require.Equal(t, v1alpha1.ReasonControlAccepted, w.control(v1alpha1.ControlPromote, "v2"))
 	w.polled = []Queue{jobs, mail}
 	w.deploy("v3")
-	require.Equal(t, ReasonControlRefused, w.control(v1alpha1.ControlPromote, "v2"))
+	require.Equal(t, v1alpha1.ReasonControlRefused, w.control(v1alpha1.ControlPromote, "v2"))
 	w.run(15 * time.Minute)
-	w.requireReport(Progressing, ReasonWaitingForPromotion)
+	w.requireReport(Progressing, v1alpha1.ReasonWaitingForPromotion)
 	require.EqualValues(t, 1, w.replicas("v3"))
 
 	w.control(v1alpha1.ControlPromote, "v3")
-	require.Equal(t, []Route{{BuildID: "v3"}}, w.routes)
-	require.Equal(t, ReasonControlRefused, w.control(v1alpha1.ControlAbort, "v3"))
+	require.Equal(t, []temporal.Route{{BuildID: "v3"}}, w.routes)
+	require.Equal(t, v1alpha1.ReasonControlRefused, w.control(v1alpha1.ControlAbort, "v3"))
 }
 
 func TestControlActsOnceWhileItsAnnotationStays(t *testing.T) {
@@ -90,14 +91,14 @@ func TestControlActsOnceWhileItsAnnotationStays(t *testing.T) {
 func TestAbortBeatsAPromoteThatArrivesWithIt(t *testing.T) {
 	requests := Requests(map[string]string{string(v1alpha1.ControlAbort): "v2", string(v1alpha1.ControlPromoteFull): "v2"})
 	progress, _ := Control(epoch, v1alpha1.Progressive, "v2", Progress{}, requests)
-	require.Equal(t, ReasonAborted, progress.Attempt.Failure.Reason)
+	require.Equal(t, v1alpha1.ReasonAborted, progress.Attempt.Failure.Reason)
 }
 
 func TestRoutingIsLeftToWhoeverHoldsIt(t *testing.T) {
 	for reason, take := range map[Reason]func(*world){
-		ReasonManagedElsewhere: func(w *world) { w.Routing.Manager = "alice" },
-		ReasonChangedByHand:    func(w *world) { w.Routing = Routing{Current: "hotfix", LastModifier: "alice"} },
-		ReasonReleased:         func(w *world) { w.control(v1alpha1.ControlRelease, "true") },
+		v1alpha1.ReasonManagedElsewhere: func(w *world) { w.Routing.Manager = "alice" },
+		v1alpha1.ReasonChangedByHand:    func(w *world) { w.Routing = Routing{Current: "hotfix", LastModifier: "alice"} },
+		v1alpha1.ReasonReleased:         func(w *world) { w.control(v1alpha1.ControlRelease, "true") },
 	} {
 		t.Run(string(reason), func(t *testing.T) {
 			w := newWorld(t)
@@ -132,9 +133,9 @@ func TestAdoptionTakesTheIdentityOnlyFromTheFormerController(t *testing.T) {
 		"": "", "on-call": "on-call", "neaptide/shop/other/uid": "neaptide/shop/other/uid",
 	} {
 		w := newWorld(t)
-		w.Routing.Manager, w.Builds[0].Progress.Custody = manager, Custody{Adopted: true}
+		w.Routing.Manager, w.Builds[0].Progress.Manager = manager, Manager{Adopted: true}
 		w.run(5 * time.Second)
 		require.Equal(t, want, w.Routing.Manager)
-		require.False(t, w.Builds[0].Progress.Custody.Adopted)
+		require.False(t, w.Builds[0].Progress.Manager.Adopted)
 	}
 }

@@ -6,26 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
-)
-
-// GateState is how far a run of the gate has come.
-type GateState int
-
-// The states of a run.
-const (
-	GateNotStarted GateState = iota
-	GateRunning
-	GatePassed
-	GateFailed
-	GateTimedOut
 )
 
 // GateRun is the gate's workflow on one task queue.
 type GateRun struct {
 	WorkflowID string
 	TaskQueue  string
-	State      GateState
+	State      temporal.RunState
 }
 
 // GateRuns returns the runs whose state the pass needs. Their IDs follow from
@@ -33,10 +22,10 @@ type GateRun struct {
 func GateRuns(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) []GateRun {
 	p := newPlanner(now, spec, snapshot)
 	service, err := p.Service.Get()
-	if err != nil {
+	t := p.target()
+	if err != nil || t == nil {
 		return nil
 	}
-	t := p.target()
 	a := t.Progress.Attempt
 	steps := p.steps(t)
 	percent := percentOf(steps, nextStep(steps, a.PassedPercent))
@@ -46,7 +35,7 @@ func GateRuns(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot
 	var runs []GateRun
 	for _, q := range service.TargetQueues {
 		chosen := spec.Rollout.Gate.TaskQueue
-		if q.Type == WorkflowQueue && (q.Name == chosen || (chosen == "" && !p.ignores(q.Name))) {
+		if q.Type == temporal.Workflow && (q.Name == chosen || (chosen == "" && !p.ignores(q.Name))) {
 			sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %d %d", p.Identity, q.Name, a.StartedAt.UnixNano(), percent, a.GateFailures))
 			runs = append(runs, GateRun{WorkflowID: fmt.Sprintf("neaptide-gate-%s-%x", t.ID, sum[:6]), TaskQueue: q.Name})
 		}
@@ -72,26 +61,26 @@ func (p *planner) awaitGate(t *Build, percent int32) (verdict, bool) {
 	if len(runs) == 0 {
 		return awaitPollers("Build %s polls no workflow queue on which gate %s can run. Check spec.rollout.gate.taskQueue", t.ID, gate.WorkflowType), true
 	}
-	if i := slices.IndexFunc(runs, func(r GateRun) bool { return r.State == GateFailed || r.State == GateTimedOut }); i >= 0 {
+	if i := slices.IndexFunc(runs, func(r GateRun) bool { return r.State == temporal.Failed || r.State == temporal.TimedOut }); i >= 0 {
 		return p.gateFailed(t, runs[i]), true
 	}
-	open := slices.DeleteFunc(slices.Clone(runs), func(r GateRun) bool { return r.State == GatePassed })
+	open := slices.DeleteFunc(slices.Clone(runs), func(r GateRun) bool { return r.State == temporal.Completed })
 	if len(open) == 0 {
 		a.GatedPercent, a.GateFailures = percent, 0
-		p.tell(t, Event{Cause: cause(ReasonGatePassed, "Build %s passed gate %s", t.ID, gate.WorkflowType)})
+		p.tell(t, Event{Cause: Because(v1alpha1.ReasonGatePassed, "Build %s passed gate %s", t.ID, gate.WorkflowType)})
 		return verdict{}, false
 	}
-	waiting := cause(ReasonWaitingForGate, "Gate %s is running as workflow %s", gate.WorkflowType, open[0].WorkflowID)
-	p.plan.StartGates = slices.DeleteFunc(open, func(r GateRun) bool { return r.State != GateNotStarted })
-	return verdict{waiting, ReasonGateTimedOut}, true
+	waiting := Because(v1alpha1.ReasonWaitingForGate, "Gate %s is running as workflow %s", gate.WorkflowType, open[0].WorkflowID)
+	p.plan.StartGates = slices.DeleteFunc(open, func(r GateRun) bool { return r.State != temporal.NotStarted })
+	return verdict{waiting, v1alpha1.ReasonGateTimedOut}, true
 }
 
 // gateFailed names the run and not its failure, whose text may repeat a secret input.
 func (p *planner) gateFailed(t *Build, run GateRun) verdict {
 	a, gate := &t.Progress.Attempt, p.spec.Rollout.Gate
-	failure := cause(ReasonGateFailed, "Build %s failed gate %s; see workflow %s", t.ID, gate.WorkflowType, run.WorkflowID)
-	if run.State == GateTimedOut {
-		failure = cause(ReasonGateTimedOut, "Build %s did not pass gate %s within %s; see workflow %s",
+	failure := Because(v1alpha1.ReasonGateFailed, "Build %s failed gate %s; see workflow %s", t.ID, gate.WorkflowType, run.WorkflowID)
+	if run.State == temporal.TimedOut {
+		failure = Because(v1alpha1.ReasonGateTimedOut, "Build %s did not pass gate %s within %s; see workflow %s",
 			t.ID, gate.WorkflowType, gate.Timeout.Value(), run.WorkflowID)
 	}
 	if a.GateFailures >= gate.Retries {
@@ -99,7 +88,7 @@ func (p *planner) gateFailed(t *Build, run GateRun) verdict {
 		return verdict{}
 	}
 	a.GateFailures++
-	retry := cause(ReasonGateRetried, "%s. Running it again (%d of %d)", failure.Message, a.GateFailures, gate.Retries)
+	retry := Because(v1alpha1.ReasonGateRetried, "%s. Running it again (%d of %d)", failure.Message, a.GateFailures, gate.Retries)
 	p.tell(t, Event{retry, true})
-	return verdict{Cause{ReasonWaitingForGate, retry.Message}, failure.Reason}
+	return verdict{Because(v1alpha1.ReasonWaitingForGate, "%s", retry.Message), failure.Reason}
 }

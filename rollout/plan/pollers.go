@@ -1,15 +1,14 @@
 package plan
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 const (
-	// livePollerAge is the most that a live poller's time lags: one long poll, and slack.
-	livePollerAge = 90 * time.Second
 	// minReadyAfterRestart keeps a build in a crash loop from being promoted between two crashes.
 	minReadyAfterRestart = 30 * time.Second
 	// clockSkew is how far Temporal's clock may be ahead of a node's.
@@ -17,39 +16,33 @@ const (
 )
 
 // polls reports whether a pod of the target that is running now serves q.
-func (p *planner) polls(t *Build, service Service, q Queue) bool {
+func (p *planner) polls(t *Build, service Service, q temporal.QueueID) bool {
 	if !slices.Contains(service.TargetQueues, q) {
 		return false
 	}
-	live := func(identity string, at time.Time) bool {
-		return p.now.Sub(at) < livePollerAge && p.fromServingPod(t, q.Name, identity, at)
+	live := func(origin temporal.Origin, at time.Time) bool {
+		return p.now.Sub(at) < temporal.LivePollerAge && p.fromServingPod(t, q.Name, origin, at)
 	}
 	return slices.ContainsFunc(service.Pollers, func(poller Poller) bool {
-		return poller.Queue == q && !poller.Unversioned && live(poller.Identity, poller.LastAccess) && !service.stopped(poller)
-	}) || slices.ContainsFunc(service.Workers, func(w Worker) bool {
+		return poller.Queue == q && poller.BuildID != "" && live(poller.Origin(), poller.LastAccess) && !service.stopped(poller)
+	}) || slices.ContainsFunc(service.Heartbeats, func(h temporal.Heartbeat) bool {
 		// A worker with no free slot stops polling.
-		return w.TaskQueue == q.Name && w.Busy && !w.Stopped && live(w.Identity, w.At)
+		return h.TaskQueue == q.Name && h.Busy() && !h.Stopped && live(h.Origin, h.SentAt)
 	})
 }
 
-// podSuffix matches what a ReplicaSet adds to its Deployment's name.
-var podSuffix = regexp.MustCompile(`^-[bcdfghjklmnpqrstvwxz2-9]{5,10}-[bcdfghjklmnpqrstvwxz2-9]{5}`)
-
 // fromServingPod reports whether a sign of life can have come from a process that serves now.
 // By default a worker's identity names its pod. One that names none may be any pod's.
-func (p *planner) fromServingPod(t *Build, taskQueue, identity string, at time.Time) bool {
+func (p *planner) fromServingPod(t *Build, taskQueue string, origin temporal.Origin, at time.Time) bool {
 	listed := slices.ContainsFunc(t.Pools, func(pool Pool) bool { return pool.lists(taskQueue) })
-	namesPod := slices.ContainsFunc(t.Pools, func(pool Pool) bool {
-		_, rest, _ := strings.Cut(identity, pool.DeploymentName)
-		return podSuffix.MatchString(rest)
-	})
+	namesPod := slices.ContainsFunc(t.Pools, func(pool Pool) bool { return strings.Contains(origin.Pod(), pool.DeploymentName+"-") })
 	return slices.ContainsFunc(t.Pools, func(pool Pool) bool {
 		return (namesPod || !listed || pool.lists(taskQueue)) && slices.ContainsFunc(p.servingPods(pool), func(pod Pod) bool {
 			start := pod.StartedAt
 			if pod.Restarted {
 				start = start.Add(p.restartMargin(t))
 			}
-			return !at.Before(start) && (!namesPod || strings.Contains(identity, pod.Name))
+			return !at.Before(start) && (!namesPod || origin.RunsIn(pod.Name))
 		})
 	})
 }
@@ -67,8 +60,8 @@ func (p *planner) restartMargin(t *Build) time.Duration {
 // stopped reports whether the poller's own worker has said that it shut down.
 func (s Service) stopped(poller Poller) bool {
 	said := func(stopped bool) bool {
-		return slices.ContainsFunc(s.Workers, func(w Worker) bool {
-			return w.Identity == poller.Identity && w.TaskQueue == poller.Queue.Name && w.Stopped == stopped
+		return slices.ContainsFunc(s.Heartbeats, func(h temporal.Heartbeat) bool {
+			return h.Identity == poller.Identity && h.TaskQueue == poller.Queue.Name && h.Stopped == stopped
 		})
 	}
 	return said(true) && !said(false)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
@@ -11,8 +12,8 @@ import (
 type Progress struct {
 	// Attempt is the latest try at making the build Current.
 	Attempt Attempt `json:"attempt,omitzero"`
-	// Custody concerns the whole rollout, and is kept with its newest build.
-	Custody Custody `json:"custody,omitzero"`
+	// Manager concerns the whole rollout, and is kept with its newest build.
+	Manager Manager `json:"custody,omitzero"`
 
 	// Served is set once the build has been given traffic.
 	Served    bool `json:"served,omitempty"`
@@ -25,12 +26,57 @@ type Progress struct {
 	// AwakeUntil is the end of a wake that someone asked for.
 	AwakeUntil time.Time `json:"awakeUntil,omitzero"`
 
+	// Replacing is set while the target's pods are replaced in place.
+	Replacing bool `json:"replacing,omitempty"`
+
 	Reserve Reserve `json:"reserve,omitzero"`
 	Refusal Refusal `json:"refusal,omitzero"`
 }
 
+// DecodeProgress reads the stored form. Progress that names no phase gets the one that its other fields imply.
+func DecodeProgress(text string) (p Progress, err error) {
+	if text != "" {
+		if err := json.Unmarshal([]byte(text), &p); err != nil {
+			return Progress{}, err
+		}
+	}
+	switch a := &p.Attempt; {
+	case a.Phase != "":
+	case a.Failure.IsSet():
+		a.Phase = Failed
+	case p.IsCurrent:
+		a.Phase = Promoted
+	case a.StepPercent > 0:
+		a.Phase = Ramping
+	default:
+		a.Phase = Preparing
+	}
+	return p, nil
+}
+
+// Encode returns the stored form.
+func (p Progress) Encode() string {
+	text, _ := json.Marshal(p) // Only a time past the year 9999 would not encode.
+	return string(text)
+}
+
+// Phase is how far an attempt has come. Only the target's is kept up to date.
+type Phase string
+
+// The phases.
+const (
+	// Preparing means that the build has no traffic yet.
+	Preparing Phase = "Preparing"
+	Ramping   Phase = "Ramping"
+	// Promoting is stored before Temporal is asked to make the build Current. From then on that may happen at any moment.
+	Promoting Phase = "Promoting"
+	Promoted  Phase = "Promoted"
+	Failed    Phase = "Failed"
+)
+
 // Attempt starts afresh with every new target and every retry, so no control outlives the build that it named.
 type Attempt struct {
+	Phase     Phase     `json:"phase,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	// Direct skips steps and gate: a rollback, or a full promote.
 	Direct bool `json:"direct,omitempty"`
@@ -56,13 +102,27 @@ type Attempt struct {
 	// WarmingPercent is the share of traffic for which pods are being added.
 	WarmingPercent int32 `json:"warmingPercent,omitempty"`
 
+	// Replaces is the build that was Current when Promoting began, if any.
+	Replaces string `json:"replaces,omitempty"`
+
+	// Failure says why the phase is Failed.
 	Failure Cause `json:"failure,omitzero"`
+	// Undo means that it failed while Promoting. Should the promotion land all the same, Replaces gets the traffic back.
+	Undo bool `json:"undo,omitempty"`
 }
 
-// Cause is a reason, and a sentence for people.
-type Cause struct {
-	Reason  Reason `json:"reason"`
-	Message string `json:"message"`
+// UnderWay reports whether the attempt has yet to end.
+func (a *Attempt) UnderWay() bool { return a.Phase != Promoted && a.Phase != Failed }
+
+func (a *Attempt) passStep() {
+	a.PassedPercent = a.StepPercent
+	a.leaveStep()
+}
+
+func (a *Attempt) leaveStep() { a.StepPercent, a.StepStartedAt = 0, time.Time{} }
+
+func (a *Attempt) fail(failure Cause) {
+	*a = Attempt{Phase: Failed, StartedAt: a.StartedAt, Failure: failure, Undo: a.Phase == Promoting, Replaces: a.Replaces}
 }
 
 // Reserve keeps pods for traffic that has just arrived, until its load shows.
@@ -84,11 +144,10 @@ func (r Refusal) Again(now time.Time, message string) Refusal {
 }
 
 // Retarget returns the progress of a build that has just become the target.
-// custody is that of the newest build so far.
-func (p Progress) Retarget(now time.Time, spec v1alpha1.Rollout, custody Custody) Progress {
+func (p Progress) Retarget(now time.Time, spec v1alpha1.Rollout) Progress {
 	recent := !p.ReplacedAt.IsZero() && now.Sub(p.ReplacedAt) < spec.RollbackWindow.Value()
 	// IsCurrent may be out of date, if the process died just after promoting the next build.
-	p.Attempt = Attempt{StartedAt: now, Direct: spec.RollbackWindow.Value() > 0 && (recent || p.IsCurrent)}
-	p.Custody, p.Refusal = custody, Refusal{}
+	p.Attempt = Attempt{Phase: Preparing, StartedAt: now, Direct: spec.RollbackWindow.Value() > 0 && (recent || p.IsCurrent)}
+	p.Refusal = Refusal{}
 	return p
 }

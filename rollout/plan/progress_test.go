@@ -18,10 +18,10 @@ func TestStoredProgressKeepsItsFormat(t *testing.T) {
 		Attempt: Attempt{
 			StartedAt: at(1), Direct: true, Approved: true, Paused: true, PassedPercent: 10, StepPercent: 50, StepStartedAt: at(2),
 			GatedPercent: 25, GateFailures: 2, WaitingSince: at(3), NotServingSince: at(4),
-			BlindSince: at(9), FitSince: at(10), WarmingPercent: 75, Failure: Cause{ReasonAborted, "on request"},
+			BlindSince: at(9), FitSince: at(10), WarmingPercent: 75, Failure: Cause{v1alpha1.ReasonAborted, "on request"},
 		},
-		Custody: Custody{
-			Routing: newWorld(t).Builds[0].Progress.Custody.Routing, Released: true, Reclaim: true, Adopted: true,
+		Manager: Manager{
+			Routing: newWorld(t).Builds[0].Progress.Manager.Routing, Released: true, Reclaim: true, Adopted: true,
 			Handled: []Request{{v1alpha1.ControlPause, "v2"}},
 		},
 		Served: true, IsCurrent: true, ReplacedAt: at(5), DrainedAt: at(6), AwakeUntil: at(11),

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
 func TestFailedReadsDoNotCountTowardTheDeadline(t *testing.T) {
@@ -12,11 +14,11 @@ func TestFailedReadsDoNotCountTowardTheDeadline(t *testing.T) {
 	w.serviceErr = errDown
 	w.apply("v2")
 	w.run(11 * time.Minute)
-	w.requireReport(Progressing, ReasonReadFailed)
+	w.requireReport(Progressing, v1alpha1.ReasonReadFailed)
 
 	w.serviceErr = nil
 	w.run(5 * time.Second)
-	w.requireReport(Progressing, ReasonWaitingForGate)
+	w.requireReport(Progressing, v1alpha1.ReasonWaitingForGate)
 }
 
 func TestFailedReadDoesNotShrinkAWarmingTarget(t *testing.T) {

@@ -6,45 +6,36 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
-
-// Queue is one type of one task queue.
-type Queue struct{ Name, Type string }
-
-// WorkflowQueue is the Type of a queue of workflow tasks.
-const WorkflowQueue = "workflow"
 
 // Service is the evidence on whether the target can take over Current's queues.
 type Service struct {
-	CurrentQueues, TargetQueues []Queue
+	CurrentQueues, TargetQueues []temporal.QueueID
 	// Pollers are on TargetQueues, and are the target's or unversioned.
 	Pollers []Poller
-	// Workers are the target's latest heartbeats.
-	Workers []Worker
+	// Heartbeats are the target's. A server that keeps none leaves only the pollers to go by.
+	Heartbeats []temporal.Heartbeat
 }
 
-// Poller is a client that Temporal lists on a queue. The entry outlives its process by five minutes.
+// Poller is a poller on a queue.
 type Poller struct {
-	Queue       Queue
-	Identity    string
-	LastAccess  time.Time
-	Unversioned bool
-}
-
-// Worker is a heartbeat.
-type Worker struct {
-	Identity, TaskQueue string
-	At                  time.Time
-	Busy, Stopped       bool
+	temporal.Poller
+	Queue temporal.QueueID
 }
 
 // awaitService says what keeps the target from serving, if anything. Temporal's
 // own guard passes idle queues and dead workers.
 func (p *planner) awaitService(t *Build) (verdict, bool) {
+	if p.ObjectsUnread != nil {
+		return readFailed(p.ObjectsUnread), true
+	}
 	if v, waiting := p.awaitPods(t, nil); waiting {
 		return v, true
 	}
-	if t.Version.Status == NotRegistered {
+	if t.Version.Status == temporal.NotRegistered {
 		return awaitPollers("Build %s has ready pods, but no worker has registered it. Check that the worker reads "+
 			"TEMPORAL_DEPLOYMENT_NAME and TEMPORAL_WORKER_BUILD_ID, and that Temporal's limit on versions has room", t.ID), true
 	}
@@ -56,16 +47,16 @@ func (p *planner) awaitService(t *Build) (verdict, bool) {
 		return awaitPollers("Build %s has no live poller on %s. If a queue is retired, list it in spec.ignoredTaskQueues",
 			t.ID, nameQueues(missing)), true
 	}
-	if !slices.ContainsFunc(service.TargetQueues, func(q Queue) bool { return p.polls(t, service, q) }) {
+	if !slices.ContainsFunc(service.TargetQueues, func(q temporal.QueueID) bool { return p.polls(t, service, q) }) {
 		return awaitPollers("Build %s has no live poller on any task queue", t.ID), true
 	}
 	if stray := p.unassignedQueues(t, service); len(stray) > 0 {
-		return verdict{cause(ReasonUnassignedTaskQueue,
+		return verdict{Because(v1alpha1.ReasonUnassignedTaskQueue,
 			"Build %s polls %s, which no pool lists, so its work would wake no pod. Add it to a pool's taskQueues, or to spec.ignoredTaskQueues",
-			t.ID, nameQueues(stray)), ReasonUnassignedTaskQueue}, true
+			t.ID, nameQueues(stray)), v1alpha1.ReasonUnassignedTaskQueue}, true
 	}
 	for _, pool := range t.Pools {
-		if wait := awaitKEDA(pool); wait.isSet() && t.ID != p.Routing.Ramping {
+		if wait := awaitKEDA(pool); wait.IsSet() && t.ID != p.Routing.Ramping {
 			p.recheckIn(afterAWait)
 			return verdict{Cause: wait}, true
 		}
@@ -74,7 +65,7 @@ func (p *planner) awaitService(t *Build) (verdict, bool) {
 }
 
 func awaitPollers(format string, args ...any) verdict {
-	return verdict{cause(ReasonWaitingForPollers, format, args...), ReasonNoPollers}
+	return verdict{Because(v1alpha1.ReasonWaitingForPollers, format, args...), v1alpha1.ReasonNoPollers}
 }
 
 func awaitKEDA(pool Pool) Cause {
@@ -82,10 +73,10 @@ func awaitKEDA(pool Pool) Cause {
 	case pool.AwaitingKEDASince.IsZero():
 		return Cause{}
 	case pool.KEDAError != "":
-		return cause(ReasonWaitingForKEDA, "KEDA cannot scale ScaledObject %s: %s. Check that KEDA can reach Neaptide's --advertise address",
+		return Because(v1alpha1.ReasonWaitingForKEDA, "KEDA cannot scale ScaledObject %s: %s. Check that KEDA can reach Neaptide's --advertise address",
 			pool.DeploymentName, pool.KEDAError)
 	default:
-		return cause(ReasonWaitingForKEDA, "KEDA has not taken up ScaledObject %s. Check that its operator runs and watches this namespace",
+		return Because(v1alpha1.ReasonWaitingForKEDA, "KEDA has not taken up ScaledObject %s. Check that its operator runs and watches this namespace",
 			pool.DeploymentName)
 	}
 }
@@ -100,7 +91,7 @@ func (p *planner) unpolledQueues(t *Build, service Service) []string {
 	}
 	for _, pool := range t.Pools {
 		for _, name := range pool.TaskQueues {
-			if !slices.ContainsFunc(service.TargetQueues, func(q Queue) bool { return q.Name == name && p.polls(t, service, q) }) {
+			if !slices.ContainsFunc(service.TargetQueues, func(q temporal.QueueID) bool { return q.Name == name && p.polls(t, service, q) }) {
 				missing = append(missing, name)
 			}
 		}
@@ -121,9 +112,9 @@ func (p *planner) unassignedQueues(t *Build, service Service) []string {
 func (p Pool) lists(taskQueue string) bool { return slices.Contains(p.TaskQueues, taskQueue) }
 
 func (s Service) servedUnversioned(now time.Time) bool {
-	return len(s.TargetQueues) > 0 && !slices.ContainsFunc(s.TargetQueues, func(q Queue) bool {
+	return len(s.TargetQueues) > 0 && !slices.ContainsFunc(s.TargetQueues, func(q temporal.QueueID) bool {
 		return !slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
-			return poller.Queue == q && poller.Unversioned && now.Sub(poller.LastAccess) < livePollerAge
+			return poller.Queue == q && poller.BuildID == "" && now.Sub(poller.LastAccess) < temporal.LivePollerAge
 		})
 	})
 }
@@ -160,7 +151,7 @@ func nameQueues(names []string) string {
 func (s Service) WorkflowQueues() []string {
 	var names []string
 	for _, q := range s.TargetQueues {
-		if q.Type == WorkflowQueue {
+		if q.Type == temporal.Workflow {
 			names = append(names, q.Name)
 		}
 	}

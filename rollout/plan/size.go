@@ -1,49 +1,41 @@
 package plan
 
 import (
+	"strconv"
 	"time"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
 // deletionCooldown caps the cooldown of a rollout that is being deleted, which waits for its pods to go.
 const deletionCooldown = 30 * time.Second
 
+func (p *planner) sizePools(b *Build) {
+	d := p.decision(b)
+	for _, pool := range b.Pools {
+		d.Pools = append(d.Pools, p.size(b, pool))
+	}
+}
+
 // size sets a pool's floors. Its replicas are for KEDA and the HPA to write.
 func (p *planner) size(b *Build, pool Pool) PoolDecision {
-	scaling := pool.Scaling
+	scaling, drains := pool.Scaling, p.Deletion == v1alpha1.DeletionDrain
 	d := PoolDecision{
-		Target:        b == p.target() && !b.Progress.Attempt.Failure.isSet(),
+		Target:        b.ID == p.Target && b.Progress.Attempt.Phase != Failed,
 		Cooldown:      scaling.Cooldown.Value(),
-		ExtraTriggers: b.Version.Status == Current && !p.Deleting,
+		ExtraTriggers: b.Progress.IsCurrent && !drains,
+		Repair:        stuckReplicaSet(pool),
 	}
-	if p.Deleting {
+	if drains {
 		d.Cooldown = min(d.Cooldown, deletionCooldown)
 	}
 	if floor := p.floor(b, pool); floor > 0 {
 		d.Floor = min(max(floor, scaling.MinCount), scaling.MaxReplicas)
 	}
-
-	scale, err := pool.Scale.Get()
-	wanted := min(scale.Wanted, scaling.MaxReplicas)
-	d.MinReplicaCount = max(d.Floor, scaling.MinCount)
-	switch {
-	case err != nil:
-		d.MinReplicaCount = max(d.MinReplicaCount, min(pool.MinReplicaCount, scaling.MaxReplicas))
-	case scale.Reason == reasonFloor:
-		// That is the floor of the last pass, which may just have been lifted.
-	case wanted > pool.Replicas:
-		// KEDA acts on a raised minimum at once. The HPA would take up to 15 s.
-		d.MinReplicaCount = max(d.MinReplicaCount, wanted)
-	case wanted >= pool.MinReplicaCount:
-		// Each edit restarts KEDA's loop, so a raised minimum stays until it is in the way.
-		d.MinReplicaCount = max(d.MinReplicaCount, pool.MinReplicaCount)
-	}
-
-	d.Shrinking = err == nil && pool.Replicas > d.MinReplicaCount &&
-		(wanted < pool.Replicas || d.MinReplicaCount < pool.MinReplicaCount)
-	if d.Floor > 0 || wanted > 0 || (d.Target && b.Version.Status != Current) {
-		d.InitialReplicas = d.MinReplicaCount
+	scale, _ := pool.Scale.Get()
+	if d.Floor > 0 || scale.Pods > 0 || (d.Target && !b.Progress.IsCurrent) {
+		d.InitialReplicas = min(max(d.Floor, scaling.MinCount, scale.Pods), scaling.MaxReplicas)
 	}
 	return d
 }
@@ -53,16 +45,16 @@ func (p *planner) floor(b *Build, pool Pool) int32 {
 	if b.woken() {
 		floor = pool.Scaling.MinCount
 	}
-	if p.Deleting {
+	if p.Deletion == v1alpha1.DeletionDrain {
 		return floor
 	}
-	if b == p.target() && p.capacity[pool.Name] > pool.Scaling.MinCount {
+	if b.ID == p.Target && p.capacity[pool.Name] > pool.Scaling.MinCount {
 		floor = p.capacity[pool.Name]
 	}
-	if p.routed(b) {
+	if p.Routing.Routes(b.ID) {
 		floor = max(floor, b.Progress.Reserve.Pods[pool.Name])
 	}
-	if b.Version.Status == Current || p.standsBy(b) {
+	if b.Progress.IsCurrent || p.standsBy(b) {
 		floor = max(floor, pool.Scaling.MinReplicas)
 	}
 	return floor
@@ -71,7 +63,7 @@ func (p *planner) floor(b *Build, pool Pool) int32 {
 // standsBy reports whether a build that was Current stays at its idle size, for a quick rollback.
 func (p *planner) standsBy(b *Build) bool {
 	delay := p.spec.Sunset.ScaledownDelay.Value()
-	if delay == 0 || b.Progress.ReplacedAt.IsZero() {
+	if delay == 0 || b.Progress.ReplacedAt.IsZero() || p.Deletion != "" {
 		return false
 	}
 	if b.Progress.DrainedAt.IsZero() {
@@ -85,65 +77,67 @@ func (p *planner) standsBy(b *Build) bool {
 	return true
 }
 
-// The reasons for a pool's pods that the planner reads or gives. The scaler supplies the others.
-const (
-	reasonFloor    = "Floor"
-	reasonAsleep   = "Asleep"
-	reasonCooldown = "Cooldown"
-	reasonUnknown  = "Unknown"
-	reasonTriggers = "OtherTriggers"
-	reasonCapacity = "CapacityForTraffic"
-	reasonWoken    = "WakeRequest"
-	reasonTarget   = "RolloutTarget"
-	reasonStandby  = "ScaledownDelay"
-)
+// stuckReplicaSet finds kubernetes/kubernetes#135483. When scaling meets a new template, a Deployment's only
+// active ReplicaSet can be left with the right size and a wrong note of that size. The Deployment controller
+// then takes every sync for a scaling event, and never replaces a pod, while all conditions look healthy.
+func stuckReplicaSet(pool Pool) *ReplicaSet {
+	if len(pool.ReplicaSets) != 1 {
+		return nil
+	}
+	rs := pool.ReplicaSets[0]
+	if rs.Replicas != pool.Replicas || rs.NotedReplicas == "" || rs.NotedReplicas == strconv.Itoa(int(rs.Replicas)) {
+		return nil
+	}
+	return &rs
+}
 
-func (p *planner) poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.PoolStatus {
+func poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.PoolStatus {
 	var statuses []v1alpha1.PoolStatus
 	for i, pool := range b.Pools {
 		if pool.HasDeployment {
 			statuses = append(statuses, v1alpha1.PoolStatus{
 				Name: pool.Name, Deployment: pool.DeploymentName, Replicas: pool.Replicas, ReadyReplicas: pool.ReadyPods,
-				Reason: podsReason(b, pool, decisions[i]),
+				Reason: string(podsReason(b, pool, decisions[i])),
 			})
 		}
 	}
 	return statuses
 }
 
-func podsReason(b *Build, pool Pool, d PoolDecision) string {
+// podsReason names what asks for the most pods. On a tie, work comes before a floor, and a floor before a doubt.
+func podsReason(b *Build, pool Pool, d PoolDecision) v1alpha1.PoolReason {
 	scale, err := pool.Scale.Get()
+	least := max(scale.Pods, 1)
+	if scale.Reason == v1alpha1.PoolWork {
+		least = scale.Pods + 1
+	}
 	switch {
 	case err != nil && pool.Replicas > 0:
-		return reasonUnknown
-	case scale.Reason == reasonFloor && d.Floor > max(pool.Scaling.MinReplicas, pool.Scaling.MinCount):
-		return reasonCapacity
-	case scale.Reason == reasonFloor && b.woken():
-		return reasonWoken
-	case scale.Reason == reasonFloor && (b.Version.Status == Draining || b.Version.Status == Drained):
-		return reasonStandby
-	case scale.Reason == reasonTarget && (b.Version.Status == Current || !d.Target):
-		return reasonCooldown // The scaler has yet to see that the attempt is over.
-	case scale.Wanted > 0:
+		return v1alpha1.PoolUnknown
+	case err == nil && d.Floor >= least:
+		return floorReason(b, pool, d)
+	case err == nil && d.Target && !b.Progress.IsCurrent && pool.Scaling.MinCount >= least:
+		return v1alpha1.PoolRolloutTarget
+	case scale.Pods > 0:
 		return scale.Reason
 	case pool.Replicas == 0:
-		return reasonAsleep
+		return v1alpha1.PoolAsleep
 	case d.ExtraTriggers && len(pool.Scaling.Triggers) > 0:
-		return reasonTriggers
+		return v1alpha1.PoolOtherTriggers
 	default:
-		return reasonCooldown
+		return v1alpha1.PoolCooldown
 	}
 }
 
-// listForeignVersions adds the builds that get traffic although this rollout does not run them.
-func (p *planner) listForeignVersions() {
-	add := func(buildID string, status Status) {
-		if buildID != "" && p.build(buildID) == nil {
-			p.plan.Report.Versions = append(p.plan.Report.Versions, v1alpha1.VersionStatus{
-				BuildID: buildID, Status: string(status), Message: "Not run by this rollout",
-			})
-		}
+func floorReason(b *Build, pool Pool, d PoolDecision) v1alpha1.PoolReason {
+	switch status := b.Version.Status; {
+	case d.Floor > max(pool.Scaling.MinReplicas, pool.Scaling.MinCount):
+		return v1alpha1.PoolCapacityForTraffic
+	case b.woken():
+		return v1alpha1.PoolWakeRequest
+	case status == temporal.Draining || status == temporal.Drained:
+		return v1alpha1.PoolScaledownDelay
+	default:
+		return v1alpha1.PoolFloor
 	}
-	add(p.Routing.Current, Current)
-	add(p.Routing.Ramping, Ramping)
 }

@@ -1,5 +1,5 @@
-// Package plan decides what a WorkerRollout does next. It is pure: each pass
-// turns the time, the spec and a fresh snapshot into one decision per build.
+// Package plan decides what a WorkerRollout does next. It is pure: it turns the
+// time, the spec and a snapshot of facts into every act of one pass.
 package plan
 
 import (
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -14,18 +15,46 @@ import (
 type Snapshot struct {
 	// Identity is this rollout's manager identity in Temporal.
 	Identity string
-	// ObservingSince is when this process began to see the rollout without a break. No timer counts time before it.
-	ObservingSince time.Time
-	Deleting       bool
-
-	Routing Routing
-	// Builds are those with a revision, newest first. Unless Deleting, the first is the target.
+	// Target is the ID of the build that should be Current. A spec that cannot be used
+	// leaves the last target in place. There is none while the rollout is being deleted.
+	Target string
+	// Builds are newest first.
 	Builds []Build
+	// Requests are the controls that wait in annotations.
+	Requests []Request
+	Obstacle Obstacle
+	// ObjectsUnread is why the builds' objects or the target's pods could not be read. It is an Obstacle too.
+	ObjectsUnread error
 
-	// The readings below concern the target. They are taken only when Needs asks for them.
+	// Deletion is empty unless the rollout is being deleted.
+	Deletion v1alpha1.DeletionPolicy
+	// DepartureFailingSince is the first of an unbroken run of failed departures.
+	DepartureFailingSince time.Time
+
+	// Unread says why Temporal could not be read. All that follows is then unknown, and so is each build's Version.
+	Unread Cause
+	// Connection is the one through which Temporal answered.
+	Connection *Connection
+	// ObservingSince is when this process began to read Temporal without a break. No timer counts time before it.
+	ObservingSince time.Time
+	// AbsentSince is set while Temporal says that it does not know the worker deployment.
+	AbsentSince time.Time
+	Routing     temporal.Routing
+	// Records counts the deployment's versions, ours or not.
+	Records int
+
+	// The readings below concern the target. They are taken only when TargetNeeds or GateRuns asks for them.
 	Service Reading[Service]
 	Gates   Reading[[]GateRun]
 	Health  Reading[Health]
+}
+
+// Obstacle is a fault outside the build, such as in the spec or the connection. While it
+// lasts nothing is created, deleted or given traffic. Controls and rollback still work.
+type Obstacle struct {
+	Cause
+	// Stalls means that waiting will not help.
+	Stalls bool
 }
 
 // Reading is the result of a read that may have failed, or not have been made.
@@ -38,7 +67,7 @@ type Reading[T any] struct {
 // Read makes a Reading of a call's results.
 func Read[T any](value T, err error) Reading[T] { return Reading[T]{value, err, true} }
 
-var errNotRead = errors.New("not read")
+var errNotRead = errors.New("its turn has not come yet")
 
 // Get returns the value, or why there is none.
 func (r Reading[T]) Get() (T, error) {
@@ -48,44 +77,32 @@ func (r Reading[T]) Get() (T, error) {
 	return r.value, r.err
 }
 
-// Routing is a worker deployment's routing in Temporal. An empty build ID means none.
-type Routing struct {
-	Current, Ramping string
-	Percent          float32
-	// RampChangedAt is when Ramping or Percent last changed, on Temporal's clock.
-	RampChangedAt time.Time
-	Manager       string
-	LastModifier  string
-}
-
-// Status is a version's status in Temporal.
-type Status string
-
-// The statuses of a version.
-const (
-	NotRegistered Status = "NotRegistered"
-	Inactive      Status = "Inactive"
-	Ramping       Status = "Ramping"
-	Current       Status = "Current"
-	Draining      Status = "Draining"
-	Drained       Status = "Drained"
-)
-
-// Version is Temporal's record of a build.
-type Version struct {
-	Status     Status
-	EverRouted bool
-	DrainedAt  time.Time
-}
-
-// Build is one build ID for which the rollout holds a revision.
+// Build is one build ID that the rollout runs.
 type Build struct {
 	ID       string
-	Version  Version
 	Progress Progress
 	Pools    []Pool
-	// Work is read only when NeedsWork asks for it.
-	Work Reading[Work]
+	// HasObjects is true while any of its Kubernetes objects exists, beside the revision.
+	HasObjects bool
+
+	// Chosen means that the spec has just made it the target, or given it new templates.
+	Chosen bool
+	// Lost means that it has objects and no revision. Its Pools are those of its Deployments.
+	Lost   bool
+	Damage Damage
+
+	// Version is the deployment's summary of it.
+	Version temporal.Version
+	// OwnVersion is read only when NeedsVersion asks for it, and Work when NeedsWork does.
+	OwnVersion Reading[temporal.Version]
+	Work       Reading[Work]
+}
+
+// Damage says why a build's revision cannot be read. Its Progress is then unknown.
+type Damage struct {
+	Cause
+	// Whole means that its pools cannot be read either. Pools are then those of its Deployments.
+	Whole bool
 }
 
 // Work is what deleting a build would strand.
@@ -99,20 +116,22 @@ type Pool struct {
 	// Pool has its Scaling and PodReplacement set.
 	v1alpha1.Pool
 
-	// Name of the Deployment, whether or not it exists.
+	// DeploymentName is set whether or not the Deployment exists.
 	DeploymentName string
 	HasDeployment  bool
-	// HasObjects is true while the Deployment, the ScaledObject or the disruption budget exists.
-	HasObjects bool
-	// Replicas is the Deployment's spec. LivePods and ReadyPods come from its status.
-	Replicas, LivePods, ReadyPods int32
-	// Replacing is true while pods of an older template run.
-	Replacing bool
+	// Replicas is the Deployment's spec. LivePods, ReadyPods and OldPods, which have an earlier template, come from its status.
+	Replicas, LivePods, ReadyPods, OldPods int32
+	// StatusLags is true from a change to the Deployment until its status shows it.
+	StatusLags bool
+	// Outdated means that the Deployment is due another pod template, and Edited that someone has changed the one that it has.
+	Outdated, Edited bool
 	// CreateError is why the Deployment cannot create pods, such as a quota.
 	CreateError string
+	// ReplicaSets are those with pods. They are read only if all pods are old.
+	ReplicaSets []ReplicaSet
 
-	// MinReplicaCount is the ScaledObject's.
-	MinReplicaCount int32
+	// MarkedTarget is true if the ScaledObject asks the scaler for a target's floor.
+	MarkedTarget bool
 	// AwaitingKEDASince is the ScaledObject's creation time, until KEDA has given it an HPA.
 	AwaitingKEDASince time.Time
 	// KEDAError is KEDA's own word on why it has not.
@@ -123,11 +142,21 @@ type Pool struct {
 	Pods []Pod
 }
 
-// Scale is the scaler's decision for a pool.
+// ReplicaSet is one of a Deployment's.
+type ReplicaSet struct {
+	Name, ResourceVersion string
+	Replicas              int32
+	// NotedReplicas is its note of the Deployment's size, or empty.
+	NotedReplicas string
+}
+
+// Scale is what the scaler makes of a pool's work. It leaves out the floors that the plan itself sets.
 type Scale struct {
-	Wanted, Demand int32
-	// Reason is Work, or the scaler's name for another cause.
-	Reason string
+	// Pods is what the work needs, with the scale-down window, and Load what it needs at this moment.
+	Pods, Load int32
+	Reason     v1alpha1.PoolReason
+	// Drained is true if the version itself said so in the scaler's latest sample.
+	Drained bool
 }
 
 // Pod is a pod that is not being deleted.
@@ -136,10 +165,12 @@ type Pod struct {
 	// ReadySince is zero if the pod is not ready.
 	ReadySince time.Time
 	// StartedAt is the latest start of any of its containers.
-	StartedAt     time.Time
-	Restarted     bool
-	Crashing      bool
-	Unschedulable bool
+	StartedAt time.Time
+	Restarted bool
+	// Crash says how a container last ended, if one has. RunningAgainSince is zero while it is down.
+	Crash             string
+	RunningAgainSince time.Time
+	Unschedulable     bool
 	// Problem is Kubernetes' word on why the pod is not ready.
 	Problem string
 }
@@ -151,15 +182,11 @@ func (s Snapshot) build(id string) *Build {
 	return nil
 }
 
-func (b Build) hasObjects() bool {
-	return slices.ContainsFunc(b.Pools, func(p Pool) bool { return p.HasObjects })
-}
-
-// hasPods also counts pods that the scaler wants and KEDA has yet to make.
+// hasPods also counts pods that work needs and KEDA has yet to make.
 func (b Build) hasPods() bool {
 	return slices.ContainsFunc(b.Pools, func(p Pool) bool {
 		scale, err := p.Scale.Get()
-		return p.Replicas > 0 || p.LivePods > 0 || (err == nil && scale.Wanted > 0)
+		return p.Replicas > 0 || p.LivePods > 0 || (err == nil && scale.Pods > 0)
 	})
 }
 

@@ -61,11 +61,11 @@ func (p *planner) holdStep(t *Build, steps []v1alpha1.Step, i int, j judgement, 
 	p.plan.Report.Step = status
 	at := fmt.Sprintf("Build %s has %d%% of new workflows, in step %d of %d. %s", t.ID, a.StepPercent, i+1, len(steps), j.message)
 	if steps[i].PauseDuration == nil {
-		return verdict{Cause: cause(ReasonWaitingForPromotion, "%s. To go on, annotate the WorkerRollout with %s=%s", at, v1alpha1.ControlPromote, t.ID)}
+		return verdict{Cause: Because(v1alpha1.ReasonWaitingForPromotion, "%s", at).awaiting(v1alpha1.ControlPromote)}
 	}
 
 	pause := steps[i].PauseDuration.Value()
-	if i == len(steps)-1 && j.finding != disabled {
+	if i == len(steps)-1 && j.finding != v1alpha1.FindingDisabled {
 		pause = max(pause, minLastStep)
 	}
 	end := p.observed(a.StepStartedAt).Add(pause)
@@ -73,12 +73,12 @@ func (p *planner) holdStep(t *Build, steps []v1alpha1.Step, i int, j judgement, 
 	switch {
 	case p.now.Before(end):
 		p.recheckAt(end)
-	case !j.holds && !unready && !a.Paused && !p.plan.Report.RoutingHeld.isSet():
-		p.tell(t, Event{Cause: cause(ReasonStepPassed, "Build %s passed the step at %d%%. %s", t.ID, a.StepPercent, j.message)})
+	case !j.holds && !unready && !p.onHold(t):
+		p.tell(t, Event{Cause: Because(v1alpha1.ReasonStepPassed, "Build %s passed the step at %d%%. %s", t.ID, a.StepPercent, j.message)})
 		a.passStep()
 		p.recheckIn(atOnce)
 	}
-	return verdict{Cause: Cause{ReasonRamping, at}}
+	return verdict{Cause: Because(v1alpha1.ReasonRamping, "%s", at)}
 }
 
 // wholeSeconds returns t as the API server stores it, so that an unchanged status compares equal.

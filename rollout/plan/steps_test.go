@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -18,7 +19,7 @@ func TestStepsAreTakenInOrderAndHeld(t *testing.T) {
 	w.run(2 * time.Minute)
 	require.EqualValues(t, 50, w.Routing.Percent)
 	w.run(30 * time.Second)
-	require.Equal(t, []Route{{Ramp: true, BuildID: "v2", Percent: 10}, {Ramp: true, BuildID: "v2", Percent: 50}, {BuildID: "v2"}}, w.routes)
+	require.Equal(t, []temporal.Route{{Ramp: true, BuildID: "v2", Percent: 10}, {Ramp: true, BuildID: "v2", Percent: 50}, {BuildID: "v2"}}, w.routes)
 }
 
 func TestDowntimeSkipsNoStep(t *testing.T) {
@@ -46,7 +47,7 @@ func TestFirstBuildHasNothingToRampAgainst(t *testing.T) {
 	w := newWorld(t, ramp(10))
 	w.Builds, w.Routing = nil, Routing{}
 	w.deploy("v1")
-	require.Equal(t, []Route{{BuildID: "v1"}}, w.routes)
+	require.Equal(t, []temporal.Route{{BuildID: "v1"}}, w.routes)
 	require.Equal(t, identity, w.Routing.Manager)
 }
 
@@ -56,7 +57,7 @@ func TestRevertingInMidRampClearsItAtOnce(t *testing.T) {
 		w.deploy("v2")
 		w.apply(next)
 		w.run(time.Second)
-		require.Equal(t, &Route{Ramp: true}, w.plan.Route, next)
+		require.Equal(t, &temporal.Route{Ramp: true}, w.plan.Route, next)
 	}
 }
 
@@ -78,12 +79,12 @@ func TestGateComesBeforeTraffic(t *testing.T) {
 		w := newWorld(t, ramp(10, 50), gated)
 		w.spec.Rollout.Gate.EachStep = eachStep
 		w.deploy("v2")
-		w.Builds[0].Version.Status = Drained // As server 1.32 reports a gated candidate.
+		w.Builds[0].Version.Status = temporal.Drained // As server 1.32 reports a gated candidate.
 		w.run(3 * time.Minute)
-		w.requireReport(Progressing, ReasonWaitingForGate)
+		w.requireReport(Progressing, v1alpha1.ReasonWaitingForGate)
 		require.Empty(t, w.routes)
 		for range 3 {
-			w.endGates(GatePassed)
+			w.endGates(temporal.Completed)
 			w.run(2 * time.Minute)
 		}
 		require.Equal(t, "v2", w.Routing.Current)
@@ -95,14 +96,14 @@ func TestFailedGateRunsAgainOnlyWhenAllowed(t *testing.T) {
 	w := newWorld(t, gated)
 	w.spec.Rollout.Gate.Retries = 1
 	w.deploy("v2")
-	w.endGates(GateTimedOut)
-	w.requireReport(Progressing, ReasonWaitingForGate)
-	w.endGates(GateFailed)
+	w.endGates(temporal.TimedOut)
+	w.requireReport(Progressing, v1alpha1.ReasonWaitingForGate)
+	w.endGates(temporal.Failed)
 	w.run(time.Minute)
-	w.requireReport(Stalled, ReasonGateFailed)
+	w.requireReport(Stalled, v1alpha1.ReasonGateFailed)
 	require.Len(t, w.gates, 2)
 
 	w.control(v1alpha1.ControlRetry, "v2")
-	w.endGates(GatePassed)
+	w.endGates(temporal.Completed)
 	require.Equal(t, "v2", w.Routing.Current)
 }

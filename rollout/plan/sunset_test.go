@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -23,7 +24,7 @@ func TestNothingWithWorkIsDeleted(t *testing.T) {
 		"tasks waiting":     func(w *world) { w.work["v1"] = Work{Backlog: true} },
 		"still has pods":    func(w *world) { w.demand["v1"] = 1 },
 		"cannot be read":    func(w *world) { w.workErr = errDown },
-		"report it drained": func(w *world) { w.build("v1").Version.Status = Draining },
+		"report it drained": func(w *world) { w.build("v1").Version.Status = temporal.Draining },
 	} {
 		t.Run(why, func(t *testing.T) {
 			w := replaced(t)
@@ -32,7 +33,7 @@ func TestNothingWithWorkIsDeleted(t *testing.T) {
 			require.Empty(t, w.removal)
 			require.Contains(t, w.plan.Report.Versions[1].Message, why)
 			require.Equal(t, w.demand["v1"], w.replicas("v1"), "being kept is no reason for pods")
-			w.requireReport(Ready, ReasonLive)
+			w.requireReport(Ready, v1alpha1.ReasonLive)
 		})
 	}
 }
@@ -89,7 +90,7 @@ func TestRefusedDeleteBacksOffAndHoldsUpNothing(t *testing.T) {
 	w.build("v1").Progress.Refusal = refusal.Again(w.now, "it has pollers")
 	w.deploy("v3")
 	require.Equal(t, "v3", w.Routing.Current)
-	require.Equal(t, ReasonDeleteRefused, w.plan.Report.CleanupBlocked.Reason)
+	require.Equal(t, v1alpha1.ReasonDeleteRefused, w.plan.Report.CleanupBlocked.Reason)
 	require.Equal(t, []Action{DeleteObjects}, w.removal)
 	w.run(2 * time.Minute)
 	require.Nil(t, w.build("v1"))
@@ -100,7 +101,7 @@ func TestDeletingARolloutWaitsForItsWork(t *testing.T) {
 	w.deploy("v2")
 	w.Deleting, w.work["v1"] = true, Work{PinnedWorkflows: 3}
 	w.run(5 * time.Minute)
-	w.requireReport(Progressing, ReasonDeleting)
+	w.requireReport(Progressing, v1alpha1.ReasonDeleting)
 	require.Contains(t, w.plan.Report.Cause.Message, "build v1, because it has open pinned workflows (3)")
 	require.Equal(t, Routing{Current: "v1", Manager: identity, LastModifier: identity}, w.Routing)
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -17,7 +18,7 @@ const identity = "neaptide/shop/orders"
 var (
 	epoch   = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	errDown = errors.New("the read failed")
-	jobs    = Queue{"jobs", WorkflowQueue}
+	jobs    = Queue{"jobs", temporal.Workflow}
 	mail    = Queue{"mail", "activity"}
 )
 
@@ -36,7 +37,7 @@ type world struct {
 	work   map[string]Work
 	// room is the most pods that a pool can get.
 	room    int32
-	gates   map[string]GateState
+	gates   map[string]temporal.RunState
 	health  Health
 	editPod func(*Pod)
 	// editService changes the service that live pods would give.
@@ -51,7 +52,7 @@ type world struct {
 func newWorld(t *testing.T, edits ...func(*v1alpha1.WorkerRolloutSpec)) *world {
 	w := &world{
 		t: t, now: epoch, room: 1000, polled: []Queue{jobs, mail},
-		demand: map[string]int32{}, work: map[string]Work{}, gates: map[string]GateState{},
+		demand: map[string]int32{}, work: map[string]Work{}, gates: map[string]temporal.RunState{},
 		editPod: func(*Pod) {}, editService: func(*Service) {},
 		spec: v1alpha1.WorkerRolloutSpec{
 			Pools:   []v1alpha1.Pool{{Name: v1alpha1.DefaultPool}},
@@ -70,7 +71,7 @@ func newWorld(t *testing.T, edits ...func(*v1alpha1.WorkerRolloutSpec)) *world {
 	}
 	w.Identity, w.Routing = identity, Routing{Current: "v1", Manager: identity}
 	w.apply("v1")
-	w.Builds[0].Version = Version{Status: Current, EverRouted: true}
+	w.Builds[0].Version = Version{Status: temporal.Current, EverRouted: true}
 	w.run(5 * time.Second)
 	return w
 }
@@ -89,16 +90,16 @@ func gated(s *v1alpha1.WorkerRolloutSpec) { s.Rollout.Gate = &v1alpha1.Gate{Work
 
 // apply makes a build the target.
 func (w *world) apply(id string) {
-	b := Build{ID: id, Version: Version{Status: NotRegistered}}
+	b := Build{ID: id, Version: Version{Status: temporal.NotRegistered}}
 	for _, pool := range w.spec.ResolvedPools() {
 		b.Pools = append(b.Pools, Pool{Pool: pool, DeploymentName: id + "-" + pool.Name})
 	}
 	if old := w.build(id); old != nil {
 		b = *old
 	}
-	var custody Custody
+	var custody Manager
 	if len(w.Builds) > 0 {
-		custody = w.Builds[0].Progress.Custody
+		custody = w.Builds[0].Progress.Manager
 	}
 	b.Progress = b.Progress.Retarget(w.now, w.spec.Rollout, custody)
 	w.Builds = append([]Build{b}, slices.DeleteFunc(w.Builds, func(other Build) bool { return other.ID == id })...)
@@ -115,7 +116,7 @@ func (w *world) control(control v1alpha1.Control, buildID string) Reason {
 }
 
 func (w *world) drain(id string) {
-	w.build(id).Version = Version{Status: Drained, EverRouted: true, DrainedAt: w.now}
+	w.build(id).Version = Version{Status: temporal.Drained, EverRouted: true, DrainedAt: w.now}
 }
 
 func (w *world) replicas(id string) int32 { return w.build(id).Pools[0].Replicas }
@@ -178,7 +179,7 @@ func (w *world) checkInvariants() {
 			for _, n := range []int32{pool.Floor, pool.InitialReplicas, pool.MinReplicaCount} {
 				require.True(w.t, n == 0 || (n >= gang && n <= b.Pools[j].Scaling.MaxReplicas), "%s is given %d pods", b.ID, n)
 			}
-			if isTarget && b.ID != w.Routing.Current && !d.Progress.Attempt.Failure.isSet() {
+			if isTarget && b.ID != w.Routing.Current && !d.Progress.Attempt.Failure.IsSet() {
 				require.True(w.t, pool.Target && pool.InitialReplicas > 0, "the target may fall to zero")
 			}
 		}
@@ -221,7 +222,7 @@ func (w *world) carryOut() {
 			}
 		}
 		if d.Action == DeleteRecord {
-			b.Version = Version{Status: NotRegistered}
+			b.Version = Version{Status: temporal.NotRegistered}
 		}
 		if d.Action >= DeleteObjects {
 			w.removal = append(w.removal, d.Action)
@@ -232,7 +233,7 @@ func (w *world) carryOut() {
 	}
 	w.Builds = left
 	for _, run := range w.plan.StartGates {
-		w.gates[run.WorkflowID] = GateRunning
+		w.gates[run.WorkflowID] = temporal.Running
 	}
 	w.reroute()
 }
@@ -258,8 +259,8 @@ func (w *world) scale(b *Build, pool *Pool, d PoolDecision) {
 	if pool.CreateError = ""; pool.Replicas > w.room {
 		pool.CreateError = "exceeded quota"
 	}
-	if len(pool.Pods) > 0 && len(w.polled) > 0 && b.Version.Status == NotRegistered {
-		b.Version.Status = Inactive
+	if len(pool.Pods) > 0 && len(w.polled) > 0 && b.Version.Status == temporal.NotRegistered {
+		b.Version.Status = temporal.Inactive
 	}
 }
 
@@ -281,13 +282,13 @@ func (w *world) reroute() {
 		r.Ramping, r.Percent = "", 0
 	}
 	if b := w.build(route.BuildID); b != nil {
-		b.Version = Version{Status: Draining, EverRouted: true} // What it reads as once the routing has moved on.
+		b.Version = Version{Status: temporal.Draining, EverRouted: true} // What it reads as once the routing has moved on.
 	}
 }
 
-func (w *world) endGates(state GateState) {
+func (w *world) endGates(state temporal.RunState) {
 	for id, was := range w.gates {
-		if was == GateRunning {
+		if was == temporal.Running {
 			w.gates[id] = state
 		}
 	}

@@ -2,14 +2,14 @@ package render
 
 import (
 	"maps"
-	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 )
@@ -17,11 +17,9 @@ import (
 const (
 	// templateHashAnnotation on a Deployment identifies the pod template that Neaptide last gave it.
 	templateHashAnnotation = "neaptide.dev/template-hash"
-	// adoptedAnnotation marks a Deployment whose pods another controller configured.
+	// AdoptedAnnotation is true on a Deployment whose pods someone else configured.
 	// They are left as they are until the template or the connection changes.
-	adoptedAnnotation = "neaptide.dev/adopted"
-	// userLabelsAnnotation lists the keys that came from spec.deploymentLabels, so that they can be removed again.
-	userLabelsAnnotation = "neaptide.dev/user-labels"
+	AdoptedAnnotation = "neaptide.dev/adopted"
 )
 
 // Pool is all that goes into the objects of one pool of one build.
@@ -72,10 +70,7 @@ func BuildMeta(rollout *v1alpha1.WorkerRollout, buildID, name string) metav1.Obj
 func (p Pool) meta() metav1.ObjectMeta {
 	meta := BuildMeta(p.Rollout, p.BuildID, p.Name)
 	meta.Labels[v1alpha1.PoolLabel] = p.Spec.Name
-	if labels := p.Rollout.Spec.DeploymentLabels; len(labels) > 0 {
-		maps.Copy(meta.Labels, labels)
-		meta.Annotations[userLabelsAnnotation] = strings.Join(slices.Sorted(maps.Keys(labels)), ",")
-	}
+	maps.Copy(meta.Labels, p.Rollout.Spec.DeploymentLabels)
 	meta.OwnerReferences = []metav1.OwnerReference{{
 		APIVersion: "apps/v1", Kind: "ControllerRevision", Name: p.Revision.GetName(), UID: p.Revision.GetUID(),
 	}}
@@ -95,6 +90,21 @@ func (p Pool) selector() *metav1.LabelSelector {
 	labels := RolloutLabels(p.Rollout.Name)
 	labels[v1alpha1.BuildIDLabel], labels[v1alpha1.PoolLabel] = LabelValue(p.BuildID), p.Spec.Name
 	return &metav1.LabelSelector{MatchLabels: labels}
+}
+
+// Object is a Kubernetes object.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Objects returns all that the pool consists of, in the order of creation.
+func (p Pool) Objects() []Object {
+	objects := []Object{p.Deployment(), &stored.ScaledObject{ScaledObject: *p.ScaledObject()}}
+	if budget := p.DisruptionBudget(); budget != nil {
+		objects = append(objects, budget)
+	}
+	return objects
 }
 
 // Deployment returns the pool's Deployment. Its replicas are for creation only.

@@ -13,13 +13,6 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
 )
 
-// TriggerName is the name of Neaptide's own trigger in a ScaledObject.
-const TriggerName = "neaptide"
-
-// floorCooldown is the cooldown of a pool with a floor. Such a pool is never inactive,
-// so all that a cooldown could do is let a poll that KEDA misreads take its pods.
-const floorCooldown = 365 * 24 * time.Hour
-
 // Trigger returns what the scaler is told about the pool.
 func (p Pool) Trigger() trigger.Trigger {
 	t, scaling := trigger.Default(), p.Spec.Scaling
@@ -41,25 +34,23 @@ func (p Pool) Trigger() trigger.Trigger {
 	return t
 }
 
-// ScaledObject returns the pool's ScaledObject. With an idle count of 0, KEDA
-// goes straight between zero and the minimum, which is what makes a gang.
+// ScaledObject returns the pool's ScaledObject. With an idle count of 0, KEDA goes straight between zero and
+// the minimum, which is what makes a gang. The minimum and the cooldowns are for creation only: then the pacer sets them.
 func (p Pool) ScaledObject() *kedav1alpha1.ScaledObject {
-	cooldown := int32(p.Decision.Cooldown / time.Second)
-	// The first poll after an edit can count as inactive, so a cooldown spans several.
-	poll := min(max(cooldown/3, 1), 30)
-	if p.Decision.Floor > 0 {
-		cooldown = int32(floorCooldown / time.Second)
-	}
+	meta := p.meta()
+	meta.Annotations[v1alpha1.CooldownAnnotation] = p.Decision.Cooldown.String()
+	// The pacer learns from KEDA's polls that a pool is idle, so a cooldown spans several.
+	poll := int32(min(max(p.Decision.Cooldown/3/time.Second, 1), 30))
 	return &kedav1alpha1.ScaledObject{
-		ObjectMeta: p.meta(),
+		ObjectMeta: meta,
 		Spec: kedav1alpha1.ScaledObjectSpec{
 			ScaleTargetRef:        &kedav1alpha1.ScaleTarget{Name: p.Name},
 			IdleReplicaCount:      ptr.To[int32](0),
-			MinReplicaCount:       ptr.To(p.Decision.MinReplicaCount),
+			MinReplicaCount:       ptr.To(max(p.Decision.Floor, p.Spec.Scaling.MinCount)),
 			MaxReplicaCount:       ptr.To(p.Spec.Scaling.MaxReplicas),
 			PollingInterval:       ptr.To(poll),
-			CooldownPeriod:        ptr.To(cooldown),
-			InitialCooldownPeriod: ptr.To(cooldown),
+			CooldownPeriod:        ptr.To(v1alpha1.HeldCooldownSeconds),
+			InitialCooldownPeriod: ptr.To(v1alpha1.HeldCooldownSeconds),
 			Advanced: &kedav1alpha1.AdvancedConfig{
 				HorizontalPodAutoscalerConfig: &kedav1alpha1.HorizontalPodAutoscalerConfig{Behavior: p.behavior()},
 			},
@@ -92,7 +83,7 @@ func (p Pool) scaleDownSeconds() int32 {
 }
 
 func (p Pool) triggers() []kedav1alpha1.ScaleTriggers {
-	own := kedav1alpha1.ScaleTriggers{Type: "external-push", Name: TriggerName, Metadata: p.Trigger().Metadata()}
+	own := kedav1alpha1.ScaleTriggers{Type: "external-push", Name: v1alpha1.TriggerName, Metadata: p.Trigger().Metadata()}
 	own.Metadata["scalerAddress"] = p.Scaler.Address
 	if p.Scaler.TLS {
 		own.Metadata["enableTLS"] = "true"

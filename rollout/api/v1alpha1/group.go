@@ -60,3 +60,9 @@ const (
 // CooldownAnnotation on a ScaledObject holds how long its pool must be idle before it
 // sleeps, such as 5m0s. It hands minReplicaCount and both cooldown periods to Neaptide's pacer.
 const CooldownAnnotation = "neaptide.dev/cooldown"
+
+// HeldCooldownSeconds is the cooldown of such a ScaledObject until the pacer lets it sleep: ten years.
+const HeldCooldownSeconds int32 = 10 * 365 * 24 * 60 * 60
+
+// TriggerName is the name of Neaptide's own trigger in such a ScaledObject.
+const TriggerName = "neaptide"

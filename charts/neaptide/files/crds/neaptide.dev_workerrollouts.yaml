@@ -8545,6 +8545,66 @@ spec:
             description: WorkerRolloutStatus holds no live counters, so a quiet system
               never writes it.
             properties:
+              answers:
+                description: Answers holds the latest answer to each kind of control.
+                  It is written before the control's annotation is removed.
+                items:
+                  description: ControlAnswer says what became of a control.
+                  properties:
+                    accepted:
+                      description: Accepted means that it has happened, or will as
+                        soon as Temporal can be reached.
+                      type: boolean
+                    at:
+                      description: At differs from one answer to the next.
+                      format: date-time
+                      type: string
+                    control:
+                      description: Control is the annotation that was set.
+                      type: string
+                    message:
+                      description: Message says so in words, or why it was refused.
+                      type: string
+                    value:
+                      description: Value is what it was set to.
+                      type: string
+                  required:
+                  - accepted
+                  - at
+                  - control
+                  - message
+                  - value
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - control
+                x-kubernetes-list-type: map
+              awaitedControls:
+                description: AwaitedControls names, for each condition that a control
+                  would end, that control.
+                items:
+                  description: AwaitedControl is a control that a condition waits
+                    for.
+                  properties:
+                    because:
+                      description: Because is the condition's message, without the
+                        advice on how to send the control.
+                      type: string
+                    condition:
+                      description: 'Condition is the condition''s type: Ready or RoutingHeld.'
+                      type: string
+                    control:
+                      description: Control is the annotation to set.
+                      type: string
+                  required:
+                  - because
+                  - condition
+                  - control
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - condition
+                x-kubernetes-list-type: map
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -8628,8 +8688,8 @@ spec:
                 description: Step is set while the target is at a step of its ramp.
                 properties:
                   analysis:
-                    description: Analysis is Healthy, Suspect, NothingLearnt, Unreadable
-                      or Disabled.
+                    description: Analysis is Healthy, Suspect, NothingLearnt, Unsupported,
+                      Unreadable or Disabled.
                     type: string
                   endsAt:
                     description: EndsAt is the earliest end of the step. It is unset

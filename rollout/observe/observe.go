@@ -1,0 +1,217 @@
+// Package observe reads Kubernetes and Temporal, and makes the snapshot for package plan. It changes nothing.
+package observe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/connection"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/rollout/revision"
+	"github.com/neaptide-dev/neaptide/rollout/workload"
+	"github.com/neaptide-dev/neaptide/scaler"
+)
+
+// Sizer gives the scaler's present answer for a trigger.
+type Sizer interface {
+	Peek(request scaler.Request) scaler.Report
+}
+
+// Observer looks at one rollout.
+type Observer struct {
+	// Cache may lag. Reader does not, and reads all that holds state, and the objects of a rollout under way.
+	Cache, Reader client.Reader
+	Dial          connection.Dial
+	Sizer         Sizer
+	Scaler        render.Scaler
+	// CheckKEDA, if set, says why the cluster cannot take ScaledObjects.
+	CheckKEDA func() error
+
+	Rollout *stored.WorkerRollout
+	Memory  *Memory
+}
+
+// World is a snapshot, with the things behind its facts.
+type World struct {
+	Snapshot plan.Snapshot
+	Link     connection.Link
+	// Builds are by build ID.
+	Builds map[string]Build
+}
+
+// Build is what exists of one build.
+type Build struct {
+	Revision *revision.Revision
+	Objects  workload.Objects
+	// Pools lack only a decision. There are none without a connection.
+	Pools []render.Pool
+}
+
+// Observe fails only if the revisions or the namespace cannot be read. Any other failure is a fact in the snapshot,
+// so that it cannot hold up a rollback. Reads about old builds end when spare does.
+func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
+	w := &World{Snapshot: plan.Snapshot{Requests: plan.Requests(o.Rollout.Annotations), DepartureFailingSince: o.Memory.DepartureFailingSince}}
+	s := &w.Snapshot
+	history, err := o.history(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if s.Identity, err = o.identity(ctx); err != nil {
+		return nil, err
+	}
+	underWay := s.Target != "" && (history[0].Chosen || history[0].Progress.Attempt.UnderWay())
+	urgent := ctx
+	if underWay || len(s.Requests) > 0 {
+		urgent = budget.WithPriority(ctx, budget.Urgent)
+	}
+	// A rollout that may not begin has nothing to ask Temporal.
+	if s.Unread = s.Obstacle.Cause; len(history) > 0 || s.Deletion != "" {
+		o.connect(urgent, w, history)
+	}
+	if o.CheckKEDA != nil && !s.Obstacle.IsSet() && s.Deletion == "" {
+		s.Obstacle.Cause = kedaTrouble(o.CheckKEDA())
+	}
+	if err := o.addBuilds(ctx, w, history, underWay); err != nil && s.Deletion != "" {
+		return nil, err
+	} else if err != nil {
+		noteObjectsUnread(s, err)
+	}
+	if !s.Unread.IsSet() {
+		reader := temporalReader{w.Link.Temporal, o.Rollout.DeploymentName()}
+		o.addTarget(urgent, w, reader)
+		o.addOldBuilds(spare, s, reader)
+	}
+	return w, nil
+}
+
+// history reads the revisions, and names the target or the deletion policy.
+func (o Observer) history(ctx context.Context, s *plan.Snapshot) (history revision.History, err error) {
+	rollout := &o.Rollout.WorkerRollout
+	if history, s.Obstacle, err = revision.Load(ctx, o.Reader, rollout); err != nil {
+		return nil, err
+	}
+	if rollout.DeletionTimestamp != nil {
+		orphaned, err := workload.Orphaned(ctx, o.Reader, rollout)
+		if s.Deletion = cmp.Or(rollout.Spec.DeletionPolicy, v1alpha1.DeletionDrain); orphaned || o.Memory.Orphaned.Load() {
+			s.Deletion = v1alpha1.DeletionOrphan
+		}
+		return history, err
+	}
+	if !s.Obstacle.IsSet() {
+		s.Obstacle = plan.CheckSpec(&rollout.Spec, o.Rollout.Unreadable)
+	}
+	if !s.Obstacle.IsSet() && len(history) == 0 {
+		if s.Obstacle, err = findRival(ctx, o.Cache, rollout); err != nil {
+			return nil, err
+		}
+	}
+	if !s.Obstacle.IsSet() {
+		history = history.WithTarget(rollout)
+	}
+	if len(history) > 0 {
+		s.Target = history[0].BuildID
+	}
+	return history, nil
+}
+
+// identity names the rollout to Temporal. The UID of its Kubernetes namespace
+// differs between clusters, and outlives both Neaptide and the rollout.
+func (o Observer) identity(ctx context.Context) (string, error) {
+	if o.Memory.identity == "" {
+		var namespace corev1.Namespace
+		if err := o.Reader.Get(ctx, client.ObjectKey{Name: o.Rollout.Namespace}, &namespace); err != nil {
+			return "", fmt.Errorf("read namespace %s: %w", o.Rollout.Namespace, err)
+		}
+		o.Memory.identity = fmt.Sprintf("neaptide/%s/%s/%s", o.Rollout.Namespace, o.Rollout.Name, namespace.UID)
+	}
+	return o.Memory.identity, nil
+}
+
+func (o Observer) connect(ctx context.Context, w *World, history revision.History) {
+	var last *plan.Connection
+	if len(history) > 0 {
+		last = history[0].Progress.Manager.Connection
+	}
+	w.Link = connection.Open(ctx, o.Cache, o.Dial, &o.Rollout.WorkerRollout, last)
+	s, link := &w.Snapshot, w.Link
+	if !s.Obstacle.IsSet() {
+		s.Obstacle.Cause = link.Obstacle
+	}
+	if s.Unread = link.Unread; s.Unread.IsSet() {
+		return
+	}
+	o.Memory.noteLook(time.Now(), link.Deployment)
+	s.Connection = &plan.Connection{Name: link.Connection.Name, Spec: link.Connection.Spec}
+	s.ObservingSince, s.AbsentSince = o.Memory.observingSince, o.Memory.absentSince
+	s.Routing, s.Records = link.Deployment.Routing, len(link.Deployment.Versions)
+}
+
+func kedaTrouble(err error) plan.Cause {
+	if meta.IsNoMatchError(err) {
+		return plan.Because(v1alpha1.ReasonKEDANotInstalled, "The cluster has no ScaledObject resource. Install KEDA, and the rollout goes on by itself")
+	} else if err != nil {
+		return plan.Because(v1alpha1.ReasonReconcileFailed, "Cannot look for KEDA: %v", err)
+	}
+	return plan.Cause{}
+}
+
+func noteObjectsUnread(s *plan.Snapshot, err error) {
+	if s.ObjectsUnread = err; !s.Obstacle.IsSet() {
+		s.Obstacle.Cause = plan.Because(v1alpha1.ReasonReconcileFailed, "%v", err)
+	}
+}
+
+// addTarget adds the reads that the plan asks for, each of which may lead it to ask for more.
+func (o Observer) addTarget(ctx context.Context, w *World, reader temporalReader) {
+	s, spec := &w.Snapshot, &o.Rollout.Spec
+	if !plan.TargetNeeds(time.Now(), spec, *s).Pods {
+		return
+	}
+	pools := s.Builds[0].Pools
+	for i := range pools {
+		var err error
+		if pools[i].Pods, err = readPods(ctx, o.Reader, workload.Find[*appsv1.Deployment](w.Builds[s.Target].Objects, pools[i].Name)); err != nil {
+			noteObjectsUnread(s, err)
+		}
+	}
+	needs := plan.TargetNeeds(time.Now(), spec, *s)
+	if needs.Service {
+		s.Service = plan.Read(reader.service(ctx, s.Routing.Current, s.Target))
+	}
+	s.Gates = plan.Read(reader.gates(ctx, plan.GateRuns(time.Now(), spec, *s)))
+	if service, err := s.Service.Get(); needs.Health && err == nil {
+		s.Health = plan.Read(reader.health(ctx, s.Routing, service.WorkflowQueues()))
+	}
+}
+
+// addOldBuilds reads what a sunset needs. A control's answer does not wait for that.
+func (o Observer) addOldBuilds(ctx context.Context, s *plan.Snapshot, reader temporalReader) {
+	if len(s.Requests) > 0 {
+		return
+	}
+	spec := &o.Rollout.Spec
+	hurry := plan.TargetNeeds(time.Now(), spec, *s).Hurry
+	indexOf := make(map[string]int, len(s.Builds))
+	for i, b := range s.Builds {
+		indexOf[b.ID] = i
+	}
+	doubted := plan.NeedsVersion(*s)
+	o.Memory.Reads.Spend(ctx, hurry, len(doubted), func(ctx context.Context, i int) {
+		s.Builds[indexOf[doubted[i]]].OwnVersion = plan.Read(reader.version(ctx, doubted[i]))
+	})
+	due := plan.NeedsWork(time.Now(), spec, *s)
+	o.Memory.Reads.Spend(ctx, hurry, len(due), func(ctx context.Context, i int) {
+		s.Builds[indexOf[due[i]]].Work = plan.Read(reader.work(ctx, due[i]))
+	})
+}

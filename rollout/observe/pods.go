@@ -1,0 +1,96 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+)
+
+// readPods returns the pods of a Deployment, which may be nil, that are not being
+// deleted. Pods are needed only around a promotion, so they are not cached.
+func readPods(ctx context.Context, reader client.Reader, d *appsv1.Deployment) (pods []plan.Pod, err error) {
+	if d == nil {
+		return nil, nil
+	}
+	var list corev1.PodList
+	if err := listSelected(ctx, reader, d, &list); err != nil {
+		return nil, fmt.Errorf("list the pods of Deployment %s: %w", d.Name, err)
+	}
+	for i := range list.Items {
+		if pod := &list.Items[i]; pod.DeletionTimestamp == nil {
+			pods = append(pods, podFacts(pod))
+		}
+	}
+	return pods, nil
+}
+
+func listSelected(ctx context.Context, reader client.Reader, d *appsv1.Deployment, list client.ObjectList) error {
+	selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector)
+	if err != nil {
+		return err
+	}
+	return reader.List(ctx, list, client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector})
+}
+
+func podFacts(pod *corev1.Pod) plan.Pod {
+	facts := plan.Pod{Name: pod.Name, StartedAt: firstStart(pod)}
+	for _, c := range pod.Status.Conditions {
+		switch {
+		case c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue:
+			facts.ReadySince = cmp.Or(c.LastTransitionTime.Time, pod.CreationTimestamp.Time)
+		case c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable:
+			facts.Unschedulable, facts.Problem = true, c.Message
+		}
+	}
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		addContainer(&facts, c)
+	}
+	return facts
+}
+
+// firstStart is when the pod's first container began. Any of them may be the worker.
+func firstStart(pod *corev1.Pod) time.Time {
+	var first time.Time
+	for _, c := range pod.Status.ContainerStatuses {
+		if running := c.State.Running; running != nil && (first.IsZero() || running.StartedAt.Time.Before(first)) {
+			first = running.StartedAt.Time
+		}
+	}
+	return cmp.Or(first, pod.CreationTimestamp.Time)
+}
+
+func addContainer(pod *plan.Pod, c corev1.ContainerStatus) {
+	var runningSince time.Time
+	if c.State.Running != nil {
+		runningSince = c.State.Running.StartedAt.Time
+	}
+	if c.RestartCount > 0 && !runningSince.IsZero() {
+		pod.Restarted = true
+		if runningSince.After(pod.StartedAt) {
+			pod.StartedAt = runningSince
+		}
+	}
+	exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+	// Of several crashes, the pod is judged by the one that is furthest from recovery.
+	worst := pod.Crash == "" || runningSince.IsZero() || (!pod.RunningAgainSince.IsZero() && runningSince.After(pod.RunningAgainSince))
+	switch waiting := c.State.Waiting; {
+	case c.State.Terminated != nil && exit.ExitCode == 0 && c.Ready: // an init container
+	case exit != nil && worst:
+		pod.Crash, pod.RunningAgainSince = fmt.Sprintf("container %s exited with code %d", c.Name, exit.ExitCode), runningSince
+		if exit.Reason == "OOMKilled" {
+			pod.Crash += " (OOMKilled)"
+		}
+	case waiting != nil && pod.Problem == "":
+		pod.Problem = strings.TrimSuffix(fmt.Sprintf("container %s is waiting: %s: %s", c.Name, waiting.Reason, waiting.Message), ": ")
+	}
+}

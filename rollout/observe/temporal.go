@@ -1,0 +1,99 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/rollout/connection"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+)
+
+// temporalReader puts together the reads about one worker deployment that take several calls.
+type temporalReader struct {
+	client         connection.Temporal
+	deploymentName string
+}
+
+func (r temporalReader) version(ctx context.Context, buildID string) (temporal.Version, error) {
+	return r.client.DescribeVersion(ctx, r.deploymentName, buildID, temporal.WithoutStats)
+}
+
+// queues fails for a version that Temporal does not know. Both builds are known to exist, and
+// a wrong NotFound for Current, read as no queues, would leave the target nothing to prove.
+func (r temporalReader) queues(ctx context.Context, buildID string) ([]temporal.QueueID, error) {
+	v, err := r.version(ctx, buildID)
+	if err == nil && v.Status == temporal.NotRegistered {
+		err = fmt.Errorf("the deployment lists build %s, and Temporal does not find that version", buildID)
+	}
+	return slices.SortedFunc(maps.Keys(v.Queues), temporal.QueueID.Compare), err
+}
+
+// service compares two builds' queues. current may be empty.
+func (r temporalReader) service(ctx context.Context, current, target string) (service plan.Service, err error) {
+	if current != "" {
+		if service.CurrentQueues, err = r.queues(ctx, current); err != nil {
+			return service, err
+		}
+	}
+	if service.TargetQueues, err = r.queues(ctx, target); err != nil {
+		return service, err
+	}
+	for _, id := range service.TargetQueues {
+		queue, err := r.client.DescribeQueue(ctx, id, temporal.WithoutStats)
+		if err != nil {
+			return service, err
+		}
+		for _, p := range queue.Pollers {
+			if p.BuildID == "" || (p.DeploymentName == r.deploymentName && p.BuildID == target) {
+				service.Pollers = append(service.Pollers, plan.Poller{Poller: p, Queue: id})
+			}
+		}
+	}
+	heartbeats, err := r.client.ListHeartbeats(ctx, r.deploymentName)
+	if err != nil && !errors.Is(err, temporal.ErrUnsupported) {
+		return service, err
+	}
+	service.Heartbeats = slices.DeleteFunc(heartbeats, func(h temporal.Heartbeat) bool { return h.BuildID != target })
+	return service, nil
+}
+
+func (r temporalReader) gates(ctx context.Context, runs []plan.GateRun) (_ []plan.GateRun, err error) {
+	for i, run := range runs {
+		if runs[i].State, err = r.client.RunState(ctx, run.WorkflowID); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+// health looks only at the target's queues. One that only Current polls would compare different work.
+func (r temporalReader) health(ctx context.Context, routing temporal.Routing, taskQueues []string) (health plan.Health, err error) {
+	if len(taskQueues) == 0 {
+		return plan.Health{Stuck: plan.Read(map[string]int64{}, nil)}, nil
+	}
+	cohort := temporal.Cohort{DeploymentName: r.deploymentName, BuildID: routing.Ramping, TaskQueues: taskQueues, Since: routing.RampChangedAt}
+	if health.Target, err = r.client.CountOutcomes(ctx, cohort); err != nil {
+		return health, err
+	}
+	cohort.BuildID = routing.Current
+	if health.Current, err = r.client.CountOutcomes(ctx, cohort); err != nil {
+		return health, err
+	}
+	health.Stuck = plan.Read(r.client.CountStuck(ctx, r.deploymentName, taskQueues))
+	return health, nil
+}
+
+func (r temporalReader) work(ctx context.Context, buildID string) (work plan.Work, err error) {
+	if work.PinnedWorkflows, err = r.client.CountPinnedWorkflows(ctx, r.deploymentName, buildID); err != nil || work.PinnedWorkflows > 0 {
+		return work, err
+	}
+	v, err := r.client.DescribeVersion(ctx, r.deploymentName, buildID, temporal.WithStats)
+	for _, stats := range v.Queues {
+		work.Backlog = work.Backlog || stats.Waiting() > 0
+	}
+	return work, err
+}

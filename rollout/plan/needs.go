@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+)
+
+// Needs lists the costly reads about the target that a pass should add to its snapshot.
+type Needs struct {
+	Pods    bool
+	Service bool
+	// Health is needed while the target ramps.
+	Health bool
+	// Hurry is as in Plan.
+	Hurry bool
+}
+
+// TargetNeeds says what to read about the target. Ask again after reading the pods.
+func TargetNeeds(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) Needs {
+	p := newPlanner(now, spec, snapshot)
+	t := p.target()
+	if t == nil || p.Unread.IsSet() || t.Damage.IsSet() || !t.Progress.Attempt.UnderWay() {
+		return Needs{Hurry: p.hurry()}
+	}
+	_, podsPending := p.awaitPods(t, nil)
+	return Needs{
+		Pods:    true,
+		Service: !podsPending && t.Version.Status != temporal.NotRegistered,
+		Health:  t.ID == p.Routing.Ramping && !spec.Rollout.Analysis.Disabled,
+		Hurry:   p.hurry(),
+	}
+}
+
+// hurry reports whether the target's next move waits for nothing but our passes.
+func (p *planner) hurry() bool {
+	t := p.target()
+	if t == nil {
+		return false
+	}
+	a := t.Progress.Attempt
+	awaitsPerson := a.Paused || (p.spec.Rollout.Strategy == v1alpha1.Manual && !a.Approved)
+	return t.ID == p.Routing.Ramping || (a.UnderWay() && !awaitsPerson) || (a.Undo && t.ID == p.Routing.Current)
+}
+
+// NeedsVersion returns the builds whose OwnVersion the pass should read.
+func NeedsVersion(snapshot Snapshot) []string {
+	var ids []string
+	for _, b := range snapshot.Builds {
+		if snapshot.doubtsSummary(b) {
+			ids = append(ids, b.ID)
+		}
+	}
+	return ids
+}
+
+// doubtsSummary knows that after a crash of Temporal a summary can stay short of Drained for good.
+// To ask each version in each pass would take the whole budget, so only one that seems drained is asked.
+func (s Snapshot) doubtsSummary(b Build) bool {
+	status := b.Version.Status
+	if s.Routing.Routes(b.ID) || (status != temporal.Draining && !status.GetsTraffic()) {
+		return false
+	}
+	return !b.Progress.DrainedAt.IsZero() || slices.ContainsFunc(b.Pools, func(pool Pool) bool {
+		scale, _ := pool.Scale.Get()
+		return scale.Drained
+	})
+}
+
+// NeedsWork returns the builds whose Work the pass should read.
+func NeedsWork(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) []string {
+	p := newPlanner(now, spec, snapshot)
+	if p.Unread.IsSet() || p.departs() {
+		return nil
+	}
+	var ids []string
+	for i := range p.Builds {
+		b := &p.Builds[i]
+		if p.Deletion != "" || (!p.Obstacle.IsSet() && !b.Damage.IsSet() && p.due(b, &v1alpha1.VersionStatus{}) && !b.hasPods()) {
+			ids = append(ids, b.ID)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,103 @@
+package revision
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/rollout/render"
+)
+
+// History is the builds of a rollout, newest first.
+type History []*Revision
+
+// Load reads a rollout's revisions. A damaged one is among them, and says so.
+// Those of another worker deployment are not, and give an obstacle.
+func Load(ctx context.Context, cluster client.Reader, r *v1alpha1.WorkerRollout) (h History, obstacle plan.Obstacle, err error) {
+	var list appsv1.ControllerRevisionList
+	if err := cluster.List(ctx, &list, client.InNamespace(r.Namespace), client.MatchingLabels(render.RolloutLabels(r.Name))); err != nil {
+		return nil, obstacle, fmt.Errorf("list ControllerRevisions: %w", err)
+	}
+	slices.SortFunc(list.Items, func(a, b appsv1.ControllerRevision) int {
+		return cmp.Or(cmp.Compare(b.Revision, a.Revision), cmp.Compare(a.Name, b.Name))
+	})
+	byBuild := map[string]*Revision{}
+	for i := range list.Items {
+		revision, content := decode(&list.Items[i])
+		switch newer := byBuild[revision.BuildID]; {
+		case !revision.Damage.Whole && (content.TemporalNamespace != r.Spec.Temporal.Namespace || content.DeploymentName != r.DeploymentName()):
+			obstacle = plan.Obstacle{Stalls: true, Cause: plan.Because(v1alpha1.ReasonInvalidSpec,
+				"An earlier WorkerRollout of this name left workers of Temporal deployment %q in namespace %q. "+
+					"Use those names in spec.temporal, or delete the workers by deleting ControllerRevision %s",
+				content.DeploymentName, content.TemporalNamespace, revision.Object.Name)}
+		case newer != nil:
+			newer.Replaced = append(newer.Replaced, revision.Object)
+		default:
+			h, byBuild[revision.BuildID] = append(h, revision), revision
+		}
+	}
+	return h, obstacle, nil
+}
+
+// WithTarget returns the history with the spec's build as the newest. It stores nothing.
+// Templates that a revision holds keep its build ID, so no change to the hash can restart a worker.
+func (h History) WithTarget(r *v1alpha1.WorkerRollout) History {
+	pools := r.Spec.ResolvedPools()
+	id := h.buildID(r, pools)
+	old := h.find(func(other *Revision) bool { return other.BuildID == id })
+	if old != nil && len(old.Pools) == 1 && len(pools) == 1 {
+		pools[0].Name = old.Pools[0].Name // Naming a lone pool replaces no Deployment.
+	}
+	wasTarget := old != nil && old == h[0]
+	if wasTarget && (old.Damage.IsSet() || same(old.Pools, pools)) {
+		return h
+	}
+
+	target := &Revision{Number: 1, BuildID: id, Pools: pools, Chosen: !wasTarget || !sameTemplates(old.Pools, pools)}
+	if old != nil {
+		target.Progress, target.Inventory, target.Replaced = old.Progress, old.Inventory, append(slices.Clone(old.Replaced), old.Object)
+	}
+	if len(h) > 0 {
+		target.Number, target.Progress.Manager = h[0].Number+1, h[0].Progress.Manager
+	}
+	target.Object = New(r, id, pools, target.Number, target.Progress)
+	if i := slices.IndexFunc(target.Replaced, func(o *appsv1.ControllerRevision) bool { return o.Name == target.Object.Name }); i >= 0 {
+		target.Object = target.Replaced[i]
+		target.Replaced = slices.Delete(target.Replaced, i, i+1)
+	}
+	return append(History{target}, slices.DeleteFunc(slices.Clone(h), func(other *Revision) bool { return other == old })...)
+}
+
+func (h History) buildID(r *v1alpha1.WorkerRollout, pools []v1alpha1.Pool) string {
+	if r.Spec.UnsafeBuildID != "" {
+		return r.Spec.UnsafeBuildID
+	}
+	if seen := h.find(func(other *Revision) bool { return sameTemplates(other.Pools, pools) }); seen != nil {
+		return seen.BuildID
+	}
+	return render.BuildID(pools)
+}
+
+func (h History) find(match func(*Revision) bool) *Revision {
+	if i := slices.IndexFunc(h, match); i >= 0 {
+		return h[i]
+	}
+	return nil
+}
+
+func sameTemplates(a, b []v1alpha1.Pool) bool {
+	return slices.EqualFunc(a, b, func(x, y v1alpha1.Pool) bool {
+		return (len(a) == 1 || x.Name == y.Name) && same(&x.Template, &y.Template)
+	})
+}
+
+// same tries the plain comparison first. At rest that settles it, in a fraction of the time.
+func same[T any](a, b T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }

@@ -1,0 +1,70 @@
+// Package pacer sets how fast KEDA may change the size of a rollout's pools: at once upward, and to zero only when we say so.
+//
+// KEDA counts a poll as inactive, with no error, if its scalers are closed under it, as an edit or an
+// error to the HPA does. If the cooldown has run out by then, every pod goes. So a pool's cooldown is ten
+// years, which holds while Neaptide is down. To let a pool sleep, the pacer shortens it for a moment.
+package pacer
+
+import "time"
+
+// afterTrouble is the most that a pool waits to sleep after KEDA could not tell whether it has work.
+// A whole cooldown would let an error now and then keep an idle pool awake.
+const afterTrouble = time.Minute
+
+// pool is what is known about one ScaledObject.
+type pool struct {
+	cooldown time.Duration
+	// floor is the least size while awake, and ceiling the greatest.
+	floor, ceiling int32
+	// minimum is the present minReplicaCount.
+	minimum, replicas int32
+
+	// These are KEDA's word, which covers all triggers and whichever replica of Neaptide it asks.
+	failing, active bool
+	lastActive      time.Time
+	// troubledAt is when KEDA or our scaler last failed, or when this process first saw the pool.
+	troubledAt time.Time
+
+	// These are the word of this process's scaler. Only load is sure to match that of another replica.
+	unknown bool
+	pods    int32
+	load    int32
+}
+
+// pace is how a ScaledObject should be set.
+type pace struct {
+	minimum int32
+	// sleep lets KEDA take the pool to zero.
+	sleep bool
+	// protect asks for deletion costs, because some pods may be about to go.
+	protect bool
+	// recheck is when this could change with no event, or zero.
+	recheck time.Duration
+}
+
+func decide(now time.Time, p pool) pace {
+	decided := pace{minimum: minimumFor(p)}
+	decided.protect = !p.unknown && p.replicas > decided.minimum && p.load < p.replicas
+	if p.replicas == 0 || p.failing || p.active || p.unknown || p.pods > 0 {
+		return decided
+	}
+	wait := max(p.lastActive.Add(p.cooldown).Sub(now), p.troubledAt.Add(min(p.cooldown, afterTrouble)).Sub(now))
+	decided.sleep, decided.recheck = wait <= 0, max(wait, 0)
+	return decided
+}
+
+// minimumFor makes a burst quick: KEDA acts on a raised minimum at once, where the HPA would take up to 15 s.
+func minimumFor(p pool) int32 {
+	load, raised := min(p.load, p.ceiling), min(p.minimum, p.ceiling)
+	switch {
+	case p.unknown || p.failing:
+		return max(p.floor, raised)
+	case load > p.replicas:
+		return max(p.floor, load)
+	case load >= raised:
+		// Each edit restarts KEDA's loop, so a raised minimum stays until it is in the way.
+		return max(p.floor, raised)
+	default:
+		return p.floor
+	}
+}
