@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/twc"
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
-	"github.com/neaptide-dev/neaptide/internal/cli/twc"
 )
 
 // ownerLife is how soon a rollback under temporal-worker-controller is noticed.

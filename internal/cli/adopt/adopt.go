@@ -12,14 +12,14 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/neaptide-dev/neaptide/internal/cli/twc"
+	"github.com/neaptide-dev/neaptide/internal/cli/convert"
 )
 
 // Options say what to adopt.
 type Options struct {
 	// Worker names the WorkerDeployment, and the WorkerRollout that it becomes.
 	Worker  client.ObjectKey
-	Convert twc.Options
+	Convert convert.Options
 	// ControllerNamespace is where to look for the controller. Empty means everywhere.
 	ControllerNamespace string
 	// Timeout bounds the wait for Neaptide to take the workers up.
@@ -35,7 +35,7 @@ type Step struct {
 // Plan is what is left to do. It has no steps once the worker is adopted.
 type Plan struct {
 	Steps []Step
-	Notes []twc.Note
+	Notes []convert.Note
 	// Refusal says why no step may be taken yet, or is nil.
 	Refusal error
 }
@@ -46,7 +46,7 @@ func NewPlan(ctx context.Context, cluster client.Client, options Options) (Plan,
 	if err := a.readWorker(ctx); err != nil || a.worker == nil {
 		return Plan{}, err
 	}
-	for _, read := range []func(context.Context) error{a.readTemplates, a.readConnection, a.convert, a.readBuilds, a.readAutoscalers} {
+	for _, read := range []func(context.Context) error{a.readTemplates, a.readConnection, a.convertWorker, a.readBuilds, a.readAutoscalers} {
 		if err := read(ctx); err != nil {
 			return Plan{}, err
 		}

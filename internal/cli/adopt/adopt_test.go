@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -94,8 +96,8 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		"scale deployment manager --replicas 0": newCluster(t, controller(2, "")),
 		"still manages WorkerDeployment":        newCluster(t, controller(1, "mail, shop")),
 		"holds Lease system/":                   newCluster(t, controller(0, ""), lease(0)),
-		"no adoption made it":                   newCluster(t, &v1alpha1.WorkerRollout{ObjectMeta: named("orders")}),
-		"the workers use temporal:7233":         newCluster(t, &v1alpha1.WorkerConnection{ObjectMeta: named("temporal")}),
+		"no adoption made it":                   newCluster(t, &stored.WorkerRollout{WorkerRollout: v1alpha1.WorkerRollout{ObjectMeta: named("orders")}}),
+		"the workers use temporal:7233":         newCluster(t, &stored.WorkerConnection{WorkerConnection: v1alpha1.WorkerConnection{ObjectMeta: named("temporal")}}),
 		"do not run the spec":                   edited,
 		"ValidatingWebhookConfiguration":        hooked,
 	} {
@@ -107,4 +109,59 @@ func TestRefusalsWriteNothing(t *testing.T) {
 func TestAControllerThatIsStoppedOrElsewhereIsNoObstacle(t *testing.T) {
 	require.NoError(t, newCluster(t, controller(0, ""), lease(2*time.Hour)).adopt())
 	require.NoError(t, newCluster(t, controller(2, "mail"), lease(0)).adopt())
+}
+
+func TestAPodTemplateThatCannotBeDecodedStopsOnlyItsOwnAdoption(t *testing.T) {
+	for container, field := range map[string]string{
+		`ports: [{containerPort: 80808080808}]`:         "ports[0].containerPort",
+		`resources: {limits: {memory: "1e1.5"}}`:        "resources.limits.memory",
+		`resources: {limits: {memory: "1e-999999999"}}`: "resources.limits.memory",
+	} {
+		other := controllersObject(t, strings.NewReplacer("name: orders", "name: other", "name: worker", "name: worker, "+container).Replace(workerManifest))
+		other.SetUID("other")
+		c := newCluster(t, other)
+		_, err := NewPlan(t.Context(), c, Options{Worker: client.ObjectKeyFromObject(other)})
+		require.ErrorContains(t, err, "spec.template.spec.containers[0]."+field)
+		require.NoError(t, c.adopt())
+	}
+}
+
+func TestAnUnreadableObjectMattersOnlyIfTheAdoptionNeedsItWhole(t *testing.T) {
+	scaling := func(deployment string) *stored.ScaledObject {
+		so := &stored.ScaledObject{}
+		so.Namespace, so.Name, so.Spec.ScaleTargetRef = "shop", "by-hand", &kedav1alpha1.ScaleTarget{Name: deployment}
+		return so
+	}
+	connection := &stored.WorkerConnection{}
+	connection.Namespace, connection.Name = "shop", "temporal"
+	for want, o := range map[string]client.Object{"ScaledObject shop/by-hand": scaling("orders-v3-bbbb"), "WorkerConnection shop/temporal": connection} {
+		c := newCluster(t, o)
+		c.unreadable = o.GetName()
+		require.ErrorContains(t, c.adopt(), want+" cannot be read: spec.size")
+		require.Zero(t, c.writes)
+	}
+	for _, name := range []string{"by-hand", "copy"} {
+		c := newCluster(t, scaling("unrelated"))
+		c.unreadable = name
+		require.NoError(t, c.adopt(), name)
+	}
+}
+
+func TestTheBackupHoldsAHandWrittenScaledObject(t *testing.T) {
+	so := &stored.ScaledObject{}
+	so.Namespace, so.Name, so.Spec.ScaleTargetRef = "shop", "by-hand", &kedav1alpha1.ScaleTarget{Name: "orders-v3-bbbb"}
+	c := newCluster(t, so)
+	require.NoError(t, c.adopt())
+	var backup corev1.ConfigMap
+	require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: "shop", Name: "orders-before-neaptide"}, &backup))
+	require.Contains(t, backup.Data["manifests"], `---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: by-hand
+  namespace: shop
+spec:
+  scaleTargetRef:
+    name: orders-v3-bbbb
+`)
 }

@@ -12,10 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/neaptide-dev/neaptide/rollout"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/rollout/render"
+	"github.com/neaptide-dev/neaptide/rollout/revision"
 )
 
 // The controller's labels. Its way of making build IDs has changed over time, so they are only ever read from here.
@@ -51,7 +52,7 @@ func (a *adoption) readBuilds(ctx context.Context) error {
 	}
 	for i, b := range a.builds {
 		b.pools = a.poolsOf(b)
-		b.revision = rollout.NewRevision(a.rollout, b.id, b.pools, int64(i+1), a.progressOf(i))
+		b.revision = revision.New(&a.rollout.WorkerRollout, b.id, b.pools, int64(i+1), a.progressOf(i))
 		if j := slices.IndexFunc(revisions.Items, func(r appsv1.ControllerRevision) bool {
 			return r.Annotations[v1alpha1.BuildIDAnnotation] == b.id
 		}); j >= 0 && revisions.Items[j].Name != b.revision.Name {
@@ -129,7 +130,7 @@ func (a *adoption) poolsOf(b *build) []v1alpha1.Pool {
 func (a *adoption) progressOf(i int) plan.Progress {
 	b := a.builds[i]
 	progress := plan.Progress{IsCurrent: b.id == a.status.Current.BuildID}
-	if status := plan.Status(a.statusOf(b)); !a.isTarget(b) && (status == plan.Draining || status == plan.Drained) {
+	if status := temporal.Status(a.statusOf(b)); !a.isTarget(b) && (status == temporal.Draining || status == temporal.Drained) {
 		// It was replaced no sooner than its successor was created.
 		progress.Served, progress.ReplacedAt = true, a.builds[i+1].deployments[0].CreationTimestamp.UTC()
 	}
@@ -140,7 +141,7 @@ func (a *adoption) progressOf(i int) plan.Progress {
 	if percent := int32(math.Round(float64(a.status.Target.RampPercentage))); percent > 0 {
 		progress.Attempt.PassedPercent, progress.Attempt.GatedPercent = percent-1, percent
 	}
-	progress.Custody.Adopted = true
+	progress.Manager.Adopted = true
 	return progress
 }
 
@@ -150,7 +151,7 @@ func (a *adoption) statusOf(b *build) string {
 			return v.Status
 		}
 	}
-	return string(plan.NotRegistered)
+	return string(temporal.NotRegistered)
 }
 
 func (a *adoption) planBuilds() {
@@ -159,11 +160,11 @@ func (a *adoption) planBuilds() {
 	}
 	for _, b := range a.builds {
 		if b.revision.UID == "" {
-			a.add(a.create(b.revision), "Record build %s (%s) in a ControllerRevision", b.id, a.statusOf(b))
+			a.addStep(a.create(b.revision), "Record build %s (%s) in a ControllerRevision", b.id, a.statusOf(b))
 		}
 		for i, d := range b.deployments {
 			if metav1.IsControlledBy(d, a.worker) || b.revision.UID == "" {
-				a.add(func(ctx context.Context) error { return a.takeOver(ctx, b, i) }, "Take over Deployment %s, changing only its metadata", d.Name)
+				a.addStep(func(ctx context.Context) error { return a.takeOver(ctx, b, i) }, "Take over Deployment %s, changing only its metadata", d.Name)
 			}
 		}
 	}
@@ -172,6 +173,6 @@ func (a *adoption) planBuilds() {
 func (a *adoption) takeOver(ctx context.Context, b *build, pool int) error {
 	d := b.deployments[pool]
 	before := d.DeepCopy()
-	render.Pool{Rollout: a.rollout, Connection: a.connection, Revision: b.revision, BuildID: b.id, Spec: b.pools[pool]}.Adopt(d)
+	render.Pool{Rollout: &a.rollout.WorkerRollout, Connection: &a.connection.WorkerConnection, Revision: b.revision, BuildID: b.id, Spec: b.pools[pool]}.Adopt(d)
 	return a.cluster.Patch(ctx, d, client.MergeFrom(before))
 }

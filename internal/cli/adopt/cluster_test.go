@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -20,14 +21,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/yaml"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/twc"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
-	"github.com/neaptide-dev/neaptide/internal/cli/twc"
 )
 
 const (
@@ -56,6 +57,8 @@ type cluster struct {
 	// The process dies just after write number killAt, which lands.
 	writes, killAt int
 	webhookErr     error
+	// unreadable names an object of which a field cannot be decoded.
+	unreadable string
 }
 
 func controllersObject(t *testing.T, manifest string) *unstructured.Unstructured {
@@ -88,18 +91,15 @@ func (c *cluster) deployment(buildID string, age time.Duration, args ...string) 
 }
 
 func newCluster(t *testing.T, objects ...client.Object) *cluster {
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, kedav1alpha1.AddToScheme, v1alpha1.AddToScheme)
-	require.NoError(t, kinds.AddToScheme(scheme))
 	c := &cluster{t: t, worker: controllersObject(t, workerManifest)}
 	template := controllersObject(t, templateManifest)
-	c.Client = fake.NewClientBuilder().WithScheme(scheme).WithInterceptorFuncs(c.interceptors()).
+	c.Client = fake.NewClientBuilder().WithScheme(stored.NewScheme()).WithInterceptorFuncs(c.interceptors()).
 		WithIndex(&coordinationv1.Lease{}, "metadata.name", func(o client.Object) []string { return []string{o.GetName()} }).
 		WithObjects(c.worker, template, controllersObject(t, connectionManifest),
 			c.deployment("v1-dddd", 2*time.Hour, "--old"), c.deployment("v2-cccc", time.Hour), c.deployment("v3-bbbb", 0),
-			&kedav1alpha1.ScaledObject{ObjectMeta: ownedBy(template, "copy"), Spec: kedav1alpha1.ScaledObjectSpec{
+			&stored.ScaledObject{ScaledObject: kedav1alpha1.ScaledObject{ObjectMeta: ownedBy(template, "copy"), Spec: kedav1alpha1.ScaledObjectSpec{
 				ScaleTargetRef: &kedav1alpha1.ScaleTarget{Name: "orders-v2-cccc"}, Advanced: &kedav1alpha1.AdvancedConfig{RestoreToOriginalReplicaCount: true},
-			}}).
+			}}}).
 		WithObjects(objects...).Build()
 	return c
 }
@@ -112,12 +112,18 @@ func (c *cluster) interceptors() interceptor.Funcs {
 		return err
 	}
 	return interceptor.Funcs{
+		Get: func(ctx context.Context, inner client.WithWatch, key client.ObjectKey, o client.Object, options ...client.GetOption) error {
+			return cmp.Or(inner.Get(ctx, key, o, options...), c.markUnreadable(o))
+		},
+		List: func(ctx context.Context, inner client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			return cmp.Or(inner.List(ctx, list, options...), meta.EachListItem(list, c.markUnreadable))
+		},
 		Create: func(ctx context.Context, inner client.WithWatch, o client.Object, options ...client.CreateOption) error {
 			if slices.Contains(options, client.CreateOption(client.DryRunAll)) {
 				return nil
 			}
 			o.SetUID(types.UID(o.GetName()))
-			if r, ok := o.(*v1alpha1.WorkerRollout); ok {
+			if r, ok := o.(*stored.WorkerRollout); ok {
 				r.Status.Versions = []v1alpha1.VersionStatus{{}} // Neaptide takes it up at once.
 			}
 			return wrote(inner.Create(ctx, o, options...))
@@ -137,6 +143,22 @@ func (c *cluster) interceptors() interceptor.Funcs {
 	}
 }
 
+// markUnreadable stands in for a bad field, which the fake client cannot store.
+func (c *cluster) markUnreadable(o runtime.Object) error {
+	mark := func(name string, unreadable *error) {
+		if name == c.unreadable {
+			*unreadable = errors.New("spec.size is 1e1.5")
+		}
+	}
+	switch o := o.(type) {
+	case *stored.ScaledObject:
+		mark(o.Name, &o.Unreadable)
+	case *stored.WorkerConnection:
+		mark(o.Name, &o.Unreadable)
+	}
+	return nil
+}
+
 func (c *cluster) adopt() error {
 	plan, err := NewPlan(c.t.Context(), c, Options{Worker: client.ObjectKeyFromObject(c.worker), Timeout: time.Minute})
 	if err != nil {
@@ -148,8 +170,8 @@ func (c *cluster) adopt() error {
 // dump returns every object, without its resourceVersion.
 func (c *cluster) dump() string {
 	lists := []client.ObjectList{
-		&appsv1.DeploymentList{}, &appsv1.ControllerRevisionList{}, &corev1.ConfigMapList{}, &kedav1alpha1.ScaledObjectList{},
-		&v1alpha1.WorkerRolloutList{}, &v1alpha1.WorkerConnectionList{},
+		&appsv1.DeploymentList{}, &appsv1.ControllerRevisionList{}, &corev1.ConfigMapList{}, &stored.ScaledObjectList{},
+		&stored.WorkerRolloutList{}, &stored.WorkerConnectionList{},
 	}
 	for _, kind := range []string{twc.KindWorker, twc.KindConnection, twc.KindTemplate} {
 		list := &unstructured.UnstructuredList{}

@@ -27,9 +27,9 @@ func (a *adoption) planBackup() {
 	for _, template := range a.templates {
 		objects = append(objects, template)
 	}
-	objects = append(objects, slices.DeleteFunc(slices.Clone(a.autoscalers), a.isCopy)...)
+	objects = append(objects, slices.DeleteFunc(slices.Clone(a.autoscalers), a.madeByTemplate)...)
 	key := a.backupKey()
-	a.add(func(ctx context.Context) error {
+	a.addStep(func(ctx context.Context) error {
 		text, err := manifestOf(objects)
 		if err != nil {
 			return err
@@ -66,30 +66,30 @@ func manifestOf(objects []client.Object) (string, error) {
 // planRemoval removes the controller's resources without it. Its finalizer would reset the routing and delete every version.
 // The worker goes last, since it is how a later run finds the rest.
 func (a *adoption) planRemoval() {
-	if hasFinalizers(a.worker) {
-		a.add(a.release(a.worker), "Remove the finalizer of %s", document(a.worker))
+	if hasTWCFinalizers(a.worker) {
+		a.addStep(a.removeFinalizers(a.worker), "Remove the finalizer of %s", document(a.worker))
 	}
-	if c := a.oldConnection; c != nil && !a.connectionShared && hasFinalizers(c) {
-		a.add(a.release(c), "Remove the finalizer of %s, which you can then delete", document(c))
+	if c := a.oldConnection; c != nil && !a.connectionShared && hasTWCFinalizers(c) {
+		a.addStep(a.removeFinalizers(c), "Remove the finalizer of %s, which you can then delete", document(c))
 	}
 	// Whatever else they own stays.
 	for _, o := range append(slices.Clone(a.templates), a.worker) {
 		if o.GetDeletionTimestamp() == nil {
-			a.add(a.delete(o, metav1.DeletePropagationOrphan), "Delete %s", document(o))
+			a.addStep(a.delete(o, metav1.DeletePropagationOrphan), "Delete %s", document(o))
 		}
 	}
 }
 
-func isControllers(finalizer string) bool { return strings.HasPrefix(finalizer, "temporal.io/") }
+func isTWCFinalizer(finalizer string) bool { return strings.HasPrefix(finalizer, "temporal.io/") }
 
-func hasFinalizers(o client.Object) bool {
-	return slices.ContainsFunc(o.GetFinalizers(), isControllers)
+func hasTWCFinalizers(o client.Object) bool {
+	return slices.ContainsFunc(o.GetFinalizers(), isTWCFinalizer)
 }
 
-func (a *adoption) release(o *unstructured.Unstructured) func(context.Context) error {
+func (a *adoption) removeFinalizers(o *unstructured.Unstructured) func(context.Context) error {
 	return func(ctx context.Context) error {
 		before := o.DeepCopy()
-		o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), isControllers))
+		o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), isTWCFinalizer))
 		return a.cluster.Patch(ctx, o, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
 }

@@ -4,13 +4,15 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -43,7 +45,7 @@ type Doctor struct {
 	// CheckPort returns nil if something listens at an address.
 	CheckPort func(ctx context.Context, address string) error
 	// Probe tries a connection from where the doctor runs.
-	Probe func(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (v1alpha1.ServerStatus, error)
+	Probe func(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (temporal.Server, error)
 }
 
 // examination is one run.
@@ -51,9 +53,9 @@ type examination struct {
 	Doctor
 	now           time.Time
 	findings      []Finding
-	scaledObjects kedav1alpha1.ScaledObjectList
-	connections   v1alpha1.WorkerConnectionList
-	rollouts      v1alpha1.WorkerRolloutList
+	scaledObjects stored.ScaledObjectList
+	connections   stored.WorkerConnectionList
+	rollouts      stored.WorkerRolloutList
 }
 
 // Examine makes every check. It fails only if the cluster cannot be reached.
@@ -64,7 +66,9 @@ func (d Doctor) Examine(ctx context.Context, now time.Time) ([]Finding, error) {
 	}
 	e.checkAddresses(ctx)
 	e.checkConnections(ctx)
-	e.checkRollouts()
+	for i := range e.rollouts.Items {
+		e.checkRollout(&e.rollouts.Items[i])
+	}
 	for i := range e.scaledObjects.Items {
 		e.checkScaledObject(&e.scaledObjects.Items[i])
 	}
@@ -73,6 +77,12 @@ func (d Doctor) Examine(ctx context.Context, now time.Time) ([]Finding, error) {
 
 func (e *examination) report(level Level, subject, message, fix string) {
 	e.findings = append(e.findings, Finding{level, subject, message, fix})
+}
+
+// reportUnreadable takes the place of an object's other checks, which would judge a part of it.
+func (e *examination) reportUnreadable(kind string, o client.Object, why error) {
+	e.report(Problem, nameOf(kind, o), "It cannot be read: "+why.Error(),
+		fmt.Sprintf("Correct that field: kubectl -n %s edit %s %s", o.GetNamespace(), strings.ToLower(kind), o.GetName()))
 }
 
 func nameOf(kind string, o client.Object) string {
@@ -109,21 +119,5 @@ func (e *examination) checkInstallation(ctx context.Context) error {
 	return nil
 }
 
-// grace is how long a controller may take to look at a new object.
-const grace = time.Minute
-
-func (e *examination) checkRollouts() {
-	for i := range e.rollouts.Items {
-		r := &e.rollouts.Items[i]
-		subject, status := nameOf("WorkerRollout", r), fmt.Sprintf("Run: neaptide status -n %s %s", r.Namespace, r.Name)
-		const loop = "Check that Neaptide runs without --scaler-only, that it watches this namespace, and that a replica holds its Lease"
-		switch stalled := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionStalled); {
-		case len(r.Status.Conditions) == 0 && e.now.Sub(r.CreationTimestamp.Time) > grace:
-			e.report(Problem, subject, "The rollout loop has never looked at it", loop)
-		case r.Status.ObservedGeneration < r.Generation:
-			e.report(Warning, subject, "The rollout loop has not seen its latest spec", loop)
-		case stalled != nil:
-			e.report(Warning, subject, "It is stalled: "+stalled.Reason, status)
-		}
-	}
-}
+// firstLookTime is how long a controller may take to look at a new object.
+const firstLookTime = time.Minute

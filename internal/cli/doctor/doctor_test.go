@@ -13,44 +13,44 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
 var errDown = errors.New("down")
 
-// patient is a sound installation, until a test changes it.
-type patient struct {
-	so               kedav1alpha1.ScaledObject
-	connection       v1alpha1.WorkerConnection
-	rollout          v1alpha1.WorkerRollout
+// installation is a sound installation, until a test changes it.
+type installation struct {
+	so               stored.ScaledObject
+	connection       stored.WorkerConnection
+	rollout          stored.WorkerRollout
 	endpoints        discoveryv1.EndpointSlice
 	apiErr, probeErr error
 	lacksCRDs        bool
 }
 
-func (p *patient) metadata() map[string]string { return p.so.Spec.Triggers[0].Metadata }
+func (p *installation) metadata() map[string]string { return p.so.Spec.Triggers[0].Metadata }
 
-func examine(t *testing.T, change func(*patient)) []Finding {
+func examine(t *testing.T, change func(*installation)) []Finding {
 	named := metav1.ObjectMeta{Namespace: "shop", Name: "orders"}
 	ready := func() []metav1.Condition {
 		return []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}}
 	}
-	p := &patient{
-		so: kedav1alpha1.ScaledObject{ObjectMeta: named, Status: kedav1alpha1.ScaledObjectStatus{Conditions: *kedav1alpha1.GetInitializedConditions()}},
-		connection: v1alpha1.WorkerConnection{ObjectMeta: named, Status: v1alpha1.WorkerConnectionStatus{
-			Conditions: ready(), Server: v1alpha1.ServerStatus{Version: "1.31.0", WorkerHeartbeats: new(true)},
-		}},
-		rollout: v1alpha1.WorkerRollout{ObjectMeta: named, Status: v1alpha1.WorkerRolloutStatus{Conditions: ready()}},
+	p := &installation{
 		endpoints: discoveryv1.EndpointSlice{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "keda", Name: "any", Labels: map[string]string{discoveryv1.LabelServiceName: "neaptide"}},
 			Endpoints:  []discoveryv1.Endpoint{{}},
 		},
 	}
+	p.so.ObjectMeta, p.connection.ObjectMeta, p.rollout.ObjectMeta = named, named, named
+	p.rollout.Status.Conditions = ready()
+	p.connection.Status = v1alpha1.WorkerConnectionStatus{Conditions: ready(), Server: v1alpha1.ServerStatus{Version: "1.31.0", WorkerHeartbeats: new(true)}}
+	p.so.Status.Conditions = *kedav1alpha1.GetInitializedConditions()
 	p.so.Spec = kedav1alpha1.ScaledObjectSpec{
 		IdleReplicaCount: new(int32(0)), MinReplicaCount: new(int32(3)),
 		Triggers: []kedav1alpha1.ScaleTriggers{{Type: "external-push", Metadata: map[string]string{
@@ -60,21 +60,28 @@ func examine(t *testing.T, change func(*patient)) []Finding {
 	}
 	change(p)
 
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, discoveryv1.AddToScheme, kedav1alpha1.AddToScheme, v1alpha1.AddToScheme)
-	require.NoError(t, kinds.AddToScheme(scheme))
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "keda", Name: "neaptide"}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 9090}}}}
-	cluster := fake.NewClientBuilder().WithScheme(scheme).WithObjects(&p.so, &p.connection, &p.rollout, &p.endpoints, service).
+	cluster := fake.NewClientBuilder().WithObjects(&p.endpoints, service).
 		WithInterceptorFuncs(interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
-			if _, isRollouts := list.(*v1alpha1.WorkerRolloutList); isRollouts && p.lacksCRDs {
-				return &meta.NoKindMatchError{}
+			switch list := list.(type) {
+			case *stored.ScaledObjectList:
+				list.Items = []stored.ScaledObject{p.so}
+			case *stored.WorkerConnectionList:
+				list.Items = []stored.WorkerConnection{p.connection}
+			case *stored.WorkerRolloutList:
+				if p.lacksCRDs {
+					return &meta.NoKindMatchError{}
+				}
+				list.Items = []stored.WorkerRollout{p.rollout}
+			default:
+				return c.List(ctx, list, options...)
 			}
-			return c.List(ctx, list, options...)
+			return nil
 		}}).Build()
 	findings, err := Doctor{
 		Cluster: cluster, CheckAPI: func(string) error { return p.apiErr }, CheckPort: func(context.Context, string) error { return errDown },
-		Probe: func(context.Context, *v1alpha1.WorkerConnection, string) (v1alpha1.ServerStatus, error) {
-			return v1alpha1.ServerStatus{}, p.probeErr
+		Probe: func(context.Context, *v1alpha1.WorkerConnection, string) (temporal.Server, error) {
+			return temporal.Server{}, p.probeErr
 		},
 	}.Examine(t.Context(), time.Now())
 	require.NoError(t, err)
@@ -82,40 +89,84 @@ func examine(t *testing.T, change func(*patient)) []Finding {
 }
 
 func TestASoundInstallationHasNoFindings(t *testing.T) {
-	require.Empty(t, examine(t, func(*patient) {}))
+	require.Empty(t, examine(t, func(*installation) {}))
 }
 
 func TestEachFaultGivesOneFindingWithItsFix(t *testing.T) {
 	for name, c := range map[string]struct {
 		level  Level
 		fix    string
-		change func(*patient)
+		change func(*installation)
 	}{
-		"no CRD":            {Problem, "crds.install", func(p *patient) { p.lacksCRDs = true }},
-		"no metrics server": {Problem, "apiservice", func(p *patient) { p.apiErr = errDown }},
-		"no such Service":   {Problem, "--advertise", func(p *patient) { p.metadata()["scalerAddress"] = "neaptide.other:9090" }},
-		"wrong port":        {Problem, "--advertise", func(p *patient) { p.metadata()["scalerAddress"] = "neaptide.keda:80" }},
-		"no port":           {Problem, "--advertise", func(p *patient) { p.metadata()["scalerAddress"] = "neaptide.keda" }},
-		"bare name":         {Warning, "--advertise", func(p *patient) { p.metadata()["scalerAddress"] = "neaptide:9090" }},
-		"no ready pod":      {Problem, "describe deployment neaptide", func(p *patient) { p.endpoints.Endpoints[0].Conditions.Ready = new(false) }},
-		"broken connection": {Problem, "edit workerconnection", func(p *patient) { p.connection.Status.Conditions[0].Status = metav1.ConditionFalse }},
-		"out of reach":      {Skipped, "inside the cluster", func(p *patient) { p.connection.Status.Conditions, p.probeErr = nil, errDown }},
-		"server 1.28":       {Problem, "1.29 or later", func(p *patient) { p.connection.Status.Server.Version = "1.28.1" }},
-		"server 1.29":       {Warning, "1.30 or later", func(p *patient) { p.connection.Status.Server.Version = "1.29.1" }},
-		"no heartbeats":     {Warning, "WorkerHeartbeatsEnabled", func(p *patient) { p.connection.Status.Server.WorkerHeartbeats = new(false) }},
-		"no loop":           {Problem, "--scaler-only", func(p *patient) { p.rollout.Status.Conditions = nil }},
-		"no operator":       {Problem, "operator", func(p *patient) { p.so.Status.Conditions = nil }},
-		"KEDA fails":        {Problem, "describe scaledobject", func(p *patient) { p.so.Status.Conditions.SetReadyCondition(metav1.ConditionFalse, "", "") }},
-		"no minimum":        {Problem, "minReplicaCount to 3", func(p *patient) { p.so.Spec.MinReplicaCount = nil }},
-		"no idle count":     {Warning, "idleReplicaCount to 0", func(p *patient) { p.so.Spec.IdleReplicaCount = nil }},
-		"fallback":          {Problem, "Remove spec.fallback", func(p *patient) { p.so.Spec.Fallback = &kedav1alpha1.Fallback{} }},
-		"short cooldown":    {Problem, "cooldownPeriod to 90", func(p *patient) { p.so.Spec.CooldownPeriod = new(int32(59)) }},
-		"misspelt key":      {Problem, `did you mean "floor"`, func(p *patient) { p.metadata()["flor"] = "1" }},
-		"no connection":     {Problem, "Create it", func(p *patient) { p.metadata()["connection"] = "other" }},
+		"no CRD":            {Problem, "crds.install", func(p *installation) { p.lacksCRDs = true }},
+		"no metrics server": {Problem, "apiservice", func(p *installation) { p.apiErr = errDown }},
+		"no such Service":   {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.other:9090" }},
+		"wrong port":        {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.keda:80" }},
+		"no port":           {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.keda" }},
+		"bare name":         {Warning, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide:9090" }},
+		"no ready pod":      {Problem, "describe deployment neaptide", func(p *installation) { p.endpoints.Endpoints[0].Conditions.Ready = new(false) }},
+		"broken connection": {Problem, "edit workerconnection", func(p *installation) { p.connection.Status.Conditions[0].Status = metav1.ConditionFalse }},
+		"out of reach":      {Skipped, "inside the cluster", func(p *installation) { p.connection.Status.Conditions, p.probeErr = nil, errDown }},
+		"server 1.28":       {Problem, "1.29 or later", func(p *installation) { p.connection.Status.Server.Version = "1.28.1" }},
+		"server 1.29":       {Warning, "1.30 or later", func(p *installation) { p.connection.Status.Server.Version = "1.29.1" }},
+		"no heartbeats":     {Warning, "WorkerHeartbeatsEnabled", func(p *installation) { p.connection.Status.Server.WorkerHeartbeats = new(false) }},
+		"no loop":           {Problem, "--scaler-only", func(p *installation) { p.rollout.Status.Conditions = nil }},
+		"no operator":       {Problem, "operator", func(p *installation) { p.so.Status.Conditions = nil }},
+		"KEDA fails":        {Problem, "describe scaledobject", func(p *installation) { p.so.Status.Conditions.SetReadyCondition(metav1.ConditionFalse, "", "") }},
+		"no minimum":        {Problem, "minReplicaCount to 3", func(p *installation) { p.so.Spec.MinReplicaCount = nil }},
+		"no idle count":     {Warning, "idleReplicaCount to 0", func(p *installation) { p.so.Spec.IdleReplicaCount = nil }},
+		"fallback":          {Problem, "Remove spec.fallback", func(p *installation) { p.so.Spec.Fallback = &kedav1alpha1.Fallback{} }},
+		"short cooldown":    {Problem, "cooldownPeriod to 90", func(p *installation) { p.so.Spec.CooldownPeriod = new(int32(59)) }},
+		"misspelt key":      {Problem, `did you mean "floor"`, func(p *installation) { p.metadata()["flor"] = "1" }},
+		"no connection":     {Problem, "Create it", func(p *installation) { p.metadata()["connection"] = "other" }},
 	} {
 		findings := examine(t, c.change)
 		require.Len(t, findings, 1, name)
 		require.Equal(t, c.level, findings[0].Level, name)
 		require.Contains(t, findings[0].Fix, c.fix, name)
+	}
+}
+
+func TestAnUnreadableObjectIsNamedOnceWithItsField(t *testing.T) {
+	why := errors.New("spec.size is 1e1.5")
+	for kind, change := range map[string]func(*installation){
+		"ScaledObject":     func(p *installation) { p.so.Unreadable, p.so.Status.Conditions = why, nil },
+		"WorkerConnection": func(p *installation) { p.connection.Unreadable = why },
+		"WorkerRollout": func(p *installation) {
+			p.rollout.Unreadable = why
+			p.rollout.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionStalled, Reason: string(v1alpha1.ReasonInvalidSpec), Message: why.Error()}}
+		},
+	} {
+		findings := examine(t, change)
+		require.Len(t, findings, 1, kind)
+		require.Equal(t, Problem, findings[0].Level)
+		require.Equal(t, kind+" shop/orders", findings[0].Subject)
+		require.Contains(t, findings[0].Message, why.Error())
+	}
+}
+
+func TestADamagedOldRevisionIsNamed(t *testing.T) {
+	blockedBy := func(reason v1alpha1.Reason) []Finding {
+		return examine(t, func(p *installation) {
+			meta.SetStatusCondition(&p.rollout.Status.Conditions, metav1.Condition{
+				Type: v1alpha1.ConditionCleanupBlocked, Status: metav1.ConditionTrue, Reason: string(reason), Message: "ControllerRevision orders-v1 cannot be read",
+			})
+		})
+	}
+	findings := blockedBy(v1alpha1.ReasonRevisionUnreadable)
+	require.Len(t, findings, 1)
+	require.Contains(t, findings[0].Message, "orders-v1")
+	require.Empty(t, blockedBy(v1alpha1.ReasonDeleteRefused))
+}
+
+func TestWhatThePacerSetsIsNoFault(t *testing.T) {
+	const tenYears = 10 * 365 * 24 * 3600
+	for _, labels := range []map[string]string{nil, {v1alpha1.RolloutLabel: "orders"}} {
+		for _, cooldown := range []int32{tenYears, 0} {
+			require.Empty(t, examine(t, func(p *installation) {
+				p.so.Labels, p.so.Annotations = labels, map[string]string{v1alpha1.CooldownAnnotation: "5m0s"}
+				p.so.Spec.CooldownPeriod, p.so.Spec.MinReplicaCount = &cooldown, nil
+			}))
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"k8s.io/utils/ptr"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
 )
@@ -17,7 +18,12 @@ const (
 	defaultCooldownPeriod  = 300
 )
 
-func (e *examination) checkScaledObject(so *kedav1alpha1.ScaledObject) {
+func (e *examination) checkScaledObject(so *stored.ScaledObject) {
+	if so.Unreadable != nil {
+		// It counts whoever wrote it, since KEDA cannot decode it either.
+		e.reportUnreadable("ScaledObject", so, so.Unreadable)
+		return
+	}
 	ours := slices.DeleteFunc(slices.Clone(so.Spec.Triggers), func(t kedav1alpha1.ScaleTriggers) bool { return !trigger.IsOurs(t.Type, t.Metadata) })
 	if len(ours) == 0 {
 		return
@@ -28,7 +34,7 @@ func (e *examination) checkScaledObject(so *kedav1alpha1.ScaledObject) {
 	case ready.IsFalse():
 		e.report(Problem, subject, "KEDA cannot scale it: "+ready.Message,
 			fmt.Sprintf("Its events hold the cause: kubectl -n %s describe scaledobject %s", so.Namespace, so.Name))
-	case unseen && e.now.Sub(so.CreationTimestamp.Time) > grace:
+	case unseen && e.now.Sub(so.CreationTimestamp.Time) > firstLookTime:
 		e.report(Problem, subject, "KEDA has never looked at it", "Check that KEDA's operator runs and watches this namespace")
 	}
 	if so.Labels[v1alpha1.RolloutLabel] != "" {
@@ -43,7 +49,7 @@ func (e *examination) checkScaledObject(so *kedav1alpha1.ScaledObject) {
 			"Remove spec.fallback. An error from the scaler already holds the count")
 	}
 	poll, cooldown := ptr.Deref(so.Spec.PollingInterval, defaultPollingInterval), ptr.Deref(so.Spec.CooldownPeriod, defaultCooldownPeriod)
-	if int64(cooldown) < 2*int64(poll) {
+	if !isPaced(so) && int64(cooldown) < 2*int64(poll) {
 		e.report(Problem, subject, fmt.Sprintf("Its cooldown of %ds is under two polls of %ds, so an edit can take a busy version to zero", cooldown, poll),
 			fmt.Sprintf("Set spec.cooldownPeriod to %d or more, or lower spec.pollingInterval", 3*int64(poll)))
 	}
@@ -52,19 +58,24 @@ func (e *examination) checkScaledObject(so *kedav1alpha1.ScaledObject) {
 	}
 }
 
-func (e *examination) checkTrigger(subject string, so *kedav1alpha1.ScaledObject, written kedav1alpha1.ScaleTriggers) {
+// isPaced reports whether Neaptide's pacer sets the object's minReplicaCount and cooldown.
+// It keeps the cooldown at ten years, and shortens it to let a pool sleep.
+func isPaced(so *stored.ScaledObject) bool { return so.Annotations[v1alpha1.CooldownAnnotation] != "" }
+
+func (e *examination) checkTrigger(subject string, so *stored.ScaledObject, written kedav1alpha1.ScaleTriggers) {
 	t, err := trigger.ParseWritten(written.Metadata)
 	if err != nil {
 		e.report(Problem, subject, "The scaler refuses its trigger", "Correct "+err.Error())
 		return
 	}
-	if t.MinCount > 1 && (ptr.Deref(so.Spec.MinReplicaCount, 0) < t.MinCount || ptr.Deref(so.Spec.IdleReplicaCount, 0) != 0) {
+	isGang := t.MinCount > 1 && !isPaced(so)
+	if isGang && (ptr.Deref(so.Spec.MinReplicaCount, 0) < t.MinCount || ptr.Deref(so.Spec.IdleReplicaCount, 0) != 0) {
 		e.report(Problem, subject, fmt.Sprintf("Its minCount is %d, but KEDA can give it fewer pods", t.MinCount),
 			fmt.Sprintf("Set spec.idleReplicaCount to 0 and spec.minReplicaCount to %d", t.MinCount))
-	} else if t.MinCount > 1 && so.Spec.IdleReplicaCount == nil {
+	} else if isGang && so.Spec.IdleReplicaCount == nil {
 		e.report(Warning, subject, "Its gang never sleeps, as it has a minReplicaCount and no idleReplicaCount", "Set spec.idleReplicaCount to 0")
 	}
-	if t.Connection != "" && !slices.ContainsFunc(e.connections.Items, func(c v1alpha1.WorkerConnection) bool {
+	if t.Connection != "" && !slices.ContainsFunc(e.connections.Items, func(c stored.WorkerConnection) bool {
 		return c.Namespace == so.Namespace && c.Name == t.Connection
 	}) {
 		e.report(Problem, subject, fmt.Sprintf("Its trigger names WorkerConnection %q, which does not exist", t.Connection), "Create it in namespace "+so.Namespace)

@@ -2,10 +2,13 @@ package view
 
 import (
 	"cmp"
-	"regexp"
+	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -23,20 +26,20 @@ const (
 
 // State is where the spec as last applied stands.
 type State struct {
-	Phase           Phase
-	Reason, Message string
+	Phase   Phase
+	Reason  v1alpha1.Reason
+	Message string
 }
 
-// byAnnotation matches a status's advice on controls, which is for those who have only kubectl.
-var byAnnotation = regexp.MustCompile(`annotate the WorkerRollout with neaptide\.dev/(\w+)=(?:true|(\S+))`)
-
 // StateOf reads a rollout's conditions.
-func StateOf(r *v1alpha1.WorkerRollout) State {
+func StateOf(r *stored.WorkerRollout) State {
 	ready := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionReady)
-	if ready == nil || r.Status.ObservedGeneration < r.Generation {
+	if unseen := ready == nil || r.Status.ObservedGeneration < r.Generation; unseen && r.Unreadable != nil {
+		return State{Stalled, v1alpha1.ReasonInvalidSpec, unreadableMessage(r)}
+	} else if unseen {
 		return State{Phase: Pending, Message: "Neaptide has not seen the latest spec yet. If that lasts, run: neaptide doctor"}
 	}
-	s := State{Progressing, ready.Reason, asCommands(r, ready.Message)}
+	s := State{Progressing, v1alpha1.Reason(ready.Reason), messageOf(r, ready)}
 	_, retrying := r.Annotations[string(v1alpha1.ControlRetry)]
 	switch stalled := meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionStalled); {
 	case r.DeletionTimestamp != nil:
@@ -45,14 +48,30 @@ func StateOf(r *v1alpha1.WorkerRollout) State {
 		s = State{Phase: Pending, Message: "Neaptide has not seen the retry yet. If that lasts, run: neaptide doctor"}
 	case stalled:
 		s.Phase = Stalled
-	case meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionReady):
+	case ready.Status == metav1.ConditionTrue:
 		s.Phase = Ready
 	}
 	return s
 }
 
-func asCommands(r *v1alpha1.WorkerRollout, message string) string {
-	return byAnnotation.ReplaceAllString(message, "run: neaptide $1 -n "+r.Namespace+" "+r.Name)
+func unreadableMessage(r *stored.WorkerRollout) string {
+	return "It cannot be read: " + r.Unreadable.Error()
+}
+
+// messageOf returns a condition's message. If the condition awaits a control, the advice is
+// our command for it, in place of the annotation that serves those who have only kubectl.
+func messageOf(r *stored.WorkerRollout, c *metav1.Condition) string {
+	for _, awaited := range r.Status.AwaitedControls {
+		if advice, known := controlAdvice[awaited.Control]; known && awaited.Condition == c.Type {
+			return fmt.Sprintf("%s. %s: %s", strings.TrimSuffix(awaited.Because, "."), advice.lead, Command(advice.verb, r))
+		}
+	}
+	return c.Message
+}
+
+// Command returns a command for one rollout, ready to be copied.
+func Command(verb string, r *stored.WorkerRollout) string {
+	return fmt.Sprintf("neaptide %s -n %s %s", verb, r.Namespace, r.Name)
 }
 
 func (p Phase) color() Color {

@@ -1,50 +1,25 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
-// reasons puts a pool's reason into words. One that a later Neaptide adds is shown as it is.
-var reasons = map[string]string{
-	"Asleep":             "asleep, with no work",
-	"Work":               "it has work",
-	"Cooldown":           "idle, and in its cooldown",
-	"Floor":              "kept by scaling.minReplicas",
-	"RolloutTarget":      "kept warm until it is Current",
-	"CapacityForTraffic": "kept for its share of the traffic",
-	"ScaledownDelay":     "kept by sunset.scaledownDelay",
-	"WakeRequest":        "woken on request",
-	"OtherTriggers":      "kept by scaling.triggers, or in its cooldown",
-	"RegisteringQueues":  "it has yet to poll all its task queues",
-	"NoHeartbeats":       "it has open workflows, and its workers send no heartbeats",
-	"PinnedWorkflows":    "it has open workflows, and Temporal has lost its record",
-	"PartialEvidence":    "held, as its workers cannot be read",
-	"Unknown":            "held, as Temporal cannot be read",
-}
-
-var findings = map[string]string{
-	"Healthy":       "no worse than Current",
-	"Suspect":       "held, as it looks worse than Current",
-	"NothingLearnt": "too few workflows to judge",
-	"Unreadable":    "held, as its workflows cannot be read",
-	"Disabled":      "analysis is off",
-}
-
 // Tree shows a rollout's state, and then its versions with their pools.
-func (t Terminal) Tree(now time.Time, r *v1alpha1.WorkerRollout) string {
+func (t Terminal) Tree(now time.Time, r *stored.WorkerRollout) string {
 	var out strings.Builder
 	state := StateOf(r)
 	out.WriteString(t.Paint(Bold, r.Namespace+"/"+r.Name) + "  " + t.Paint(state.Phase.color(), string(state.Phase)))
-	if state.Phase != Ready && state.Reason != "" && state.Reason != string(state.Phase) {
-		out.WriteString(" (" + clean(state.Reason) + ")")
+	if state.Phase != Ready && state.Reason != "" && string(state.Reason) != string(state.Phase) {
+		out.WriteString(" (" + clean(string(state.Reason)) + ")")
 	}
 	out.WriteString("\n")
 
@@ -52,27 +27,45 @@ func (t Terminal) Tree(now time.Time, r *v1alpha1.WorkerRollout) string {
 	if len(r.Status.Versions) == 0 {
 		trunk = "   "
 	}
-	if state.Phase != Ready {
-		out.WriteString(t.Wrap(trunk, trunk, state.Message))
-	}
-	for _, other := range []string{v1alpha1.ConditionRoutingHeld, v1alpha1.ConditionCleanupBlocked} {
-		if c := meta.FindStatusCondition(r.Status.Conditions, other); c != nil && c.Reason != state.Reason {
-			out.WriteString(t.Wrap(trunk, trunk, asCommands(r, c.Message)))
-		}
+	for _, message := range messages(r, state) {
+		out.WriteString(t.Wrap(trunk, trunk, message))
 	}
 	idWidth := 0
 	for _, v := range r.Status.Versions {
 		idWidth = min(max(idWidth, width(v.BuildID)), 32)
 	}
 	for i, v := range r.Status.Versions {
-		branch, below := fork(i, len(r.Status.Versions))
+		branch, below := branchLines(i, len(r.Status.Versions))
 		out.WriteString(strings.TrimRight(fmt.Sprint(branch, t.Paint(Bold, pad(clean(v.BuildID), idWidth)), "  ", pad(clean(v.Status), 8), "  ", role(r, v)), " ") + "\n")
 		t.writeVersion(&out, below, v, remarks(now, r, v))
 	}
 	return out.String()
 }
 
-func fork(i, of int) (branch, below string) {
+// messages returns what there is to say about the rollout as a whole, each thing once.
+func messages(r *stored.WorkerRollout, state State) []string {
+	var lines []string
+	if state.Phase != Ready {
+		lines = append(lines, state.Message)
+	}
+	if r.Unreadable != nil && !strings.Contains(state.Message, r.Unreadable.Error()) {
+		lines = append(lines, unreadableMessage(r))
+	}
+	for _, other := range []string{v1alpha1.ConditionRoutingHeld, v1alpha1.ConditionCleanupBlocked} {
+		c := meta.FindStatusCondition(r.Status.Conditions, other)
+		// Ready repeats RoutingHeld while that is what the rollout waits for.
+		if c == nil || (other == v1alpha1.ConditionRoutingHeld && v1alpha1.Reason(c.Reason) == state.Reason) {
+			continue
+		}
+		if message := messageOf(r, c); !slices.Contains(lines, message) {
+			lines = append(lines, message)
+		}
+	}
+	return lines
+}
+
+// branchLines returns the line drawing before item i of a list, and before the lines below it.
+func branchLines(i, of int) (branch, below string) {
 	if i == of-1 {
 		return "└─ ", "   "
 	}
@@ -88,10 +81,11 @@ func (t Terminal) writeVersion(out *strings.Builder, indent string, v v1alpha1.V
 		out.WriteString(t.Wrap(stem, stem, remark))
 	}
 	for i, pool := range v.Pools {
-		branch, below := fork(i, len(v.Pools))
-		text := fmt.Sprintf("%d/%d pods ready: %s", pool.ReadyReplicas, pool.Replicas, cmp.Or(reasons[pool.Reason], pool.Reason))
+		branch, below := branchLines(i, len(v.Pools))
+		why := inWords(poolReasons, v1alpha1.PoolReason(pool.Reason))
+		text := fmt.Sprintf("%d/%d pods ready: %s", pool.ReadyReplicas, pool.Replicas, why)
 		if pool.Replicas+pool.ReadyReplicas == 0 {
-			text = "no pods: " + cmp.Or(reasons[pool.Reason], pool.Reason)
+			text = "no pods: " + why
 		}
 		if pool.Name != v1alpha1.DefaultPool {
 			text = pool.Name + ", " + text
@@ -101,7 +95,7 @@ func (t Terminal) writeVersion(out *strings.Builder, indent string, v v1alpha1.V
 }
 
 // role gives a version's share of new workflows, and says if it is the target.
-func role(r *v1alpha1.WorkerRollout, v v1alpha1.VersionStatus) string {
+func role(r *stored.WorkerRollout, v v1alpha1.VersionStatus) string {
 	var parts []string
 	switch v.BuildID {
 	case r.Status.CurrentBuildID:
@@ -115,7 +109,7 @@ func role(r *v1alpha1.WorkerRollout, v v1alpha1.VersionStatus) string {
 	return strings.Join(parts, ", ")
 }
 
-func remarks(now time.Time, r *v1alpha1.WorkerRollout, v v1alpha1.VersionStatus) []string {
+func remarks(now time.Time, r *stored.WorkerRollout, v v1alpha1.VersionStatus) []string {
 	var lines []string
 	if step := r.Status.Step; step != nil && v.BuildID == r.Status.TargetBuildID {
 		left := "its time is up"
@@ -127,7 +121,7 @@ func remarks(now time.Time, r *v1alpha1.WorkerRollout, v v1alpha1.VersionStatus)
 		case step.EndsAt.After(now):
 			left = duration.HumanDuration(step.EndsAt.Sub(now)) + " left"
 		}
-		lines = append(lines, fmt.Sprintf("step %d of %d, %s; %s", step.Number, step.Of, left, cmp.Or(findings[step.Analysis], step.Analysis)))
+		lines = append(lines, fmt.Sprintf("step %d of %d, %s; %s", step.Number, step.Of, left, inWords(findings, v1alpha1.Finding(step.Analysis))))
 	}
 	if v.AwakeUntil != nil && v.AwakeUntil.After(now) {
 		lines = append(lines, "awake for another "+duration.HumanDuration(v.AwakeUntil.Sub(now)))

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"errors"
 	"flag"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -18,11 +20,11 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 
 var now = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
-func load(t *testing.T, path string) *v1alpha1.WorkerRollout {
+func load(t *testing.T, path string) *stored.WorkerRollout {
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
-	r := &v1alpha1.WorkerRollout{}
-	require.NoError(t, yaml.UnmarshalStrict(text, r))
+	r := &stored.WorkerRollout{}
+	require.NoError(t, yaml.UnmarshalStrict(text, &r.WorkerRollout))
 	return r
 }
 
@@ -61,4 +63,41 @@ func TestAnOldStatusSaysNothingOfTheLatestSpec(t *testing.T) {
 	r := load(t, "testdata/stalled.yaml")
 	r.Annotations = map[string]string{string(v1alpha1.ControlRetry): r.Status.TargetBuildID}
 	require.Equal(t, Pending, StateOf(r).Phase)
+}
+
+func TestAdviceComesFromTheAwaitedControlAndNotFromTheMessage(t *testing.T) {
+	r := load(t, "testdata/stalled.yaml")
+	message := r.Status.Conditions[0].Message
+	for control, want := range map[v1alpha1.Control]string{
+		v1alpha1.ControlRetry:   "It waits. Apply a new build, or run: neaptide retry -n shop orders",
+		v1alpha1.ControlPromote: "It waits. To go on, run: neaptide promote -n shop orders",
+		v1alpha1.ControlResume:  "It waits. To go on, run: neaptide resume -n shop orders",
+		v1alpha1.ControlReclaim: "It waits. To hand the routing back, run: neaptide reclaim -n shop orders",
+		"neaptide.dev/later":    message,
+	} {
+		r.Status.AwaitedControls = []v1alpha1.AwaitedControl{{Condition: v1alpha1.ConditionReady, Control: control, Because: "It waits"}}
+		require.Equal(t, want, StateOf(r).Message)
+	}
+	r.Status.AwaitedControls = []v1alpha1.AwaitedControl{{Condition: v1alpha1.ConditionRoutingHeld, Control: v1alpha1.ControlReclaim}}
+	require.Equal(t, message, StateOf(r).Message)
+}
+
+func TestAnUnreadableFieldIsNamedOnce(t *testing.T) {
+	const why = "spec.size is 1e1.5, and must be a quantity"
+	reported := load(t, "testdata/stalled.yaml")
+	reported.Status.AwaitedControls = nil
+	reported.Status.Conditions[0].Reason, reported.Status.Conditions[0].Message = string(v1alpha1.ReasonInvalidSpec), why
+	for _, r := range []*stored.WorkerRollout{reported, load(t, "testdata/new.yaml"), load(t, "testdata/stalled.yaml"), load(t, "testdata/asleep.yaml")} {
+		r.Unreadable = errors.New(why)
+		tree := Terminal{Width: 200}.Tree(now, r)
+		require.Equal(t, 1, strings.Count(tree, why), tree)
+	}
+}
+
+func TestAFindingIsPutIntoWordsUnlessItIsUnknown(t *testing.T) {
+	r := load(t, "testdata/ramp.yaml")
+	for finding, want := range map[v1alpha1.Finding]string{v1alpha1.FindingUnsupported: "cannot report failing workflow tasks", "Later": "left; Later"} {
+		r.Status.Step.Analysis = string(finding)
+		require.Contains(t, Terminal{Width: 200}.Tree(now, r), want)
+	}
 }
