@@ -23,6 +23,8 @@ PREPARE := go run ./test/cluster/cmd/prepare
 build:
 	go build -o $(BIN)/ ./server/cmd/neaptide
 
+# The compiler spends a fifth of its time on garbage at the default of 100.
+demo: export GOGC ?= 400
 demo:
 	@echo "Compiling the demo. The first run also builds KEDA: see the README for how long that takes."
 	@$(PREPARE)
