@@ -1,4 +1,4 @@
-# Everything here needs only Go and make. Programs come from PATH or micromamba
+# A target needs only Go and make, unless its comment says more. Programs come from PATH or micromamba
 # where they can, and are otherwise built from the modules pinned in test/tools.
 
 BIN := $(CURDIR)/bin
@@ -9,9 +9,9 @@ BUILD_TOOL = CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false' -ldflags='
 CRDS := charts/neaptide/files/crds
 GENERATED := $(CRDS) proto rollout/api
 
-# PARALLEL is how many end-to-end tests run at once. On two slow cores, more make
-# Temporal time out and KEDA lag behind the tests' short cooldowns. RUN selects some tests.
-PARALLEL ?= 7
+# PARALLEL is how many end-to-end tests run at once. This many keep two cores
+# busy; more would make Temporal time out. RUN selects some tests.
+PARALLEL ?= 14
 RUN ?= .
 # The race detector needs a C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
