@@ -21,7 +21,7 @@ func TestIdleDeployGoesLiveAndBackToZero(t *testing.T) {
 	w.drain("v1")
 	w.run(2 * time.Minute)
 	require.Equal(t, []Action{DeleteObjects, DeleteRecord, DeleteRevision}, w.removal)
-	require.Equal(t, []Reason{v1alpha1.ReasonDraining, v1alpha1.ReasonDrained}, w.events)
+	require.Equal(t, []v1alpha1.Reason{v1alpha1.ReasonNewTarget, v1alpha1.ReasonDraining, v1alpha1.ReasonDrained}, w.events)
 
 	atRest := w.plan
 	w.run(time.Minute)
@@ -31,13 +31,13 @@ func TestIdleDeployGoesLiveAndBackToZero(t *testing.T) {
 
 func TestPromotionWaitsForALateQueueAndNamesIt(t *testing.T) {
 	w := newWorld(t)
-	w.polled = []Queue{jobs}
+	w.polled = []temporal.QueueID{jobs}
 	w.deploy("v2")
 	w.requireReport(Progressing, v1alpha1.ReasonWaitingForPollers)
 	require.Contains(t, w.plan.Report.Cause.Message, `"mail"`)
 	require.LessOrEqual(t, w.plan.Recheck, 3*time.Second)
 
-	w.polled = []Queue{jobs, mail}
+	w.polled = []temporal.QueueID{jobs, mail}
 	w.run(3 * time.Second)
 	require.Equal(t, "v2", w.Routing.Current)
 }
@@ -47,9 +47,9 @@ func TestSlowStarterThatDiesAtItsFirstPollIsNotPromoted(t *testing.T) {
 	w := newWorld(t)
 	w.polled = nil
 	w.deploy("v2")
-	w.polled = []Queue{jobs, mail}
+	w.polled = []temporal.QueueID{jobs, mail}
 	w.run(2 * time.Second)
-	w.Builds[0].Pools[0].Pods[0] = Pod{Crashing: true}
+	w.Builds[0].Pools[0].Pods[0] = Pod{Crash: "exited with code 1"}
 	w.run(time.Minute)
 	require.Empty(t, w.routes)
 }
@@ -61,13 +61,14 @@ func TestOnlyLivePollersCount(t *testing.T) {
 	}{
 		"an idle poller, a minute old":  {func(now time.Time, s *Service) { s.Pollers[1].LastAccess = now.Add(-time.Minute) }, true},
 		"polled once and died":          {func(_ time.Time, s *Service) { s.Pollers[1].LastAccess = epoch }, false},
-		"unversioned":                   {func(_ time.Time, s *Service) { s.Pollers[1].Unversioned = true }, false},
+		"unversioned":                   {func(_ time.Time, s *Service) { s.Pollers[1].BuildID = "" }, false},
 		"another type of the same name": {func(_ time.Time, s *Service) { s.Pollers[1].Queue.Type = temporal.Workflow }, false},
 		"its worker said that it stopped": {func(now time.Time, s *Service) {
-			s.Workers = []Worker{{Identity: "1@pod", TaskQueue: "mail", At: now, Stopped: true}}
+			s.Heartbeats = []temporal.Heartbeat{{Origin: s.Pollers[1].Origin(), TaskQueue: "mail", SentAt: now, Stopped: true}}
 		}, false},
 		"too busy to poll": {func(now time.Time, s *Service) {
-			s.Pollers, s.Workers = s.Pollers[:1], []Worker{{Identity: "1@pod", TaskQueue: "mail", At: now, Busy: true}}
+			s.Heartbeats = []temporal.Heartbeat{{Origin: s.Pollers[1].Origin(), TaskQueue: "mail", SentAt: now, Activity: temporal.Slots{Used: 1}}}
+			s.Pollers = s.Pollers[:1]
 		}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -83,7 +84,7 @@ func TestOnlyLivePollersCount(t *testing.T) {
 func TestIgnoredQueuesNeverBlock(t *testing.T) {
 	for glob, ignored := range map[string]bool{"mail": true, "m*": true, "ma?l": true, "ma": false, "m.il": false} {
 		w := newWorld(t, func(s *v1alpha1.WorkerRolloutSpec) { s.IgnoredTaskQueues = []string{glob} })
-		w.polled = []Queue{jobs}
+		w.polled = []temporal.QueueID{jobs}
 		w.deploy("v2")
 		if ignored {
 			require.Equal(t, []temporal.Route{{BuildID: "v2", SkipGuard: true}}, w.routes, glob)
@@ -94,8 +95,8 @@ func TestIgnoredQueuesNeverBlock(t *testing.T) {
 }
 
 func TestEachFaultStallsWithItsOwnReason(t *testing.T) {
-	for reason, fault := range map[Reason]func(*world){
-		v1alpha1.ReasonPodsCrashing:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Crashing: true} } },
+	for reason, fault := range map[v1alpha1.Reason]func(*world){
+		v1alpha1.ReasonPodsCrashing:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Crash: "exited with code 1"} } },
 		v1alpha1.ReasonPodsNotReady:         func(w *world) { w.editPod = func(p *Pod) { *p = Pod{Problem: "ImagePullBackOff"} } },
 		v1alpha1.ReasonInsufficientCapacity: func(w *world) { w.room = 0 },
 		v1alpha1.ReasonNoPollers:            func(w *world) { w.polled = nil },
@@ -106,7 +107,7 @@ func TestEachFaultStallsWithItsOwnReason(t *testing.T) {
 			fault(w)
 			w.apply("v2")
 			w.run(599 * time.Second)
-			require.Equal(t, Progressing, w.plan.Report.Phase)
+			require.Equal(t, Progressing, w.plan.Report.State)
 			w.run(10 * time.Second)
 			w.requireReport(Stalled, reason)
 			require.Empty(t, w.routes)
@@ -144,7 +145,7 @@ func TestPromotionWaitsForEveryPool(t *testing.T) {
 			{Name: "mail", TaskQueues: []string{"mail"}, Scaling: &v1alpha1.Scaling{MinCount: 3, MaxReplicas: 3}},
 		}
 	})
-	w.room, w.polled = 2, []Queue{jobs, mail, {"stray", "activity"}}
+	w.room, w.polled = 2, []temporal.QueueID{jobs, mail, {Name: "stray", Type: temporal.Activity}}
 	w.deploy("v2")
 	require.Contains(t, w.plan.Report.Cause.Message, "v2-mail has 2 of the 3")
 
@@ -162,10 +163,9 @@ func TestRefusedPromotionIsNotToldAsADrain(t *testing.T) {
 	w.apply("v2")
 	w.Builds[0].Progress.Served = true // It is stored before the call that Temporal refuses.
 	w.run(2 * time.Second)
-	require.Empty(t, w.events)
+	require.NotContains(t, w.events, v1alpha1.ReasonDrained)
 }
 
-// The scaler still answers for the trigger that this very pass is about to edit.
 func TestSupersededBuildIsNotReportedAsKeptWarm(t *testing.T) {
 	w := newWorld(t, gated)
 	w.deploy("v2")
@@ -181,7 +181,7 @@ func TestTargetIsNeitherGatedNorPromotedWhileItsPodsAreReplaced(t *testing.T) {
 	w := newWorld(t, gated)
 	w.apply("v2")
 	replacing := func(on bool) {
-		w.Builds[0].Pools[0].Replacing = on
+		w.Builds[0].Pools[0].Outdated = on
 		w.run(15 * time.Second)
 	}
 	replacing(true)
@@ -200,7 +200,38 @@ func TestTargetIsNeitherGatedNorPromotedWhileItsPodsAreReplaced(t *testing.T) {
 func TestReplacementThatNeverEndsFailsTheTarget(t *testing.T) {
 	w := newWorld(t)
 	w.apply("v2")
-	w.Builds[0].Pools[0].Replacing = true
+	w.Builds[0].Pools[0].OldPods = 1
 	w.run(11 * time.Minute)
 	w.requireReport(Stalled, v1alpha1.ReasonPodsNotReady)
+}
+
+func TestEditedTemplateHoldsTheTraffic(t *testing.T) {
+	w := newWorld(t)
+	w.apply("v2")
+	w.Builds[0].Pools[0].Edited = true
+	w.run(time.Minute)
+	w.requireReport(Progressing, v1alpha1.ReasonReplacingPods)
+	require.Empty(t, w.routes)
+}
+
+func TestLaggingStatusCountsOnlyAfterANewTemplate(t *testing.T) {
+	w := newWorld(t)
+	report := func(outdated, lags bool) v1alpha1.Reason {
+		w.Builds[0].Pools[0].Outdated, w.Builds[0].Pools[0].StatusLags = outdated, lags
+		w.run(time.Second)
+		return w.plan.Report.Cause.Reason
+	}
+	require.Equal(t, v1alpha1.ReasonLive, report(false, true))
+	require.Equal(t, v1alpha1.ReasonReplacingPods, report(true, false))
+	require.Equal(t, v1alpha1.ReasonReplacingPods, report(false, true))
+	require.Equal(t, v1alpha1.ReasonLive, report(false, false))
+}
+
+func TestPodCountsAsCrashingUntilItHasRunForAWhile(t *testing.T) {
+	w := newWorld(t)
+	w.editPod = func(p *Pod) { *p = Pod{Crash: "exited with code 1", RunningAgainSince: w.now} }
+	w.deploy("v2")
+	w.requireReport(Progressing, v1alpha1.ReasonPodsCrashing)
+	w.run(recoveryTime)
+	w.requireReport(Progressing, v1alpha1.ReasonWaitingForPods)
 }

@@ -1,36 +1,50 @@
 package plan
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
+
+// failing is the health of a ramp in which no workflow is stuck.
+func failing(targetFailed, targetStarted, currentFailed, currentStarted int64) Health {
+	return Health{
+		Target: temporal.Outcomes{Started: targetStarted, Failed: targetFailed}, Current: temporal.Outcomes{Started: currentStarted, Failed: currentFailed},
+		Stuck: Read(map[string]int64{}, nil),
+	}
+}
+
+func stuck(target, current, currentStarted int64) Health {
+	return Health{Current: temporal.Outcomes{Started: currentStarted}, Stuck: Read(map[string]int64{"v2": target, "v1": current}, nil)}
+}
 
 func TestAnalysisJudgesARamp(t *testing.T) {
 	const promoted, held = v1alpha1.ReasonLive, v1alpha1.ReasonRamping
 	for name, c := range map[string]struct {
 		health Health
 		edit   func(*world)
-		want   Reason
+		want   v1alpha1.Reason
 	}{
-		"healthy":                 {Health{Outcomes{Started: 100}, Outcomes{Started: 100}}, nil, promoted},
-		"fails 30%":               {Health{Outcomes{100, 30, 0}, Outcomes{Started: 100}}, nil, v1alpha1.ReasonWorkflowsFailing},
-		"both fail":               {Health{Outcomes{100, 62, 0}, Outcomes{100, 58, 0}}, nil, promoted},
-		"worse within the margin": {Health{Outcomes{10000, 900, 0}, Outcomes{Started: 10000}}, nil, promoted},
-		"one failure of two":      {Health{Outcomes{2, 1, 0}, Outcomes{Started: 2}}, nil, promoted},
-		"suspect, but too few":    {Health{Outcomes{8, 8, 0}, Outcomes{Started: 100}}, nil, held},
-		"every task panics":       {Health{Outcomes{Stuck: 10}, Outcomes{Started: 10}}, nil, v1alpha1.ReasonWorkflowTasksFailing},
-		"both are stuck":          {Health{Outcomes{Stuck: 25}, Outcomes{Stuck: 25}}, nil, promoted},
-		"no traffic":              {Health{}, nil, promoted},
-		"no traffic, on request":  {Health{}, func(w *world) { w.spec.Rollout.Analysis.RequireSample = true }, held},
-		"unreadable":              {Health{}, func(w *world) { w.healthErr = errDown }, held},
-		"disabled":                {Health{Outcomes{100, 100, 0}, Outcomes{Started: 100}}, func(w *world) { w.spec.Rollout.Analysis.Disabled = true }, promoted},
-		"pollers lost":            {Health{}, func(w *world) { w.editService = func(s *Service) { s.Pollers = nil } }, v1alpha1.ReasonPollersLost},
-		"pollers unreadable":      {Health{}, func(w *world) { w.serviceErr = errDown }, v1alpha1.ReasonReadFailed},
+		"healthy":                 {failing(0, 100, 0, 100), nil, promoted},
+		"fails 30%":               {failing(30, 100, 0, 100), nil, v1alpha1.ReasonWorkflowsFailing},
+		"both fail":               {failing(62, 100, 58, 100), nil, promoted},
+		"worse within the margin": {failing(900, 10000, 0, 10000), nil, promoted},
+		"one failure of two":      {failing(1, 2, 0, 2), nil, promoted},
+		"suspect, but too few":    {failing(8, 8, 0, 100), nil, held},
+		"every task panics":       {stuck(10, 0, 10), nil, v1alpha1.ReasonWorkflowTasksFailing},
+		"both are stuck":          {stuck(25, 25, 0), nil, promoted},
+		"no traffic":              {failing(0, 0, 0, 0), nil, promoted},
+		"no traffic, on request":  {failing(0, 0, 0, 0), func(w *world) { w.spec.Rollout.Analysis.RequireSample = true }, held},
+		"unreadable":              {failing(0, 0, 0, 0), func(w *world) { w.healthErr = errDown }, held},
+		"disabled":                {failing(100, 100, 0, 100), func(w *world) { w.spec.Rollout.Analysis.Disabled = true }, promoted},
+		"pollers lost":            {failing(0, 0, 0, 0), func(w *world) { w.editService = func(s *Service) { s.Pollers = nil } }, v1alpha1.ReasonPollersLost},
+		"pollers unreadable":      {failing(0, 0, 0, 0), func(w *world) { w.serviceErr = errDown }, v1alpha1.ReasonReadFailed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, ramp(50))
@@ -40,12 +54,42 @@ func TestAnalysisJudgesARamp(t *testing.T) {
 			}
 			w.run(3 * time.Minute)
 			require.Equal(t, c.want, w.plan.Report.Cause.Reason, w.plan.Report.Cause.Message)
-			if w.plan.Report.Phase == Stalled {
-				require.Equal(t, Routing{Current: "v1", Manager: identity, LastModifier: identity}, w.Routing)
+			if w.plan.Report.State == Stalled {
+				require.Equal(t, temporal.Routing{Current: "v1", Manager: identity, LastModifier: identity}, w.Routing)
 				require.Zero(t, w.replicas("v2"))
 			}
 		})
 	}
+}
+
+func TestUnknownStuckWorkflowsAreNeverReadAsNone(t *testing.T) {
+	for name, c := range map[string]struct {
+		err     error
+		finding v1alpha1.Finding
+		current string
+	}{
+		"counted":                {nil, v1alpha1.FindingHealthy, "v2"},
+		"the server cannot tell": {fmt.Errorf("count: %w", temporal.ErrUnsupported), v1alpha1.FindingUnsupported, "v2"},
+		"the read failed":        {errDown, v1alpha1.FindingUnreadable, "v1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := ramping(t)
+			w.health = failing(0, 100, 0, 100)
+			w.health.Stuck = Read[map[string]int64](nil, c.err)
+			w.run(time.Second)
+			require.EqualValues(t, c.finding, w.plan.Report.Step.Analysis)
+			w.run(3 * time.Minute)
+			require.Equal(t, c.current, w.Routing.Current)
+		})
+	}
+}
+
+func TestFailedWorkflowsRollBackWhereStuckOnesCannotBeCounted(t *testing.T) {
+	w := ramping(t)
+	w.health = failing(30, 100, 0, 100)
+	w.health.Stuck = Read[map[string]int64](nil, temporal.ErrUnsupported)
+	w.run(time.Second)
+	w.requireReport(Stalled, v1alpha1.ReasonWorkflowsFailing)
 }
 
 func TestOddsOfChance(t *testing.T) {
@@ -60,8 +104,8 @@ func TestOddsOfChance(t *testing.T) {
 func rollbacks(spec *v1alpha1.WorkerRolloutSpec, share, targetRate, currentRate float64) (n int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
-		p := newPlanner(epoch, spec, Snapshot{Builds: []Build{{ID: "v2"}}})
-		var h Health
+		p := newPlanner(epoch, spec, Snapshot{Target: "v2", Builds: []Build{{ID: "v2"}}})
+		h := failing(0, 0, 0, 0)
 		for range 60 {
 			for range 10 {
 				outcomes, rate := &h.Current, currentRate
@@ -72,7 +116,7 @@ func rollbacks(spec *v1alpha1.WorkerRolloutSpec, share, targetRate, currentRate 
 					outcomes.Failed++
 				}
 			}
-			if p.compare(p.target(), h.Target, h.Current); p.target().Progress.Attempt.Failure.IsSet() {
+			if p.compare(p.target(), h); p.target().Progress.Attempt.Failure.IsSet() {
 				n++
 				break
 			}

@@ -47,27 +47,6 @@ func TestAbortGivesCurrentItsPodsBack(t *testing.T) {
 	require.EqualValues(t, 10, w.replicas("v1"))
 }
 
-func TestBurstRaisesTheMinimumInOneStep(t *testing.T) {
-	for name, c := range map[string]struct {
-		replicas, minimum int32
-		scale             Reading[Scale]
-		want              int32
-	}{
-		"from zero":                   {0, 1, Read(Scale{Wanted: 12}, nil), 12},
-		"within maxReplicas":          {0, 1, Read(Scale{Wanted: 500}, nil), 20},
-		"no edit once the pods exist": {12, 12, Read(Scale{Wanted: 12}, nil), 12},
-		"no edit when the HPA did it": {12, 1, Read(Scale{Wanted: 12}, nil), 1},
-		"lowered when in the way":     {12, 12, Read(Scale{Wanted: 4}, nil), 1},
-		"held while unknown":          {12, 12, Read(Scale{}, errDown), 12},
-	} {
-		w := newWorld(t)
-		pool := &w.Builds[0].Pools[0]
-		pool.Replicas, pool.MinReplicaCount, pool.Scale = c.replicas, c.minimum, c.scale
-		w.run(time.Second)
-		require.Equal(t, c.want, w.plan.Builds[0].Pools[0].MinReplicaCount, name)
-	}
-}
-
 func TestOldBuildKeepsItsGangUnderNewSettings(t *testing.T) {
 	stored := []v1alpha1.Pool{{Name: "default", Scaling: &v1alpha1.Scaling{MinCount: 8, MaxReplicas: 10, TargetQueueSize: 5}}}
 	live := []v1alpha1.Pool{{Name: "renamed", Scaling: &v1alpha1.Scaling{MinCount: 1, MaxReplicas: 4, TargetQueueSize: 9}}}

@@ -45,7 +45,7 @@ func TestLastStepLastsUntilFailingTasksCouldShow(t *testing.T) {
 
 func TestFirstBuildHasNothingToRampAgainst(t *testing.T) {
 	w := newWorld(t, ramp(10))
-	w.Builds, w.Routing = nil, Routing{}
+	w.Builds, w.Routing = nil, temporal.Routing{}
 	w.deploy("v1")
 	require.Equal(t, []temporal.Route{{BuildID: "v1"}}, w.routes)
 	require.Equal(t, identity, w.Routing.Manager)

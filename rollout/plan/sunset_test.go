@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"slices"
 	"testing"
 	"time"
 
@@ -64,7 +66,7 @@ func TestHalfDeletedBuildComesBack(t *testing.T) {
 	w.run(time.Minute)
 	w.work["v1"] = Work{PinnedWorkflows: 1}
 	w.run(time.Second)
-	require.True(t, w.build("v1").hasObjects(), "work turned up after its objects had gone")
+	require.True(t, w.build("v1").HasObjects, "work turned up after its objects had gone")
 }
 
 func TestKeepHoldsTheLatestBuildsAsleep(t *testing.T) {
@@ -96,17 +98,43 @@ func TestRefusedDeleteBacksOffAndHoldsUpNothing(t *testing.T) {
 	require.Nil(t, w.build("v1"))
 }
 
-func TestDeletingARolloutWaitsForItsWork(t *testing.T) {
-	w := newWorld(t, ramp(50), func(s *v1alpha1.WorkerRolloutSpec) { s.Scaling.MinReplicas = 2 })
-	w.deploy("v2")
-	w.Deleting, w.work["v1"] = true, Work{PinnedWorkflows: 3}
-	w.run(5 * time.Minute)
-	w.requireReport(Progressing, v1alpha1.ReasonDeleting)
-	require.Contains(t, w.plan.Report.Cause.Message, "build v1, because it has open pinned workflows (3)")
-	require.Equal(t, Routing{Current: "v1", Manager: identity, LastModifier: identity}, w.Routing)
+func TestAVersionsOwnWordBeatsItsSummary(t *testing.T) {
+	drainedAt := epoch.Add(-time.Minute)
+	drained, draining := Read(temporal.Version{Status: temporal.Drained, DrainedAt: drainedAt}, nil), Read(temporal.Version{Status: temporal.Draining}, nil)
+	failed, gone := Read(temporal.Version{}, errDown), Read(temporal.Version{Status: temporal.NotRegistered}, nil)
+	for name, c := range map[string]struct {
+		summary                    temporal.Status
+		wasDrained, sampledDrained bool
+		own                        Reading[temporal.Version]
+		want                       temporal.Status
+	}{
+		"one that drains costs no read":             {want: temporal.Draining},
+		"the scaler has seen it drained":            {sampledDrained: true, own: drained, want: temporal.Drained},
+		"the summary has stuck even earlier":        {summary: temporal.Ramping, sampledDrained: true, own: drained, want: temporal.Drained},
+		"the scaler's sample is out of date":        {sampledDrained: true, own: draining, want: temporal.Draining},
+		"a doubt that cannot be settled":            {sampledDrained: true, own: failed, want: temporal.Draining},
+		"the scaler has no sample any more":         {wasDrained: true, own: drained, want: temporal.Drained},
+		"it has had traffic again":                  {wasDrained: true, own: draining, want: temporal.Draining},
+		"a failed read does not restart its clock":  {wasDrained: true, own: failed, want: temporal.Drained},
+		"only the summary is left of a half delete": {wasDrained: true, own: gone, want: temporal.Drained},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, func(s *v1alpha1.WorkerRolloutSpec) { s.Sunset.DeleteDelay = v1alpha1.NewDuration(time.Hour) })
+			w.deploy("v2")
+			v1 := w.build("v1")
+			v1.Version.Status, v1.Pools[0].Scale = cmp.Or(c.summary, temporal.Draining), Read(Scale{Drained: c.sampledDrained}, nil)
+			if c.wasDrained {
+				v1.Progress.DrainedAt = drainedAt
+			}
+			w.own = map[string]Reading[temporal.Version]{"v1": c.own}
+			require.Equal(t, c.own.taken, slices.Contains(NeedsVersion(w.Snapshot), "v1"))
 
-	clear(w.work)
-	w.run(time.Minute)
-	require.Empty(t, w.Routing.Current)
-	require.Empty(t, w.Builds)
+			w.run(time.Second)
+			status := w.plan.Report.Versions[1]
+			require.EqualValues(t, c.want, status.Status)
+			if c.want == temporal.Drained {
+				require.Equal(t, drainedAt.Add(time.Hour), status.DeleteAfter.Time)
+			}
+		})
+	}
 }

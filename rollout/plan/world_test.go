@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 	"testing"
@@ -18,8 +17,8 @@ const identity = "neaptide/shop/orders"
 var (
 	epoch   = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	errDown = errors.New("the read failed")
-	jobs    = Queue{"jobs", temporal.Workflow}
-	mail    = Queue{"mail", "activity"}
+	jobs    = temporal.QueueID{Name: "jobs", Type: temporal.Workflow}
+	mail    = temporal.QueueID{Name: "mail", Type: temporal.Activity}
 )
 
 // world plays Kubernetes, KEDA and Temporal for the planner, and checks the
@@ -32,7 +31,7 @@ type world struct {
 	plan Plan // the latest
 
 	// polled are the queues that new builds poll, and demand the pods that each build's work needs.
-	polled []Queue
+	polled []temporal.QueueID
 	demand map[string]int32
 	work   map[string]Work
 	// room is the most pods that a pool can get.
@@ -44,15 +43,23 @@ type world struct {
 	editService                    func(*Service)
 	serviceErr, healthErr, workErr error
 
-	routes  []Route
-	events  []Reason
+	// own is what each version says of itself.
+	own map[string]Reading[temporal.Version]
+	// routeInFlight keeps Temporal from applying a change of routing.
+	routeInFlight bool
+	// annotationsStay plays a crash before the annotations of answered controls are removed.
+	annotationsStay bool
+
+	routes  []temporal.Route
+	events  []v1alpha1.Reason
 	removal []Action
 }
 
 func newWorld(t *testing.T, edits ...func(*v1alpha1.WorkerRolloutSpec)) *world {
 	w := &world{
-		t: t, now: epoch, room: 1000, polled: []Queue{jobs, mail},
+		t: t, now: epoch, room: 1000, polled: []temporal.QueueID{jobs, mail},
 		demand: map[string]int32{}, work: map[string]Work{}, gates: map[string]temporal.RunState{},
+		health:  Health{Stuck: Read(map[string]int64{}, nil)},
 		editPod: func(*Pod) {}, editService: func(*Service) {},
 		spec: v1alpha1.WorkerRolloutSpec{
 			Pools:   []v1alpha1.Pool{{Name: v1alpha1.DefaultPool}},
@@ -69,10 +76,11 @@ func newWorld(t *testing.T, edits ...func(*v1alpha1.WorkerRolloutSpec)) *world {
 	for _, edit := range edits {
 		edit(&w.spec)
 	}
-	w.Identity, w.Routing = identity, Routing{Current: "v1", Manager: identity}
+	w.Identity, w.Routing = identity, temporal.Routing{Current: "v1", Manager: identity}
 	w.apply("v1")
-	w.Builds[0].Version = Version{Status: temporal.Current, EverRouted: true}
+	w.Builds[0].Version = temporal.Version{Status: temporal.Current, EverRouted: true}
 	w.run(5 * time.Second)
+	w.events = nil
 	return w
 }
 
@@ -90,52 +98,71 @@ func gated(s *v1alpha1.WorkerRolloutSpec) { s.Rollout.Gate = &v1alpha1.Gate{Work
 
 // apply makes a build the target.
 func (w *world) apply(id string) {
-	b := Build{ID: id, Version: Version{Status: temporal.NotRegistered}}
+	b := Build{ID: id, Version: temporal.Version{Status: temporal.NotRegistered}}
 	for _, pool := range w.spec.ResolvedPools() {
 		b.Pools = append(b.Pools, Pool{Pool: pool, DeploymentName: id + "-" + pool.Name})
 	}
 	if old := w.build(id); old != nil {
 		b = *old
 	}
-	var custody Manager
 	if len(w.Builds) > 0 {
-		custody = w.Builds[0].Progress.Manager
+		b.Progress.Manager = w.Builds[0].Progress.Manager
 	}
-	b.Progress = b.Progress.Retarget(w.now, w.spec.Rollout, custody)
+	b.Chosen, w.Target = true, id
 	w.Builds = append([]Build{b}, slices.DeleteFunc(w.Builds, func(other Build) bool { return other.ID == id })...)
 }
 
 func (w *world) deploy(id string) { w.apply(id); w.run(15 * time.Second) }
 
-func (w *world) control(control v1alpha1.Control, buildID string) Reason {
-	target := &w.Builds[0]
-	progress, events := Control(w.now, w.spec.Rollout.Strategy, target.ID, target.Progress, []Request{{control, buildID}})
-	target.Progress, _ = Control(w.now, w.spec.Rollout.Strategy, target.ID, progress, nil)
-	w.run(10 * time.Second)
-	return events[0].Reason
+// control sends a control, and returns its answer ten seconds later.
+func (w *world) control(control v1alpha1.Control, value string) v1alpha1.ControlAnswer {
+	w.t.Helper()
+	w.Requests = []Request{{control, value}}
+	w.run(time.Second)
+	require.Len(w.t, w.plan.Replies, 1)
+	answer := w.plan.Replies[0].ControlAnswer
+	w.run(9 * time.Second)
+	return answer
+}
+
+// ramping is a world in which v2 has just been given half of the traffic.
+func ramping(t *testing.T, edits ...func(*v1alpha1.WorkerRolloutSpec)) *world {
+	w := newWorld(t, append(edits, ramp(50))...)
+	w.deploy("v2")
+	require.Equal(t, "v2", w.Routing.Ramping)
+	w.routes, w.events = nil, nil
+	return w
+}
+
+func (w *world) delete(policy v1alpha1.DeletionPolicy) { w.Deletion, w.Target = policy, "" }
+
+func (w *world) attempt() Attempt { return w.Builds[0].Progress.Attempt }
+
+func withoutObjects(pools []Pool) (bare []Pool) {
+	for _, pool := range pools {
+		bare = append(bare, Pool{Pool: pool.Pool, DeploymentName: pool.DeploymentName})
+	}
+	return bare
 }
 
 func (w *world) drain(id string) {
-	w.build(id).Version = Version{Status: temporal.Drained, EverRouted: true, DrainedAt: w.now}
+	w.build(id).Version = temporal.Version{Status: temporal.Drained, EverRouted: true, DrainedAt: w.now}
 }
 
 func (w *world) replicas(id string) int32 { return w.build(id).Pools[0].Replicas }
 
-func (w *world) requireReport(phase Phase, reason Reason) {
+func (w *world) requireReport(state State, reason v1alpha1.Reason) {
 	w.t.Helper()
 	require.Equal(w.t, reason, w.plan.Report.Cause.Reason, w.plan.Report.Cause.Message)
-	require.Equal(w.t, phase, w.plan.Report.Phase)
+	require.Equal(w.t, state, w.plan.Report.State)
 }
 
 // run makes a pass each second.
 func (w *world) run(span time.Duration) {
 	w.t.Helper()
 	for range span / time.Second {
-		if w.now = w.now.Add(time.Second); len(w.Builds) == 0 {
-			return
-		}
-		snapshot := w.observe()
-		w.plan = Decide(w.now, &w.spec, snapshot)
+		w.now = w.now.Add(time.Second)
+		w.plan = Decide(w.now, &w.spec, w.observe())
 		w.checkInvariants()
 		w.carryOut()
 	}
@@ -144,14 +171,23 @@ func (w *world) run(span time.Duration) {
 func (w *world) observe() Snapshot {
 	s := w.Snapshot
 	s.Builds = slices.Clone(s.Builds)
+	if s.ObjectsUnread != nil {
+		for i, b := range s.Builds {
+			s.Builds[i].HasObjects, s.Builds[i].Pools = false, withoutObjects(b.Pools)
+		}
+	}
+	if s.Unread.IsSet() {
+		s.Routing = temporal.Routing{}
+		return s
+	}
 	needs := TargetNeeds(w.now, &w.spec, s)
 	if needs.Service {
 		service := Service{TargetQueues: w.polled}
 		if w.Routing.Current != "" {
-			service.CurrentQueues = []Queue{jobs, mail}
+			service.CurrentQueues = []temporal.QueueID{jobs, mail}
 		}
 		for _, q := range w.polled {
-			service.Pollers = append(service.Pollers, Poller{Queue: q, Identity: "1@pod", LastAccess: w.now})
+			service.Pollers = append(service.Pollers, Poller{temporal.Poller{Identity: "1@pod", BuildID: w.Target, LastAccess: w.now}, q})
 		}
 		w.editService(&service)
 		s.Service = Read(service, w.serviceErr)
@@ -164,6 +200,9 @@ func (w *world) observe() Snapshot {
 		runs[i].State = w.gates[runs[i].WorkflowID]
 	}
 	s.Gates = Read(runs, nil)
+	for _, id := range NeedsVersion(s) {
+		s.build(id).OwnVersion = w.own[id]
+	}
 	for _, id := range NeedsWork(w.now, &w.spec, s) {
 		s.build(id).Work = Read(w.work[id], w.workErr)
 	}
@@ -171,27 +210,33 @@ func (w *world) observe() Snapshot {
 }
 
 func (w *world) checkInvariants() {
+	hindered := w.Obstacle.IsSet() || w.Unread.IsSet()
+	require.False(w.t, hindered && len(w.plan.StartGates) > 0, "a gate starts under an obstacle")
 	for i, d := range w.plan.Builds {
 		b := w.Builds[i]
-		isTarget := i == 0 && !w.Deleting
+		isTarget := b.ID == w.Target
 		for j, pool := range d.Pools {
-			gang := b.Pools[j].Scaling.MinCount
-			for _, n := range []int32{pool.Floor, pool.InitialReplicas, pool.MinReplicaCount} {
-				require.True(w.t, n == 0 || (n >= gang && n <= b.Pools[j].Scaling.MaxReplicas), "%s is given %d pods", b.ID, n)
+			for _, n := range []int32{pool.Floor, pool.InitialReplicas} {
+				require.True(w.t, n == 0 || (n >= b.Pools[j].Scaling.MinCount && n <= b.Pools[j].Scaling.MaxReplicas), "%s is given %d pods", b.ID, n)
 			}
-			if isTarget && b.ID != w.Routing.Current && !d.Progress.Attempt.Failure.IsSet() {
+			if isTarget && b.ID != w.Routing.Current && d.Progress.Attempt.Phase != Failed {
 				require.True(w.t, pool.Target && pool.InitialReplicas > 0, "the target may fall to zero")
 			}
 		}
+		if d.Action == Purge {
+			require.Equal(w.t, v1alpha1.DeletionForce, w.Deletion)
+			continue
+		}
+		require.False(w.t, (hindered || b.Damage.IsSet()) && d.Action > Update, "objects of %s are created or deleted under an obstacle", b.ID)
 		if d.Action >= DeleteObjects {
-			routed := b.ID == w.Routing.Current || b.ID == w.Routing.Ramping
-			require.False(w.t, isTarget || routed || b.Pools[0].Replicas > 0 || w.work[b.ID] != Work{} || w.workErr != nil, "%s is deleted in use", b.ID)
+			require.False(w.t, isTarget || w.Routing.Routes(b.ID) || b.hasPods() || w.work[b.ID] != Work{} || w.workErr != nil, "%s is deleted in use", b.ID)
 		}
 	}
 	if route := w.plan.Route; route != nil {
 		require.True(w.t, w.Routing.Manager == identity || w.plan.Claim, "routing without the manager identity")
-		if route.BuildID != "" {
-			require.Equal(w.t, w.Builds[0].ID, route.BuildID)
+		require.True(w.t, w.plan.Withdrawal || !hindered, "traffic is given under an obstacle")
+		if route.BuildID != "" && !w.plan.Withdrawal {
+			require.Equal(w.t, w.Target, route.BuildID)
 			require.NoError(w.t, w.serviceErr, "traffic moves on a failed read")
 			for _, pool := range w.Builds[0].Pools {
 				require.GreaterOrEqual(w.t, len(pool.Pods), int(pool.Scaling.MinCount), "traffic moves to a build without pods")
@@ -205,33 +250,38 @@ func (w *world) carryOut() {
 	for i, d := range w.plan.Builds {
 		b := w.Builds[i]
 		// Progress goes through its stored form, so every pass is also a restart.
-		stored, err := json.Marshal(d.Progress)
-		require.NoError(w.t, err)
-		b.Progress, b.Pools = Progress{}, slices.Clone(b.Pools)
-		require.NoError(w.t, json.Unmarshal(stored, &b.Progress))
+		if d.Store {
+			var err error
+			b.Progress, err = DecodeProgress(d.Progress.Encode())
+			require.NoError(w.t, err)
+			b.Chosen, b.Lost = false, false
+		}
+		b.Pools = slices.Clone(b.Pools)
 		for _, e := range d.Events {
 			w.events = append(w.events, e.Reason)
 		}
 		for j := range b.Pools {
-			switch d.Action {
-			case Run:
+			if d.Action == Run || (d.Action == Update && b.Pools[j].HasDeployment && w.ObjectsUnread == nil) {
 				w.scale(&b, &b.Pools[j], d.Pools[j])
-			case DeleteObjects:
-				b.Pools[j] = Pool{Pool: b.Pools[j].Pool}
-			default:
 			}
 		}
+		if d.Action == DeleteObjects {
+			b.HasObjects, b.Pools = false, withoutObjects(b.Pools)
+		}
 		if d.Action == DeleteRecord {
-			b.Version = Version{Status: temporal.NotRegistered}
+			b.Version = temporal.Version{Status: temporal.NotRegistered}
 		}
 		if d.Action >= DeleteObjects {
 			w.removal = append(w.removal, d.Action)
 		}
-		if d.Action != DeleteRevision {
+		if d.Action < DeleteRevision {
 			left = append(left, b)
 		}
 	}
 	w.Builds = left
+	if !w.annotationsStay {
+		w.Requests = nil
+	}
 	for _, run := range w.plan.StartGates {
 		w.gates[run.WorkflowID] = temporal.Running
 	}
@@ -239,17 +289,13 @@ func (w *world) carryOut() {
 }
 
 func (w *world) scale(b *Build, pool *Pool, d PoolDecision) {
-	scale := Scale{Wanted: w.demand[b.ID], Demand: w.demand[b.ID], Reason: "Work"}
-	if d.Target && b.ID != w.Routing.Current && scale.Wanted < pool.Scaling.MinCount {
-		scale.Wanted, scale.Reason = pool.Scaling.MinCount, "RolloutTarget"
+	demand := w.demand[b.ID]
+	pods := max(demand, d.Floor)
+	if pods > 0 || (d.Target && b.ID != w.Routing.Current) {
+		pods = min(max(pods, pool.Scaling.MinCount), pool.Scaling.MaxReplicas)
 	}
-	if d.Floor > scale.Wanted {
-		scale.Wanted, scale.Reason = d.Floor, "Floor"
-	}
-	pool.HasDeployment, pool.HasObjects, pool.Scale, pool.MinReplicaCount, pool.Replicas = true, true, Read(scale, nil), d.MinReplicaCount, 0
-	if scale.Wanted > 0 {
-		pool.Replicas = max(min(scale.Wanted, pool.Scaling.MaxReplicas), d.MinReplicaCount)
-	}
+	b.HasObjects, pool.HasDeployment, pool.MarkedTarget, pool.Replicas = true, true, d.Target, pods
+	pool.Scale = Read(Scale{Pods: demand, Load: demand, Reason: v1alpha1.PoolWork}, nil)
 	pool.Pods = slices.Clone(pool.Pods[:min(len(pool.Pods), int(min(pool.Replicas, w.room)))])
 	for len(pool.Pods) < int(min(pool.Replicas, w.room)) {
 		pod := Pod{ReadySince: w.now, StartedAt: w.now}
@@ -272,7 +318,7 @@ func (w *world) reroute() {
 		r.Manager = ""
 	}
 	route := w.plan.Route
-	if route == nil {
+	if route == nil || w.routeInFlight {
 		return
 	}
 	w.routes, r.LastModifier = append(w.routes, *route), identity
@@ -282,7 +328,7 @@ func (w *world) reroute() {
 		r.Ramping, r.Percent = "", 0
 	}
 	if b := w.build(route.BuildID); b != nil {
-		b.Version = Version{Status: temporal.Draining, EverRouted: true} // What it reads as once the routing has moved on.
+		b.Version = temporal.Version{Status: temporal.Draining, EverRouted: true} // What it reads as once the routing has moved on.
 	}
 }
 

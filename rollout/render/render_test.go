@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
@@ -27,11 +27,11 @@ func gang() Pool {
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders", UID: "rollout"},
 			Spec:       v1alpha1.WorkerRolloutSpec{Temporal: v1alpha1.TemporalRef{Connection: "temporal", Namespace: "prod"}},
 		},
-		Connection: &v1alpha1.WorkerConnection{Spec: v1alpha1.WorkerConnectionSpec{Address: "temporal.example.com:7233"}},
+		Connection: &v1alpha1.WorkerConnection{ObjectMeta: metav1.ObjectMeta{Name: "temporal"}, Spec: v1alpha1.WorkerConnectionSpec{Address: "temporal.example.com:7233"}},
 		Scaler:     Scaler{Address: "neaptide.example.com:9090"},
 		Revision:   &metav1.ObjectMeta{Name: "orders-1", UID: "revision"},
 		BuildID:    "v2", Name: "orders-v2", Spec: spec,
-		Decision: plan.PoolDecision{Target: true, Floor: 4, MinReplicaCount: 4, InitialReplicas: 4, Cooldown: time.Minute},
+		Decision: plan.PoolDecision{Target: true, Floor: 4, InitialReplicas: 4, Cooldown: time.Minute},
 	}
 }
 
@@ -92,7 +92,7 @@ func TestScaledObjectMakesAnExactGang(t *testing.T) {
 	parsed, err := trigger.Parse(spec.Triggers[0].Metadata)
 	require.NoError(t, err)
 	require.Equal(t, trigger.Trigger{
-		Source: trigger.Source{Connection: "temporal", Namespace: "prod"}, DeploymentName: "shop/orders", BuildID: "v2",
+		Source: temporal.Source{Connection: "temporal", Namespace: "prod"}, DeploymentName: "shop/orders", BuildID: "v2",
 		Settings: policy.Settings{
 			AwaitTaskQueues: []string{"jobs", "a,b"}, TargetQueueSize: 7, TargetSlotUtilization: 60,
 			MinCount: 3, Floor: 4, RolloutTarget: policy.TargetAlways, TargetTimeout: time.Hour,
@@ -103,19 +103,18 @@ func TestScaledObjectMakesAnExactGang(t *testing.T) {
 func TestCooldownSpansThreePolls(t *testing.T) {
 	for _, seconds := range []int32{5, 8, 60, 86400} {
 		p := gang()
-		p.Decision.Floor, p.Decision.Cooldown = 0, time.Duration(seconds)*time.Second
+		p.Decision.Cooldown = time.Duration(seconds) * time.Second
 		spec := p.ScaledObject().Spec
-		require.Equal(t, seconds, *spec.CooldownPeriod)
 		require.Positive(t, *spec.PollingInterval)
 		require.LessOrEqual(t, 3**spec.PollingInterval, seconds)
 	}
 }
 
-func TestCooldownOfAFloorOutlastsAnOutage(t *testing.T) {
-	spec := gang().ScaledObject().Spec
-	require.EqualValues(t, 365*24*60*60, *spec.CooldownPeriod)
-	require.Equal(t, spec.CooldownPeriod, spec.InitialCooldownPeriod)
-	require.EqualValues(t, 20, *spec.PollingInterval, "polls follow the pool's own cooldown")
+func TestCooldownIsHeldAndLeftToThePacer(t *testing.T) {
+	so := gang().ScaledObject()
+	require.Equal(t, v1alpha1.HeldCooldownSeconds, *so.Spec.CooldownPeriod)
+	require.Equal(t, v1alpha1.HeldCooldownSeconds, *so.Spec.InitialCooldownPeriod)
+	require.Equal(t, "1m0s", so.Annotations[v1alpha1.CooldownAnnotation])
 }
 
 func TestPoolsAndExtraTriggers(t *testing.T) {
@@ -127,53 +126,46 @@ func TestPoolsAndExtraTriggers(t *testing.T) {
 	require.Equal(t, "cron", p.ScaledObject().Spec.Triggers[1].Type)
 }
 
-func TestMergeReplacesPodsOnlyWhenItMust(t *testing.T) {
-	const restartedAt = "kubectl.kubernetes.io/restartedAt"
+func TestTemplateChangesOnlyWhenItMust(t *testing.T) {
 	for name, c := range map[string]struct {
-		edit     func(*Pool, *appsv1.Deployment)
-		replaces bool
+		edit    func(*Pool)
+		changes bool
 	}{
-		"nothing changed":    {func(*Pool, *appsv1.Deployment) {}, false},
-		"maxSurge":           {func(p *Pool, _ *appsv1.Deployment) { p.Spec.PodReplacement.MaxSurge = new(intstr.FromInt32(2)) }, false},
-		"deploymentLabels":   {func(p *Pool, _ *appsv1.Deployment) { p.Rollout.Spec.DeploymentLabels = map[string]string{"a": "b"} }, false},
-		"the address":        {func(p *Pool, _ *appsv1.Deployment) { p.Connection.Spec.Address = "other.example.com:7233" }, true},
-		"a variable removed": {func(p *Pool, _ *appsv1.Deployment) { p.Spec.Template.Spec.Containers[0].Env = nil }, true},
-		"an edit by hand":    {func(_ *Pool, d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = "example.com/x" }, true},
+		"the decision":     {func(p *Pool) { p.Decision = plan.PoolDecision{} }, false},
+		"maxSurge":         {func(p *Pool) { p.Spec.PodReplacement.MaxSurge = new(intstr.FromInt32(2)) }, false},
+		"deploymentLabels": {func(p *Pool) { p.Rollout.Spec.DeploymentLabels = map[string]string{"a": "b"} }, false},
+		"the address":      {func(p *Pool) { p.Connection.Spec.Address = "other.example.com:7233" }, true},
+		"the image":        {func(p *Pool) { p.Spec.Template.Spec.Containers[0].Image = "example.com/x" }, true},
 	} {
-		t.Run(name, func(t *testing.T) {
-			p := gang()
-			p.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "OWN", Value: "1"}}
-			live := p.Deployment()
-			live.Spec.Replicas, live.Spec.Template.Annotations = new(int32(9)), map[string]string{restartedAt: "noon"}
-			live.Spec.Template.Spec.DNSPolicy = corev1.DNSClusterFirst // A default of the API server.
-			c.edit(&p, live)
-			want, desired := live.Spec.Template.Spec.DeepCopy(), p.Deployment()
-			if c.replaces {
-				want = &desired.Spec.Template.Spec
-			}
-
-			MergeDeployment(live, desired)
-			require.Equal(t, *want, live.Spec.Template.Spec)
-			require.Equal(t, desired.Spec.Strategy, live.Spec.Strategy)
-			require.EqualValues(t, 9, *live.Spec.Replicas)
-			require.Equal(t, "noon", live.Spec.Template.Annotations[restartedAt])
-		})
+		p := gang()
+		c.edit(&p)
+		require.Equal(t, c.changes, TemplateChanged(gang().Deployment(), p.Deployment()), name)
 	}
 }
 
-func TestMergeMetaRemovesOnlyWhatWeAdded(t *testing.T) {
+func TestRolloutThatIsBeingDeletedOwnsNothing(t *testing.T) {
 	p := gang()
-	p.Rollout.Spec.DeploymentLabels = map[string]string{"team": "shop"}
-	live := p.Deployment()
-	live.Labels["theirs"], live.Annotations["theirs"] = "1", "1"
-	live.OwnerReferences = append(live.OwnerReferences, metav1.OwnerReference{Kind: "Application"})
+	p.Rollout.DeletionTimestamp = new(metav1.Now())
+	for _, o := range p.Objects() {
+		require.Equal(t, []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ControllerRevision", Name: "orders-1", UID: "revision"}}, o.GetOwnerReferences())
+	}
+}
 
-	p.Rollout.Spec.DeploymentLabels, p.Rollout.DeletionTimestamp = nil, new(metav1.Now())
-	MergeMeta(live, p.Deployment())
-	require.NotContains(t, live.Labels, "team")
-	require.Contains(t, live.Labels, "theirs")
-	require.Contains(t, live.Annotations, "theirs")
-	require.Equal(t, []metav1.OwnerReference{
-		{Kind: "Application"}, {APIVersion: "apps/v1", Kind: "ControllerRevision", Name: "orders-1", UID: "revision"},
-	}, live.OwnerReferences)
+func TestMatchesAllowsDefaultsButNoOtherList(t *testing.T) {
+	template := func(c corev1.Container) corev1.PodTemplateSpec {
+		return corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{c}}}
+	}
+	asked := template(corev1.Container{Args: []string{"a", "b"}})
+	for name, c := range map[string]struct {
+		live             corev1.Container
+		matches, carries bool
+	}{
+		"a default": {corev1.Container{Args: []string{"a", "b"}, ImagePullPolicy: corev1.PullAlways}, true, true},
+		"appended":  {corev1.Container{Args: []string{"a", "b", "c"}}, false, true},
+		"reordered": {corev1.Container{Args: []string{"b", "a"}}, false, true},
+		"removed":   {corev1.Container{Args: []string{"a"}}, false, false},
+	} {
+		require.Equal(t, c.matches, Matches(template(c.live), asked), name)
+		require.Equal(t, c.carries, Carries(template(c.live), asked), name)
+	}
 }
