@@ -25,26 +25,86 @@ linters:
     # These rules hold the directions of docs/architecture.md.
     depguard:
       rules:
-        policy:
-          files: ["**/scaler/policy/*.go", "!$test"]
+        model:
+          files: ["**/internal/temporal/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd]
+        evidence:
+          files: ["**/scaler/evidence/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/neaptide-dev/neaptide/internal/temporal$]
+        policy:
+          files: ["**/scaler/policy/*.go", "**/scaler/schedule/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/neaptide-dev/neaptide/internal/temporal$
+            - github.com/neaptide-dev/neaptide/internal/temporal/budget
+            - github.com/neaptide-dev/neaptide/scaler/evidence
         trigger:
           files: ["**/scaler/trigger/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/agnivade/levenshtein, github.com/neaptide-dev/neaptide/scaler/policy]
+          allow:
+            - $gostd
+            - github.com/agnivade/levenshtein
+            - github.com/neaptide-dev/neaptide/internal/temporal$
+            - github.com/neaptide-dev/neaptide/scaler/policy
         scaler:
-          files: ["**/scaler/*.go", "**/scaler/budget/*.go", "!$test"]
+          files: ["**/scaler/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x, github.com/neaptide-dev/neaptide/scaler]
+          allow:
+            - $gostd
+            - github.com/neaptide-dev/neaptide/internal/fair
+            - github.com/neaptide-dev/neaptide/internal/temporal$
+            - github.com/neaptide-dev/neaptide/internal/temporal/budget
+            - github.com/neaptide-dev/neaptide/scaler/evidence
+            - github.com/neaptide-dev/neaptide/scaler/policy
+            - github.com/neaptide-dev/neaptide/scaler/schedule
+            - github.com/neaptide-dev/neaptide/scaler/trigger
         api:
           files: ["**/rollout/api/**/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, k8s.io]
+        plumbing:
+          files: ["**/internal/fair/*.go", "**/internal/lookup/*.go", "**/internal/stored/*.go", "**/internal/twc/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, k8s.io, sigs.k8s.io, github.com/kedacore/keda/v2/apis, github.com/neaptide-dev/neaptide/rollout/api]
+        client:
+          files: ["**/internal/temporal/*/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - go.temporal.io/api
+            - golang.org/x
+            - google.golang.org
+            - k8s.io
+            - sigs.k8s.io
+            - github.com/neaptide-dev/neaptide/internal/fair
+            - github.com/neaptide-dev/neaptide/internal/lookup
+            - github.com/neaptide-dev/neaptide/internal/stored
+            - github.com/neaptide-dev/neaptide/internal/temporal
+            - github.com/neaptide-dev/neaptide/rollout/api
+        pacer:
+          files: ["**/scaler/pacer/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - k8s.io
+            - sigs.k8s.io
+            - github.com/kedacore/keda/v2/apis
+            - github.com/neaptide-dev/neaptide/internal/fair
+            - github.com/neaptide-dev/neaptide/internal/stored
+            - github.com/neaptide-dev/neaptide/rollout/api
+            - github.com/neaptide-dev/neaptide/scaler
         plan:
           files: ["**/rollout/plan/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, k8s.io/apimachinery, k8s.io/utils, github.com/neaptide-dev/neaptide/rollout/api]
+          allow:
+            - $gostd
+            - k8s.io/apimachinery
+            - k8s.io/utils
+            - github.com/neaptide-dev/neaptide/internal/temporal$
+            - github.com/neaptide-dev/neaptide/rollout/api
         render:
           files: ["**/rollout/render/*.go", "!$test"]
           list-mode: strict
@@ -53,18 +113,60 @@ linters:
             - k8s.io/api
             - k8s.io/utils
             - github.com/kedacore/keda/v2/apis
+            - github.com/neaptide-dev/neaptide/internal/stored
             - github.com/neaptide-dev/neaptide/rollout/api
             - github.com/neaptide-dev/neaptide/rollout/plan
             - github.com/neaptide-dev/neaptide/scaler/policy
             - github.com/neaptide-dev/neaptide/scaler/trigger
+        workload:
+          files: ["**/rollout/workload/*.go", "**/rollout/status/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - k8s.io
+            - sigs.k8s.io
+            - github.com/kedacore/keda/v2/apis
+            - github.com/neaptide-dev/neaptide/internal/stored
+            - github.com/neaptide-dev/neaptide/internal/temporal$
+            - github.com/neaptide-dev/neaptide/rollout/api
+            - github.com/neaptide-dev/neaptide/rollout/plan
+            - github.com/neaptide-dev/neaptide/rollout/render
+        revision:
+          files: ["**/rollout/revision/*.go", "**/rollout/connection/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - k8s.io
+            - sigs.k8s.io
+            - github.com/kedacore/keda/v2/apis
+            - github.com/neaptide-dev/neaptide/internal/fair
+            - github.com/neaptide-dev/neaptide/internal/stored
+            - github.com/neaptide-dev/neaptide/internal/temporal$
+            - github.com/neaptide-dev/neaptide/rollout/api
+            - github.com/neaptide-dev/neaptide/rollout/plan
+            - github.com/neaptide-dev/neaptide/rollout/render
+            - github.com/neaptide-dev/neaptide/rollout/status
+            - github.com/neaptide-dev/neaptide/rollout/workload
+        observe:
+          files: ["**/rollout/observe/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/neaptide-dev/neaptide/rollout/act, desc: observing changes nothing}
+            - {pkg: github.com/neaptide-dev/neaptide/rollout/status, desc: no decision reads our own status}
         rollout:
-          files: ["**/rollout/*.go"]
+          files: ["**/rollout/*.go", "**/rollout/**/*.go", "!$test"]
           deny:
             - {pkg: github.com/neaptide-dev/neaptide/server, desc: the loop declares the interfaces that it needs}
-        temporal:
-          files: ["**/rollout/**/*.go", "**/rollout/*.go", "**/server/*.go", "**/server/**/*.go", "!**/server/temporal/*.go", "!$test"]
+            - {pkg: github.com/neaptide-dev/neaptide/internal/temporal/dial, desc: the loop declares the interfaces that it needs}
+            - {pkg: github.com/neaptide-dev/neaptide/internal/temporal/frontend, desc: the loop declares the interfaces that it needs}
+            - {pkg: github.com/neaptide-dev/neaptide/internal/cli, desc: only main knows the commands}
+        server:
+          files: ["**/server/*.go", "**/server/metrics/*.go"]
           deny:
-            - {pkg: go.temporal.io, desc: only server/temporal calls Temporal}
+            - {pkg: github.com/neaptide-dev/neaptide/internal/cli, desc: only main knows the commands}
+        product:
+          files: ["**/rollout/*.go", "**/rollout/**/*.go", "**/server/*.go", "**/server/**/*.go", "**/internal/cli/*.go", "**/internal/cli/**/*.go", "!$test"]
+          deny:
+            - {pkg: go.temporal.io, desc: only internal/temporal/frontend calls Temporal}
             - {pkg: github.com/neaptide-dev/neaptide/test, desc: the product does not depend on its tests}
   exclusions:
     presets: [std-error-handling]

@@ -18,7 +18,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m -parallel $(PARALLEL)
 PREPARE := go run ./test/cluster/cmd/prepare
 
-.PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers soak sim sim-explore sim-mutate fuzz bench bench-scale programs lint generate check-generated
+.PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers soak sim sim-explore sim-mutate fuzz bench bench-scale bench-tenants programs lint generate check-generated
 
 build:
 	go build -o $(BIN)/ ./server/cmd/neaptide
@@ -78,12 +78,16 @@ sim-mutate:
 
 fuzz:
 	go test -run '^$$' -fuzz . -fuzztime $(or $(FOR),1m) ./scaler/trigger
-	go test -run '^$$' -fuzz . -fuzztime $(or $(FOR),1m) ./server/internal/twc
+	go test -run '^$$' -fuzz . -fuzztime $(or $(FOR),1m) ./internal/cli/convert
+	go test -run '^$$' -fuzz . -fuzztime $(or $(FOR),1m) ./internal/stored
 
 bench-scale:
 	@$(PREPARE)
 	go run ./test/bench/scale $(ARGS)
 	for n in 500 5000; do go test -count 1 -v -run TestManyVersions ./test/sim -versions $$n || exit; done
+
+bench-tenants: programs
+	go test -tags e2e -count 1 -timeout 40m -v -run TestTenantsBenchmark ./test/e2e -target $@
 
 bench:
 	@$(PREPARE)

@@ -71,6 +71,8 @@ func (l *loop) setUp(ctx context.Context, config Config, sizer *scaler.Scaler, r
 		}
 		return watch()
 	}
+	// Where KEDA is there already, its watches start with the others. Otherwise the status of each rollout says so.
+	_ = l.rollouts.CheckKEDA()
 	return mgr, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		if err := ctrlmetrics.Registry.Register(metrics.Resources{Cache: mgr.GetCache()}); err != nil {
 			return err

@@ -46,6 +46,9 @@ func (a Actor) depart(ctx context.Context, decided plan.Plan, routes *router, bu
 		return outcome
 	}
 	for _, b := range builds {
+		if b.Store {
+			b.store(ctx)
+		}
 		b.keepUp(ctx)
 		b.retire(ctx)
 		outcome.Err = errors.Join(outcome.Err, b.err)

@@ -21,9 +21,9 @@ type Memory struct {
 	Orphaned atomic.Bool
 	Marked   bool
 	Answers  workload.Answers
-	// Reads and Writes are the time for old builds.
-	Reads, Writes         Allowance
-	DepartureFailingSince time.Time
+	// These are the time for old builds: to read their records, to read their work, and to act on them.
+	VersionReads, WorkReads, Writes Allowance
+	DepartureFailingSince           time.Time
 
 	identity                     string
 	observingSince, lastObserved time.Time

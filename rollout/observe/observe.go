@@ -207,11 +207,11 @@ func (o Observer) addOldBuilds(ctx context.Context, s *plan.Snapshot, reader tem
 		indexOf[b.ID] = i
 	}
 	doubted := plan.NeedsVersion(*s)
-	o.Memory.Reads.Spend(ctx, hurry, len(doubted), func(ctx context.Context, i int) {
+	o.Memory.VersionReads.Spend(ctx, hurry, len(doubted), func(ctx context.Context, i int) {
 		s.Builds[indexOf[doubted[i]]].OwnVersion = plan.Read(reader.version(ctx, doubted[i]))
 	})
 	due := plan.NeedsWork(time.Now(), spec, *s)
-	o.Memory.Reads.Spend(ctx, hurry, len(due), func(ctx context.Context, i int) {
+	o.Memory.WorkReads.Spend(ctx, hurry, len(due), func(ctx context.Context, i int) {
 		s.Builds[indexOf[due[i]]].Work = plan.Read(reader.work(ctx, due[i]))
 	})
 }

@@ -152,7 +152,10 @@ func (p *planner) record() {
 		d.BuildID, d.Progress = b.ID, b.Progress
 		d.Pressing = d.Pressing || i == 0 || p.Routing.Routes(b.ID)
 		switch {
-		case p.plan.Departure != nil, b.Lost && len(b.Pools) == 0:
+		case b.Lost && len(b.Pools) == 0:
+		case p.plan.Departure != nil:
+			// Orphaned workers with no revision would have no owner left, and be collected.
+			d.Store = b.Lost && d.Action == Update
 		case b.Damage.IsSet():
 			d.Store = b.Progress.Attempt.Phase == Failed
 		case b.Lost:

@@ -28,7 +28,7 @@ func TargetNeeds(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snaps
 	_, podsPending := p.awaitPods(t, nil)
 	return Needs{
 		Pods:    true,
-		Service: !podsPending && t.Version.Status != temporal.NotRegistered,
+		Service: (!podsPending || t.ID == p.Routing.Ramping) && t.Version.Status != temporal.NotRegistered,
 		Health:  t.ID == p.Routing.Ramping && !spec.Rollout.Analysis.Disabled,
 		Hurry:   p.hurry(),
 	}

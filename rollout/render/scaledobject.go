@@ -16,7 +16,7 @@ import (
 // Trigger returns what the scaler is told about the pool.
 func (p Pool) Trigger() trigger.Trigger {
 	t, scaling := trigger.Default(), p.Spec.Scaling
-	t.Connection, t.Namespace = p.Rollout.Spec.Temporal.Connection, p.Rollout.Spec.Temporal.Namespace
+	t.Connection, t.Namespace = p.Connection.Name, p.Rollout.Spec.Temporal.Namespace
 	t.DeploymentName, t.BuildID = p.Rollout.DeploymentName(), p.BuildID
 	// A lone pool serves every queue that its workers poll, declared or not.
 	if p.Shared {

@@ -92,7 +92,7 @@ func Matters(before, after client.Object) bool {
 	a, ok1 := before.(*stored.ScaledObject)
 	b, ok2 := after.(*stored.ScaledObject)
 	return ok1 && ok2 && (a.Generation != b.Generation || a.Annotations[v1alpha1.CooldownAnnotation] != b.Annotations[v1alpha1.CooldownAnnotation] ||
-		isFailing(a) != isFailing(b) || isActive(a) != isActive(b))
+		isFailing(a) != isFailing(b) || mayBeActive(a) != mayBeActive(b))
 }
 
 // ScaleChanged has the report's ScaledObject looked at. It does not block.
@@ -160,7 +160,7 @@ func observe(so *stored.ScaledObject, d *appsv1.Deployment, report scaler.Report
 	return pool{
 		cooldown: cooldown, floor: min(max(report.Trigger.Floor, report.Trigger.MinCount), ceiling), ceiling: ceiling,
 		minimum: ptr.Deref(so.Spec.MinReplicaCount, 0), replicas: ptr.Deref(d.Spec.Replicas, 1),
-		failing: isFailing(so), active: isActive(so), lastActive: cmp.Or(so.Status.LastActiveTime, &so.CreationTimestamp).Time,
+		failing: isFailing(so), active: mayBeActive(so), lastActive: cmp.Or(so.Status.LastActiveTime, &so.CreationTimestamp).Time,
 		unknown: report.Err != nil, pods: report.Decision.Pods, load: report.Decision.Load,
 	}
 }
@@ -170,9 +170,10 @@ func isFailing(so *stored.ScaledObject) bool {
 	return !ready.IsTrue()
 }
 
-func isActive(so *stored.ScaledObject) bool {
+// mayBeActive is also true before KEDA's first poll.
+func mayBeActive(so *stored.ScaledObject) bool {
 	active := so.Status.Conditions.GetActiveCondition()
-	return active.IsTrue()
+	return !active.IsFalse()
 }
 
 // recall notes trouble. A pool that is new to this process may have had some just before.

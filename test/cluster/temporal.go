@@ -170,7 +170,7 @@ func (t *Temporal) start(ctx context.Context, path string, options TemporalOptio
 		Path: path,
 		Args: args,
 		// The CLI would read the user's own settings from HOME.
-		Env:   []string{"HOME=" + t.dir.data, "TMPDIR=" + t.dir.data},
+		Env:   []string{"HOME=" + t.dir.data, "TMPDIR=" + t.dir.data, thriftyGC},
 		Log:   t.dir.log("temporal-" + strconv.Itoa(port)),
 		Ready: t.namespaceCheck("default"),
 	})

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -108,4 +109,41 @@ func TestDeletingTheNamespaceDoesNotHang(t *testing.T) {
 	require.NoError(t, w.Kube.Delete(t.Context(), namespace))
 	w.awaitGone(namespace)
 	assert.Empty(t, w.routing().manager)
+}
+
+func TestOrphanLeavesNoFloor(t *testing.T) {
+	w := newWorld(t, setup{})
+	v1 := w.deploy(image("v1"), minReplicas(3), func(s *spec) { s.DeletionPolicy = v1alpha1.DeletionOrphan })
+	// The ramping build has a floor for its traffic, and Current one from a wake.
+	v2 := w.apply(image("v2"), progressive(step(90, 0)), noAnalysis)
+	w.awaitStep(v2, 90)
+	w.control(v1alpha1.ControlWake, v1+" 1h")
+	w.apply(minReplicas(0))
+	w.awaitPods(nameOf(v2), 3)
+
+	rollout := w.rollout()
+	require.NoError(t, w.Kube.Delete(t.Context(), rollout))
+	w.awaitGone(rollout)
+	// With no rollout left, a new process must still let them sleep.
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	for _, build := range []string{v1, v2} {
+		w.awaitPods(nameOf(build), 0)
+		var so kedav1alpha1.ScaledObject
+		require.NoError(t, w.Kube.Get(t.Context(), w.key(nameOf(build)), &so))
+		assert.EqualValues(t, 1, *so.Spec.MinReplicaCount)
+	}
+	require.NoError(t, errors.Join(w.isCurrent(v1)(), w.isRamping(v2, 90)()))
+}
+
+func TestCascadeOrphanSurvivesARestart(t *testing.T) {
+	w := newWorld(t, setup{})
+	v1 := w.deploy(image("v1"), func(s *spec) { s.DeletionPolicy = v1alpha1.DeletionForce })
+	rollout, uid := w.rollout(), w.deployment(nameOf(v1)).UID
+	w.neaptide.Kill()
+	require.NoError(t, w.Kube.Delete(t.Context(), rollout, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	w.await("the garbage collector to remove its finalizer", func() error { return await.Equal(len(w.rollout().Finalizers), 1) })
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	w.awaitGone(rollout)
+	require.NoError(t, errors.Join(w.isCurrent(v1)(), w.hasOnly(v1)))
+	assert.Equal(t, uid, w.deployment(nameOf(v1)).UID)
 }

@@ -36,7 +36,7 @@ var suite struct {
 }
 
 // Tests that need more than Go have a target of their own in the Makefile, which sets this flag.
-var target = flag.String("target", "", "the make target whose tests to run: test-node, test-sdks or test-upgrade")
+var target = flag.String("target", "", "the make target whose tests to run: test-node, test-sdks, test-upgrade or bench-tenants")
 
 // onlyUnder skips a test unless its make target is running.
 func onlyUnder(t *testing.T, name string) {

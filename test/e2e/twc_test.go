@@ -150,7 +150,7 @@ func TestExamplesAndConvertedSamplesAreAccepted(t *testing.T) {
 			assert.NoError(t, w.Kube.Create(t.Context(), object, client.FieldValidation("Strict")), path)
 		}
 	}
-	for _, object := range w.objectsIn(w.mustRun("convert", filepath.Join(suite.programs.Root, "server/internal/twc/testdata"))) {
+	for _, object := range w.objectsIn(w.mustRun("convert", filepath.Join(suite.programs.Root, "internal/cli/convert/testdata"))) {
 		object.SetName("converted-" + object.GetName())
 		assert.NoError(t, w.Kube.Create(t.Context(), object, client.FieldValidation("Strict")), object.GetName())
 	}

@@ -81,11 +81,13 @@ func (w *world) isRamping(build string, percent float32) func() error {
 }
 
 // setCurrent and setManager act as a person would.
-func (w *world) setCurrent(build string) {
+func (w *world) setCurrent(build string) { w.Helper(); w.setCurrentAs("on-call", build) }
+
+func (w *world) setCurrentAs(identity, build string) {
 	w.Helper()
 	w.await("Temporal to make "+build+" Current", func() error {
 		_, err := w.temporal.WorkflowService().SetWorkerDeploymentCurrentVersion(w.Context(), &workflowservice.SetWorkerDeploymentCurrentVersionRequest{
-			Namespace: w.namespace, DeploymentName: w.deploymentName(), BuildId: build, Identity: "on-call", IgnoreMissingTaskQueues: true,
+			Namespace: w.namespace, DeploymentName: w.deploymentName(), BuildId: build, Identity: identity, IgnoreMissingTaskQueues: true,
 		})
 		return err
 	})

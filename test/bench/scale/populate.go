@@ -18,9 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/neaptide-dev/neaptide/rollout"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/rollout/revision"
 	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/rig"
 )
@@ -61,7 +61,7 @@ func (b *bench) addRollout(ctx context.Context, name string) (err error) {
 		if err := b.Kube.Create(ctx, defaulted, client.DryRunAll); err != nil {
 			return err
 		}
-		if err := b.Kube.Create(ctx, rollout.NewRevision(defaulted, buildID(version), defaulted.Spec.ResolvedPools(), int64(version+1), plan.Progress{Served: true})); err != nil {
+		if err := b.Kube.Create(ctx, revision.New(defaulted, buildID(version), defaulted.Spec.ResolvedPools(), int64(version+1), plan.Progress{Served: true})); err != nil {
 			return err
 		}
 		if err := b.register(ctx, name, buildID(version)); err != nil {

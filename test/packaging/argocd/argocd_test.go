@@ -10,17 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
-	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/test/packaging/argocd"
 )
 
 const generation = 2
 
-func is(conditionType string, reason plan.Reason) metav1.Condition {
+func is(conditionType string, reason v1alpha1.Reason) metav1.Condition {
 	return metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: string(reason), Message: "about " + string(reason)}
 }
 
-func notReady(reason plan.Reason) metav1.Condition {
+func notReady(reason v1alpha1.Reason) metav1.Condition {
 	c := is(v1alpha1.ConditionReady, reason)
 	c.Status = metav1.ConditionFalse
 	return c
@@ -33,7 +32,7 @@ func rollout(observed int64, conditions ...metav1.Condition) runtime.Object {
 	}
 }
 
-func reconciling(reason plan.Reason, more ...metav1.Condition) runtime.Object {
+func reconciling(reason v1alpha1.Reason, more ...metav1.Condition) runtime.Object {
 	return rollout(generation, append(more, notReady(reason), is(v1alpha1.ConditionReconciling, reason))...)
 }
 
@@ -45,9 +44,9 @@ func connection(observed int64, conditions ...metav1.Condition) runtime.Object {
 }
 
 func TestHealthFollowsTheConditions(t *testing.T) {
-	live := is(v1alpha1.ConditionReady, plan.ReasonLive)
-	failed := []metav1.Condition{notReady(plan.ReasonGateFailed), is(v1alpha1.ConditionStalled, plan.ReasonGateFailed)}
-	held := is(v1alpha1.ConditionRoutingHeld, plan.ReasonChangedByHand)
+	live := is(v1alpha1.ConditionReady, v1alpha1.ReasonLive)
+	failed := []metav1.Condition{notReady(v1alpha1.ReasonGateFailed), is(v1alpha1.ConditionStalled, v1alpha1.ReasonGateFailed)}
+	held := is(v1alpha1.ConditionRoutingHeld, v1alpha1.ReasonChangedByHand)
 	for name, c := range map[string]struct {
 		object          runtime.Object
 		status, message string
@@ -59,11 +58,11 @@ func TestHealthFollowsTheConditions(t *testing.T) {
 		"live":                     {rollout(generation, live), argocd.Healthy, "about Live"},
 		"live with routing held":   {rollout(generation, held, live), argocd.Healthy, "about Live"},
 		"failed":                   {rollout(generation, failed...), argocd.Degraded, "about GateFailed"},
-		"ramping":                  {reconciling(plan.ReasonRamping), argocd.Progressing, "about Ramping"},
-		"paused":                   {reconciling(plan.ReasonPaused), argocd.Suspended, "about Paused"},
-		"waiting for a promotion":  {reconciling(plan.ReasonWaitingForPromotion), argocd.Suspended, "about WaitingForPromotion"},
-		"waiting for the routing":  {reconciling(plan.ReasonChangedByHand, held), argocd.Suspended, "about ChangedByHand"},
-		"warming up while held":    {reconciling(plan.ReasonWaitingForPods, held), argocd.Progressing, "about WaitingForPods"},
+		"ramping":                  {reconciling(v1alpha1.ReasonRamping), argocd.Progressing, "about Ramping"},
+		"paused":                   {reconciling(v1alpha1.ReasonPaused), argocd.Suspended, "about Paused"},
+		"waiting for a promotion":  {reconciling(v1alpha1.ReasonWaitingForPromotion), argocd.Suspended, "about WaitingForPromotion"},
+		"waiting for the routing":  {reconciling(v1alpha1.ReasonChangedByHand, held), argocd.Suspended, "about ChangedByHand"},
+		"warming up while held":    {reconciling(v1alpha1.ReasonWaitingForPods, held), argocd.Progressing, "about WaitingForPods"},
 		"untried connection":       {connection(0), argocd.Progressing, "Waiting"},
 		"edited connection":        {connection(generation-1, live), argocd.Progressing, "Waiting"},
 		"working connection":       {connection(generation, live), argocd.Healthy, "about Live"},
