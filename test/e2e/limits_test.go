@@ -37,6 +37,9 @@ const (
 	chartGoMemLimit = "460MiB"
 )
 
+// codeMiB is kept for the pages of the program's file that are in use. The kernel can drop the others.
+const codeMiB = 32
+
 // Each trigger has its own worker deployment and Temporal namespace, both of KEDA's
 // streams, and names as long as they can be without counting twice. Temporal never answers.
 func TestMemoryAtEveryLimit(t *testing.T) {
@@ -84,9 +87,9 @@ func TestMemoryAtEveryLimit(t *testing.T) {
 		return all.Wait()
 	}))
 
-	peak := peakMiB(t, n.PID())
-	t.Logf("%d triggers on %d endpoints took %d MiB at the peak", len(refs), frontend.DefaultMaxEndpoints, peak)
-	require.Less(t, peak, chartMemoryMiB)
+	peak, file := memoryMiB(t, n.PID(), "VmHWM"), memoryMiB(t, n.PID(), "RssFile")
+	t.Logf("%d triggers on %d endpoints took %d MiB at the peak, %d of them the program's file", len(refs), frontend.DefaultMaxEndpoints, peak, file)
+	require.Less(t, peak-file+codeMiB, chartMemoryMiB)
 }
 
 // triggersOnHungEndpoints fills both limits. That takes many Kubernetes namespaces, as each leaves room for others.
@@ -144,10 +147,10 @@ func pollAll(ctx context.Context, keda externalscaler.ExternalScalerClient, refs
 	return polls.Wait()
 }
 
-func peakMiB(t *testing.T, pid int) int {
+func memoryMiB(t *testing.T, pid int, field string) int {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	require.NoError(t, err)
-	match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(text)
+	match := regexp.MustCompile(field + `:\s*(\d+) kB`).FindSubmatch(text)
 	require.NotNil(t, match)
 	kiB, err := strconv.Atoi(string(match[1]))
 	require.NoError(t, err)
