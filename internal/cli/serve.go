@@ -49,7 +49,6 @@ func newServeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			config.Log.Info("Starting", "version", cmd.Root().Version)
 			return server.Serve(cmd.Context(), config)
 		},
 	}
@@ -99,7 +98,7 @@ func (f *serveFlags) toConfig(version string) (config server.Config, err error) 
 		return config, err
 	}
 	config = f.config
-	config.Log, config.Limits = f.logger(), f.limits.Share(f.replicas)
+	config.Version, config.Log, config.Limits = version, f.logger(), f.limits.Share(f.replicas)
 	if config.Credentials, err = f.installedCredentials(); err != nil || f.noCluster {
 		return config, err
 	}

@@ -25,6 +25,7 @@ func TestServeFlagsBuildTheConfig(t *testing.T) {
 		" --replicas=2 --temporal-writes=8 --max-triggers=5 --watch-namespaces=a,b --credentials=name=n,address=temporal:7233,dir=d,namespace=a")
 	require.NoError(t, err)
 	assert.Equal(t, &server.LoopConfig{Advertise: "neaptide.keda:9090", LeaderElect: true, LeaseNamespace: "mail", LeaseName: "neaptide"}, config.Loop)
+	assert.Equal(t, "1.2.3", config.Version)
 	assert.Equal(t, s.url, config.Cluster.Host)
 	assert.Equal(t, "neaptide/1.2.3", config.Cluster.UserAgent)
 	assert.Zero(t, config.Cluster.Timeout, "it would cut every watch short")
