@@ -97,7 +97,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) (watchKEDA fun
 	toRollout := handler.EnqueueRequestsFromMapFunc(rolloutOf)
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
 	built, err := ctrl.NewControllerManagedBy(mgr).
-		For(&stored.WorkerRollout{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: r.isNews})).
+		For(&stored.WorkerRollout{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: r.IsNews})).
 		Watches(&stored.WorkerConnection{}, handler.EnqueueRequestsFromMapFunc(r.usersOf)).
 		Watches(&appsv1.Deployment{}, toRollout).
 		Watches(&policyv1.PodDisruptionBudget{}, toRollout, builder.WithPredicates(edited)).
@@ -145,8 +145,8 @@ func (r *Reconciler) ScaleChanged(report scaler.Report) {
 	}
 }
 
-// isNews lets through a new spec or annotation, and cuts short what a pass in progress does for old builds.
-func (r *Reconciler) isNews(e event.UpdateEvent) bool {
+// IsNews lets through a new spec or annotation, and cuts short what a pass in progress does for old builds.
+func (r *Reconciler) IsNews(e event.UpdateEvent) bool {
 	rollout, ok := e.ObjectNew.(*stored.WorkerRollout)
 	if ok && rollout.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(rollout, metav1.FinalizerOrphanDependents) {
 		r.memories.of(rollout).Orphaned.Store(true)
