@@ -12,9 +12,11 @@ import (
 	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
-	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal/frontend"
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
 	"github.com/neaptide-dev/neaptide/test/sim/contract"
@@ -44,13 +46,15 @@ func TestContract(t *testing.T) {
 }
 
 func (w *world) contractRig() contract.Rig {
-	pool := temporal.NewPool(temporal.Options{Limits: budget.DefaultLimits()})
+	pool := frontend.NewPool(frontend.Options{Limits: budget.DefaultLimits()})
 	w.Cleanup(pool.Close)
-	client, err := pool.Client(temporal.Endpoint{Address: w.address}, w.namespace)
+	temporalClient, err := pool.Client(frontend.Endpoint{Address: w.address}, w.namespace)
+	require.NoError(w, err)
+	kube, err := client.New(w.Config, client.Options{Scheme: stored.NewScheme()})
 	require.NoError(w, err)
 	scaler := &puppetScaler{}
 	return contract.Rig{
-		T: w.T, Kube: w.Kube, Temporal: client, Namespace: w.namespace, DeploymentName: w.deploymentName(),
+		T: w.T, Kube: kube, Temporal: temporalClient, Namespace: w.namespace, DeploymentName: w.deploymentName(),
 		TemporalAddress: w.address, ScalerAddress: scaler.serve(w), Pause: func() { time.Sleep(tick) }, SpoilSummary: w.spoilSummary,
 		Answer: func(pods int32, err error) { scaler.answer.Store(&answer{pods, err}) },
 		Start: func(workflow model.Workflow) func() {

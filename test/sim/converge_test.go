@@ -3,14 +3,16 @@ package sim
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
-	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
@@ -22,12 +24,17 @@ const statusLag = 35 * time.Second
 
 // converge ends the faults. All work must then be done, and all that is old be gone, and after that nothing written.
 func (r *run) converge() {
-	for slices.ContainsFunc([]fault{neaptideDown, temporalDown, clusterDown, kedaDown, twoLeaders, staleCache, eventsLost, unreachable, throttling, visibilityDown}, r.during) {
+	r.goBackWhenDue, r.abortInFlight, r.mistakeInRamp = false, nil, nil
+	for len(r.sequels) > 0 || r.during(slices.Collect(maps.Keys(r.faultEnds))...) {
 		r.step()
 	}
 	r.note("HEALED")
-	r.healed, r.goBackWhenDue = true, false
+	r.healed = true
 	clear(r.writeFaults)
+	if r.policy == v1alpha1.DeletionOrphan {
+		r.await(convergenceTime, r.orphansAtRest)
+		r.apply(r.build(r.target))
+	}
 	if justWorked := r.settle(); justWorked && r.atRest() != nil {
 		r.settle() // The status had not shown the last work yet.
 	}
@@ -61,7 +68,7 @@ func (r *run) settle() (justWorked bool) {
 func (r *run) await(limit time.Duration, check func() error) {
 	for end, err := time.Now().Add(limit), check(); err != nil; err = check() {
 		if time.Now().After(end) {
-			r.require(9, false, "no convergence: %v. Status: %+v", err, cmp.Or(r.rollout(), &v1alpha1.WorkerRollout{}).Status)
+			r.require(9, false, "no convergence: %v. Status: %+v", err, cmp.Or(r.rollout(), &stored.WorkerRollout{}).Status)
 		}
 		r.step()
 	}
@@ -75,15 +82,26 @@ func (r *run) tend() {
 		return
 	}
 	switch ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady); {
-	case meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionRoutingHeld):
+	case r.has(v1alpha1.ConditionRoutingHeld):
 		r.annotate(v1alpha1.ControlReclaim, "true")
-	case ready == nil || o.DeletionTimestamp != nil:
-	case r.temporal.Routing.Current == "" && meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionStalled):
+	case o.DeletionTimestamp != nil:
+		r.terminateStuck()
+	case ready == nil:
+	case !r.canServe(r.temporal.Routing.Current) && (r.has(v1alpha1.ConditionStalled) || (r.has(v1alpha1.ConditionReady) && o.Status.ObservedGeneration == o.Generation)):
 		r.deploy(true)
 	case o.Status.Paused:
 		r.annotate(v1alpha1.ControlResume, r.target)
-	case ready.Reason == string(plan.ReasonWaitingForPromotion) || (o.Status.Step != nil && o.Status.Step.Analysis == "Suspect"):
+	case ready.Reason == string(v1alpha1.ReasonWaitingForPromotion) || r.suspect():
 		r.annotate(v1alpha1.ControlPromote, r.target)
+	}
+}
+
+// terminateStuck ends the workflows that Current fails on for ever, since a rollout that is being deleted takes no new build.
+func (r *run) terminateStuck() {
+	for _, w := range slices.Clone(r.temporal.Workflows) {
+		if w.BuildID == "" && !r.canServe(r.temporal.Routing.Current) {
+			r.temporal.Terminate(w)
+		}
 	}
 }
 
@@ -91,20 +109,20 @@ func (r *run) atRest() error {
 	o, routing := r.rollout(), r.temporal.Routing
 	var kept []string
 	if o != nil {
-		stalled, ready := meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionStalled), meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionReady)
+		stalled, ready := r.has(v1alpha1.ConditionStalled), r.has(v1alpha1.ConditionReady)
 		switch {
 		case o.DeletionTimestamp != nil:
 			return errors.New("the rollout is being deleted")
-		case o.Status.ObservedGeneration != o.Generation || len(o.Annotations) > 0 || meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionRoutingHeld):
+		case o.Status.ObservedGeneration != o.Generation || len(o.Annotations) > 0 || r.has(v1alpha1.ConditionRoutingHeld):
 			return errors.New("the rollout has more to take in")
-		case routing.Ramping != "" || routing.Current == "" || (ready != (routing.Current == r.target)) || ready == stalled:
+		case routing.Ramping != "" || !r.canServe(routing.Current) || (ready != (routing.Current == r.target)) || ready == stalled:
 			return errors.New("the rollout goes on")
 		}
 		for _, v := range o.Status.Versions {
-			if v.Status == string(plan.Draining) {
+			if v.Status == string(temporal.Draining) {
 				return errors.New("a version has yet to be drained")
 			}
-			if len(v.Pools) == 1 && v.Pools[0].Reason != "Asleep" && v.Pools[0].Reason != "Floor" {
+			if slices.ContainsFunc(v.Pools, func(p v1alpha1.PoolStatus) bool { return p.Reason != "Asleep" && p.Reason != "Floor" }) {
 				return errors.New("a version may still have work")
 			}
 		}
@@ -116,7 +134,7 @@ func (r *run) atRest() error {
 		}
 	}
 	for buildID := range r.temporal.Versions {
-		if !slices.Contains(kept, buildID) {
+		if !slices.Contains(kept, buildID) && !r.abandoned[buildID] {
 			return errors.New("Temporal has an old version")
 		}
 	}
@@ -124,18 +142,33 @@ func (r *run) atRest() error {
 }
 
 func (r *run) clusterAtRest(kept []string) error {
-	deployments, revisions := model.List[*appsv1.Deployment](r.API, namespace), model.List[*appsv1.ControllerRevision](r.API, namespace)
-	if n := len(slices.Compact(kept)); len(deployments) != n || len(revisions) != n {
-		return holds(false, "there are %d Deployments and %d revisions, for %d builds", len(deployments), len(revisions), n)
+	deployments, scaledObjects := model.List[*appsv1.Deployment](r.API, namespace), model.List[*stored.ScaledObject](r.API, namespace)
+	revisions, builds := model.List[*appsv1.ControllerRevision](r.API, namespace), len(slices.Compact(kept))
+	if pools := builds * len(r.builds[0].pools); len(deployments) != pools || len(scaledObjects) != pools || len(revisions) != builds {
+		return holds(false, "there are %d Deployments, %d ScaledObjects and %d revisions, for %d builds", len(deployments), len(scaledObjects), len(revisions), builds)
 	}
-	for _, d := range deployments {
+	for i, d := range deployments {
 		var want int32
-		if buildOf(d) == r.temporal.Routing.Current && r.setup.MinReplicas > 0 {
-			want = max(r.setup.MinReplicas, r.setup.MinCount)
+		if buildOf(d) == r.temporal.Routing.Current {
+			want = r.setup.idleSize()
 		}
-		if *d.Spec.Replicas != want || d.Status.ReadyReplicas != want || d.Spec.Template.Spec.Containers[0].Image == "edited" {
-			return holds(false, "%s has %d pods of %s, and should have %d", d.Name, *d.Spec.Replicas, d.Spec.Template.Spec.Containers[0].Image, want)
+		if *d.Spec.Replicas != want || d.Status.ReadyReplicas != want {
+			return holds(false, "%s has %d pods, and should have %d", d.Name, *d.Spec.Replicas, want)
+		}
+		if so := scaledObjects[i]; !maps.Equal(so.Labels, d.Labels) || so.GetHPAMaxReplicas() != maxReplicas {
+			return holds(false, "an edit to ScaledObject %s stands", so.Name)
 		}
 	}
-	return nil
+	return holds(len(r.edits) == 0, "an edit to a pod template stands")
+}
+
+// orphansAtRest waits for the pacer to lower each minimum that a burst has raised. It cannot see a ScaledObject without the rollout's label.
+func (r *run) orphansAtRest() error {
+	for _, so := range model.List[*stored.ScaledObject](r.API, namespace) {
+		paced := so.Labels[v1alpha1.RolloutLabel] != "" && model.Get[*appsv1.Deployment](r.API, namespace, so.Name) != nil
+		if paced && r.canServe(buildOf(so)) && *so.Spec.MinReplicaCount > max(triggerOf(so).Floor, r.setup.MinCount) {
+			return holds(false, "orphan %s has a minimum of %d", so.Name, *so.Spec.MinReplicaCount)
+		}
+	}
+	return holds(r.rollout() == nil, "the rollout is being deleted")
 }

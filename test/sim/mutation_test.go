@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
@@ -21,7 +21,7 @@ type bug struct {
 	invariants []int
 
 	// answer comes between KEDA and the scaler.
-	answer func(so *kedav1alpha1.ScaledObject, ask asker) (int32, error)
+	answer func(so *stored.ScaledObject, ask asker) (int32, error)
 	// write alters an object that Neaptide has stored.
 	write func(client.Object)
 	// readsSpecOnce gives each read of the WorkerRollout what it was when the pass began.
@@ -30,27 +30,30 @@ type bug struct {
 	overlooks model.Oversight
 }
 
-type asker = func(*kedav1alpha1.ScaledObject) (int32, error)
+type asker = func(*stored.ScaledObject) (int32, error)
 
 var knownBugs = map[string]bug{
-	"no target floor": {invariants: []int{1}, answer: func(so *kedav1alpha1.ScaledObject, ask asker) (int32, error) {
-		so = so.DeepCopy()
-		so.UID += "-without-target"
+	"no target floor": {invariants: []int{1}, write: alter(func(so *stored.ScaledObject) {
 		so.Spec.Triggers[0].Metadata["rolloutTarget"] = "never"
-		return ask(so)
-	}},
-	"an error read as zero": {invariants: []int{1, 3, 4}, answer: func(so *kedav1alpha1.ScaledObject, ask asker) (int32, error) {
+	})},
+	"an error read as zero": {invariants: []int{1, 3, 4}, answer: func(so *stored.ScaledObject, ask asker) (int32, error) {
 		pods, _ := ask(so)
 		return pods, nil
 	}},
-	"a gang that steps through 1": {invariants: []int{2}, write: func(o client.Object) {
-		if so, ok := o.(*kedav1alpha1.ScaledObject); ok {
-			so.Spec.MinReplicaCount = new(int32(1))
-		}
-	}},
+	"a gang that steps through 1":                            {invariants: []int{2}, write: alter(func(so *stored.ScaledObject) { so.Spec.MinReplicaCount = new(int32(1)) })},
+	"a cooldown that can run out":                            {invariants: []int{3, 4}, write: alter(func(so *stored.ScaledObject) { so.Spec.CooldownPeriod = new(int32(30)) })},
+	"a ramp that overlooks stuck workflows":                  {invariants: []int{13}, overlooks: model.StuckWorkflows},
 	"deleting a build that has just become the target again": {invariants: []int{7}, readsSpecOnce: true},
 	"deleting a drained version that has pinned work":        {invariants: []int{7}, overlooks: model.PinnedWorkflows},
 	"promoting on a dead poller":                             {invariants: []int{5}, overlooks: model.AgeOfPollers},
+}
+
+func alter(change func(*stored.ScaledObject)) func(client.Object) {
+	return func(o client.Object) {
+		if so, ok := o.(*stored.ScaledObject); ok {
+			change(so)
+		}
+	}
 }
 
 func TestKnownBugsAreCaught(t *testing.T) {

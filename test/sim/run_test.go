@@ -11,16 +11,16 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
-// run plays one story. One goroutine drives the models and the loop. The scaler's
+// run plays one story. One goroutine drives the models, the pacer and the loop. The scaler's
 // own goroutines only read, and get their turn while that one sleeps.
 type run struct {
 	*model.World
@@ -35,14 +35,25 @@ type run struct {
 	began  time.Time
 	builds []build
 	target string
+	// policy is that of the latest rollout, where --cascade=orphan counts as Orphan.
+	policy v1alpha1.DeletionPolicy
+	// These are by build ID. A build is abandoned from a deletion under Force until it has a revision again.
+	abandoned map[string]bool
+	damaged   map[string]damage
+	mendedAt  map[string]time.Time
 	// leader is nil while Neaptide is down. rival is a second one, for a moment.
 	leader, rival *replica
 
-	faultEnds     map[fault]time.Time
-	writeFaults   map[int]writeFault // by the number of the write
+	faultEnds   map[fault]time.Time
+	writeFaults map[int]writeFault // by the number of the write
+	sequels     []sequel
+	// These wait for their moment.
 	goBackWhenDue bool
-	healed        bool
-	// These count the loop's calls, its writes, and its events.
+	abortInFlight *abortInFlight
+	mistakeInRamp *event
+
+	healed bool
+	// These count the loop's calls, and Neaptide's writes and events.
 	calls, writes, told int
 
 	trace []string
@@ -60,6 +71,7 @@ func play(t *testing.T, s story) (o outcome) {
 			World: model.NewWorld(s.seed, s.setup.Timings), story: s, judge: newJudge(),
 			ctx: logr.NewContext(t.Context(), logr.Discard()), random: rand.New(rand.NewPCG(s.seed, 2)),
 			faultEnds: map[fault]time.Time{}, writeFaults: map[int]writeFault{},
+			abandoned: map[string]bool{}, damaged: map[string]damage{}, mendedAt: map[string]time.Time{},
 		}
 		r.mu.Lock()
 		defer func() {
@@ -83,9 +95,9 @@ func play(t *testing.T, s story) (o outcome) {
 // open brings a first build to Current, where every story starts.
 func (r *run) open() {
 	r.temporal = r.Temporal.Deployment(deploymentName)
-	r.Temporal.ServerSkew, r.Temporal.WorkerSkew = r.setup.ServerSkew, r.setup.WorkerSkew
+	r.Temporal.ServerSkew, r.Temporal.WorkerSkew, r.Temporal.HidesProblems = r.setup.ServerSkew, r.setup.WorkerSkew, r.setup.HidesProblems
 	r.OnChange, r.Temporal.OnInterrupt = r.changed, r.judgeInterruption
-	r.Ask = func(so *kedav1alpha1.ScaledObject) (int32, error) {
+	r.Ask = func(so *stored.ScaledObject) (int32, error) {
 		if r.leader == nil {
 			return 0, errors.New(string(neaptideDown))
 		}
@@ -109,7 +121,9 @@ func furnish(api *model.API, kubeNamespace string) {
 	for _, o := range []client.Object{
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: kubeNamespace}},
 		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: kubeNamespace, Name: "gate"}, Data: map[string][]byte{"input": []byte(secretInput)}},
-		&v1alpha1.WorkerConnection{ObjectMeta: metav1.ObjectMeta{Namespace: kubeNamespace, Name: "temporal"}, Spec: v1alpha1.WorkerConnectionSpec{Address: "temporal:7233"}},
+		&stored.WorkerConnection{WorkerConnection: v1alpha1.WorkerConnection{
+			ObjectMeta: metav1.ObjectMeta{Namespace: kubeNamespace, Name: connectionName}, Spec: v1alpha1.WorkerConnectionSpec{Address: address},
+		}},
 	} {
 		_ = api.Client(person).Create(context.Background(), o) // The names are free.
 	}
@@ -134,42 +148,25 @@ func (r *run) tick() {
 		r.note("EVENT %s", e.act.name)
 		e.act.do(r, e)
 	}
+	r.playSequels()
+	r.watchRamp()
 	r.enactFaults()
+	for _, p := range []*replica{r.leader, r.rival} {
+		r.catchUp(p)
+		r.pace(p)
+	}
 	r.noteFaults()
 	r.Tick()
 	r.judgeState()
 }
 
-func (r *run) begin(f fault, span time.Duration) { r.faultEnds[f] = time.Now().Add(span) }
-
-func (r *run) during(f fault) bool { return time.Now().Before(r.faultEnds[f]) }
-
-func (r *run) enactFaults() {
-	r.ClusterDown, r.KEDADown, r.Temporal.Down = r.during(clusterDown), r.during(kedaDown), r.during(temporalDown)
-	keep := func(p **replica, wanted bool) {
-		if !wanted {
-			(*p).stop()
-			*p = nil
-		} else if *p == nil {
-			*p = r.startReplica()
-		}
-	}
-	keep(&r.leader, !r.during(neaptideDown))
-	keep(&r.rival, r.during(twoLeaders))
-	r.leader.setStale(r.during(staleCache) || r.ClusterDown)
-}
-
 func (r *run) changed(actor model.Actor, before, after client.Object) {
-	if actor == neaptide && r.bug.write != nil {
+	if actor == neaptide && after != nil && r.bug.write != nil {
 		r.bug.write(after)
 	}
 	r.judgeChange(actor, before, after)
-	// An informer that has lost events lists again, and so never misses a new rollout for good.
-	_, isRollout := after.(*v1alpha1.WorkerRollout)
-	if startsAPass(before, after) && (!r.during(eventsLost) || (isRollout && before == nil)) {
-		r.leader.notify()
-		r.rival.notify()
-	}
+	r.hear(r.leader, before, after)
+	r.hear(r.rival, before, after)
 }
 
 func (r *run) note(format string, args ...any) {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -17,16 +18,17 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/neaptide-dev/neaptide/rollout"
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/rollout/revision"
 	"github.com/neaptide-dev/neaptide/scaler"
-	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
@@ -84,7 +86,7 @@ func TestColdStartServesWorkAndRolloutsFirst(t *testing.T) {
 			require.NoError(t, f.Temporal.Deployment(name+"/"+rolloutName).Start(&model.Workflow{Queue: name, BuildID: buildID}))
 		}
 		const deployed = "team-99"
-		model.Edit(f.API, person, model.Get[*v1alpha1.WorkerRollout](f.API, deployed, rolloutName), func(r *v1alpha1.WorkerRollout) { r.Spec.UnsafeBuildID = "v5" })
+		model.Edit(f.API, person, model.Get[*stored.WorkerRollout](f.API, deployed, rolloutName), func(r *stored.WorkerRollout) { r.Spec.UnsafeBuildID = "v5" })
 		defer f.startNeaptide()()
 		f.run(20 * time.Second)
 		require.ElementsMatch(t, append(slices.Collect(maps.Keys(waiting)), deployed), slices.Collect(maps.Keys(f.wokenAt)))
@@ -122,72 +124,94 @@ func (f *fleet) add(name string) {
 	f.names = append(f.names, name)
 	furnish(f.API, name)
 	s := setup{Strategy: "AllAtOnce", MinCount: 1, Cooldown: 5 * time.Minute, DeleteDelay: 24 * time.Hour, Queues: []string{name}, Slots: 1000, Declared: true}
-	kube, temporal := f.API.Client(person), model.TemporalClient{Temporal: f.Temporal}
+	kube, frontend := f.API.Client(person), model.TemporalClient{Temporal: f.Temporal}
 	for n := range 5 {
-		r := s.rollout(name, s.template(fmt.Sprint("v", n)))
+		r := s.rollout(name, s.pools(fmt.Sprint("v", n)))
 		r.Spec.UnsafeBuildID = fmt.Sprint("v", n)
 		f.Temporal.Deployment(r.DeploymentName()).Register(r.Spec.UnsafeBuildID, name)
-		_, err := temporal.SetRoute(f.t.Context(), rollout.Change{DeploymentName: r.DeploymentName()}, plan.Route{BuildID: r.Spec.UnsafeBuildID})
+		_, err := frontend.SetRoute(f.t.Context(), temporal.Change{DeploymentName: r.DeploymentName()}, temporal.Route{BuildID: r.Spec.UnsafeBuildID})
 		require.NoError(f.t, err)
-		require.NoError(f.t, kube.Create(f.t.Context(), rollout.NewRevision(r, r.Spec.UnsafeBuildID, r.Spec.ResolvedPools(), int64(n+1), plan.Progress{})))
+		require.NoError(f.t, kube.Create(f.t.Context(), revision.New(&r.WorkerRollout, r.Spec.UnsafeBuildID, r.Spec.ResolvedPools(), int64(n+1), plan.Progress{})))
 		if n == 4 {
 			require.NoError(f.t, kube.Create(f.t.Context(), r))
 		}
 	}
 }
 
+// passesAtOnce is what the controller allows the rollouts at rest in one Temporal namespace.
+const passesAtOnce = 16
+
 func (f *fleet) startNeaptide() (stop func()) {
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](250*time.Millisecond, 30*time.Second))
-	kube, limits := f.API.Client(neaptide), budget.New(budget.DefaultLimits())
-	kube.Call = func(_ string, write bool, call func() error) error {
+	limits := budget.New(budget.DefaultLimits())
+	kube := newClients(f.API, func(request model.Request, _ bool, call func() error) error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if write {
+		if request.Writes() {
 			f.writes++
 		}
 		return call()
-	}
-	temporal := model.TemporalClient{Temporal: f.Temporal, Call: func(ctx context.Context, _ string, class budget.Class, call func() error) error {
-		if err := limits.Wait(ctx, class); err != nil {
+	})
+	frontend := model.TemporalClient{Temporal: f.Temporal, Intercept: func(ctx context.Context, c model.Call, call func() error) error {
+		if err := limits.Wait(ctx, c.Class); err != nil {
 			return err
 		}
 		_ = latency(ctx)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.calls[class]++
+		f.calls[c.Class]++
 		return call()
 	}}
+	rollouts, pools := newQueue(), newQueue()
+	wake := func(loop, pacer bool, kubeNamespace, pool string) {
+		if loop {
+			rollouts.Add(requestFor(kubeNamespace, rolloutName))
+		}
+		if pacer {
+			pools.Add(requestFor(kubeNamespace, pool))
+		}
+	}
 	p := startProcess(wiring{
-		cache: kube, reader: kube, forScaler: temporal, forLoop: temporal, onEvent: func(string) {},
-		onChange: func(report scaler.Report) { queue.Add(report.Ref.Namespace) },
+		loop: kube, pacer: kube, forScaler: frontend, forLoop: frontend, onEvent: func(v1alpha1.Reason, string) {},
+		onChange: func(report scaler.Report) { wake(true, true, report.Ref.Namespace, report.Ref.Name) },
 	})
 	f.process, f.Ask = p, p.answer
 	f.OnChange = func(_ model.Actor, before, after client.Object) {
-		if after != nil && startsAPass(before, after) {
-			queue.Add(after.GetNamespace())
-		}
+		o := cmp.Or(after, before)
+		loop, pacer := p.watch(before, after)
+		wake(loop, pacer, o.GetNamespace(), o.GetName())
 		if d, ok := after.(*appsv1.Deployment); ok && *d.Spec.Replicas > 0 && f.wokenAt[d.Namespace].IsZero() {
 			f.wokenAt[d.Namespace] = time.Now()
 		}
 	}
 	for _, name := range f.names {
-		queue.Add(name)
+		wake(true, false, name, "")
+		for _, so := range model.List[*stored.ScaledObject](f.API, name) {
+			wake(false, true, name, so.Name)
+		}
 	}
 	ctx, cancel := context.WithCancel(logr.NewContext(f.t.Context(), logr.Discard()))
-	for range rollout.ConcurrentPasses {
-		go func() {
-			for name, done := queue.Get(); !done; name, done = queue.Get() {
-				if result, err := p.reconciler.Reconcile(ctx, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: name, Name: rolloutName}}); err != nil {
-					queue.AddRateLimited(name)
-				} else {
-					queue.Forget(name)
-					queue.AddAfter(name, result.RequeueAfter)
-				}
-				queue.Done(name)
-			}
-		}()
+	for range passesAtOnce {
+		go work(ctx, rollouts, p.reconciler)
 	}
-	return func() { cancel(); queue.ShutDown(); p.scaler.Close(); time.Sleep(time.Minute) }
+	go work(ctx, pools, p.pacer)
+	return func() { cancel(); rollouts.ShutDown(); pools.ShutDown(); p.scaler.Close(); time.Sleep(time.Minute) }
+}
+
+type workQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+func newQueue() workQueue {
+	return workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, 30*time.Second))
+}
+
+func work(ctx context.Context, queue workQueue, reconciler reconcile.Reconciler) {
+	for request, done := queue.Get(); !done; request, done = queue.Get() {
+		if result, err := reconciler.Reconcile(ctx, request); err != nil {
+			queue.AddRateLimited(request)
+		} else if queue.Forget(request); result.RequeueAfter > 0 {
+			queue.AddAfter(request, result.RequeueAfter)
+		}
+		queue.Done(request)
+	}
 }
 
 // run returns the number of Neaptide's writes to Kubernetes.

@@ -10,15 +10,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
 const (
-	namespace      = "shop"
-	rolloutName    = "orders"
-	deploymentName = namespace + "/" + rolloutName
-	maxReplicas    = 6
+	namespace             = "shop"
+	rolloutName           = "orders"
+	deploymentName        = namespace + "/" + rolloutName
+	maxReplicas           = 6
+	connectionName        = "temporal"
+	address, wrongAddress = "temporal:7233", "temporl:7233"
 	// secretInput must never be told to anyone.
 	secretInput = `"s3cret"`
 )
@@ -30,9 +33,13 @@ type setup struct {
 	MinCount, MinReplicas int32
 	Cooldown, DeleteDelay time.Duration
 	Queues                []string
-	Slots                 int
+	// TwoPools gives each of two queues a pool of its own.
+	TwoPools bool
+	Slots    int
 	// Silent workers send no heartbeats.
 	Silent bool
+	// HidesProblems makes Temporal unable to count stuck workflows.
+	HidesProblems bool
 
 	Timings                model.Timings
 	ServerSkew, WorkerSkew time.Duration
@@ -48,7 +55,7 @@ func drawSetup(random *rand.Rand) setup {
 	// With the quick timings, deletions fall among the faults.
 	quick := model.DefaultTimings
 	quick.DrainageCheck, quick.PollerLife = 20*time.Second, 90*time.Second
-	return setup{
+	s := setup{
 		Strategy: pick(random, v1alpha1.AllAtOnce, v1alpha1.AllAtOnce, v1alpha1.Progressive, v1alpha1.Progressive, v1alpha1.Manual),
 		Gate:     pick(random, false, false, true), Declared: pick(random, false, true),
 		MinCount: pick[int32](random, 1, 1, 3), MinReplicas: pick[int32](random, 0, 0, 0, 1),
@@ -57,22 +64,45 @@ func drawSetup(random *rand.Rand) setup {
 		Timings:    pick(random, quick, quick, quick, model.DefaultTimings),
 		ServerSkew: pick(random, 0, 0, -5*time.Second, 5*time.Second), WorkerSkew: pick(random, 0, 0, -30*time.Second, 30*time.Second),
 		Slowness: pick(random, 0, 0.02, 0.1), PassGap: pick[time.Duration](random, 1, 2, 3, 5) * time.Second,
+		HidesProblems: random.IntN(5) == 0,
 	}
+	s.TwoPools = len(s.Queues) == 2 && random.IntN(3) == 0
+	return s
 }
 
-func (s setup) template(tag string, flags ...string) *corev1.PodTemplateSpec {
-	args := append([]string{"--queues=" + strings.Join(s.Queues, ","), fmt.Sprint("--slots=", s.Slots)}, flags...)
+// pools returns those of one build.
+func (s setup) pools(tag string, flags ...string) []v1alpha1.Pool {
+	if !s.TwoPools {
+		return []v1alpha1.Pool{{Name: v1alpha1.DefaultPool, Template: s.template(tag, s.Queues, flags)}}
+	}
+	var pools []v1alpha1.Pool
+	for _, queue := range s.Queues {
+		pools = append(pools, v1alpha1.Pool{Name: queue, TaskQueues: []string{queue}, Template: s.template(tag, []string{queue}, flags)})
+	}
+	return pools
+}
+
+// poolOf names the pool that serves a queue.
+func (s setup) poolOf(queue string) string {
+	if s.TwoPools {
+		return queue
+	}
+	return v1alpha1.DefaultPool
+}
+
+func (s setup) template(tag string, queues, flags []string) corev1.PodTemplateSpec {
+	args := append([]string{"--queues=" + strings.Join(queues, ","), fmt.Sprint("--slots=", s.Slots)}, flags...)
 	if s.Silent {
 		args = append(args, "--heartbeat=-1s")
 	}
-	return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "worker", Image: "worker:" + tag, Args: args}}}}
+	return corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "worker", Image: "worker:" + tag, Args: args}}}}
 }
 
 // rollout has the CRD's defaults, where the setup has no word.
-func (s setup) rollout(kubeNamespace string, template *corev1.PodTemplateSpec) *v1alpha1.WorkerRollout {
+func (s setup) rollout(kubeNamespace string, pools []v1alpha1.Pool) *stored.WorkerRollout {
 	d, quarter := v1alpha1.NewDuration, new(intstr.FromString("25%"))
-	r := &v1alpha1.WorkerRollout{ObjectMeta: metav1.ObjectMeta{Namespace: kubeNamespace, Name: rolloutName}, Spec: v1alpha1.WorkerRolloutSpec{
-		Temporal: v1alpha1.TemporalRef{Connection: "temporal", Namespace: "default"}, Template: template, DeletionPolicy: v1alpha1.DeletionDrain,
+	r := v1alpha1.WorkerRollout{ObjectMeta: metav1.ObjectMeta{Namespace: kubeNamespace, Name: rolloutName}, Spec: v1alpha1.WorkerRolloutSpec{
+		Temporal: v1alpha1.TemporalRef{Connection: connectionName, Namespace: "default"}, DeletionPolicy: v1alpha1.DeletionDrain,
 		Scaling: v1alpha1.Scaling{
 			MinReplicas: s.MinReplicas, MinCount: s.MinCount, MaxReplicas: maxReplicas, TargetQueueSize: 5, TargetSlotUtilization: 80,
 			TargetBacklogAge: d(10 * time.Second), ScaleDownWindow: d(30 * time.Second), Cooldown: d(s.Cooldown),
@@ -85,13 +115,27 @@ func (s setup) rollout(kubeNamespace string, template *corev1.PodTemplateSpec) *
 		Sunset:         v1alpha1.Sunset{DeleteDelay: d(s.DeleteDelay)},
 		PodReplacement: v1alpha1.PodReplacement{MaxSurge: quarter, MaxUnavailable: quarter},
 	}}
-	if s.Declared {
+	if s.TwoPools {
+		r.Spec.Pools = pools
+	} else if r.Spec.Template = &pools[0].Template; s.Declared {
 		r.Spec.TaskQueues = s.Queues
 	}
 	if s.Gate {
-		r.Spec.Rollout.Gate = &v1alpha1.Gate{WorkflowType: "Smoke", Encoding: "json/plain", Timeout: d(time.Minute), InputFrom: &v1alpha1.InputSource{
-			SecretKeyRef: &v1alpha1.SecretKeyRef{SecretRef: v1alpha1.SecretRef{Name: "gate"}, Key: "input"},
-		}}
+		r.Spec.Rollout.Gate = gate()
 	}
-	return r
+	return &stored.WorkerRollout{WorkerRollout: r}
+}
+
+func gate() *v1alpha1.Gate {
+	return &v1alpha1.Gate{WorkflowType: "Smoke", Encoding: "json/plain", Timeout: v1alpha1.NewDuration(time.Minute), InputFrom: &v1alpha1.InputSource{
+		SecretKeyRef: &v1alpha1.SecretKeyRef{SecretRef: v1alpha1.SecretRef{Name: "gate"}, Key: "input"},
+	}}
+}
+
+// idleSize is the size of each of Current's pools when it has no work.
+func (s setup) idleSize() int32 {
+	if s.MinReplicas == 0 {
+		return 0
+	}
+	return max(s.MinReplicas, s.MinCount)
 }

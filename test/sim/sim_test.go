@@ -18,6 +18,7 @@ var (
 	seed    = flag.Uint64("seed", 1, "the first seed, or the one to replay")
 	seeds   = flag.Uint64("seeds", 20, "how many seeds to play")
 	explore = flag.Duration("explore", 0, "play fresh seeds for this long instead")
+	survey  = flag.Bool("survey", false, "go on after a failure, and shrink none")
 	events  = flag.String("events", "", "the numbers of the events to replay, with commas between; the default is all")
 )
 
@@ -35,7 +36,7 @@ func TestStories(t *testing.T) {
 	for worker := range runtime.GOMAXPROCS(0) {
 		t.Run(fmt.Sprint(worker), func(worker *testing.T) {
 			worker.Parallel()
-			for n := started.Add(1) - 1; more(n) && !t.Failed(); n = started.Add(1) - 1 {
+			for n := started.Add(1) - 1; more(n) && (*survey || !t.Failed()); n = started.Add(1) - 1 {
 				requireSound(worker, draw(first+n))
 				played.Add(1)
 			}
@@ -47,6 +48,10 @@ func TestStories(t *testing.T) {
 func requireSound(t *testing.T, s story) {
 	found := play(t, s).violation
 	if found == nil {
+		return
+	}
+	if *survey {
+		t.Errorf("Seed %d: %.200s", s.seed, found)
 		return
 	}
 	s = s.shrink(func(shorter story) bool {

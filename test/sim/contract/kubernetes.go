@@ -13,6 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
 const cooldown = 9 * time.Second
@@ -20,7 +23,7 @@ const cooldown = 9 * time.Second
 // autoscale gives a sleeping Deployment a ScaledObject. With a gang of 0 that has neither an idle count nor a minimum.
 func (r Rig) autoscale(name string, gang int32) {
 	r.run(name, 0, "--no-poll")
-	so := &kedav1alpha1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: name}, Spec: kedav1alpha1.ScaledObjectSpec{
+	so := kedav1alpha1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: name}, Spec: kedav1alpha1.ScaledObjectSpec{
 		ScaleTargetRef: &kedav1alpha1.ScaleTarget{Name: name}, PollingInterval: new(int32(2)), CooldownPeriod: new(int32(cooldown / time.Second)),
 		Triggers: []kedav1alpha1.ScaleTriggers{{Type: "external-push", Metadata: map[string]string{"scalerAddress": r.ScalerAddress}}},
 		Advanced: &kedav1alpha1.AdvancedConfig{HorizontalPodAutoscalerConfig: &kedav1alpha1.HorizontalPodAutoscalerConfig{
@@ -30,11 +33,29 @@ func (r Rig) autoscale(name string, gang int32) {
 	if gang > 0 {
 		so.Spec.IdleReplicaCount, so.Spec.MinReplicaCount = new(int32(0)), &gang
 	}
-	require.NoError(r, r.Kube.Create(r.Context(), so))
+	require.NoError(r, r.Kube.Create(r.Context(), &stored.ScaledObject{ScaledObject: so}))
 }
 
 func (r Rig) has(name string, replicas int32) func() bool {
 	return func() bool { return *r.deployment(name).Spec.Replicas == replicas }
+}
+
+func (r Rig) scaledObject(name string) *stored.ScaledObject {
+	so := &stored.ScaledObject{}
+	require.NoError(r, r.Kube.Get(r.Context(), r.key(name), so))
+	return so
+}
+
+func (r Rig) reports(name string, ready, active bool) func() bool {
+	return func() bool {
+		conditions := r.scaledObject(name).Status.Conditions
+		isReady, isActive := conditions.GetReadyCondition(), conditions.GetActiveCondition()
+		return isReady.IsTrue() == ready && isActive.IsTrue() == active
+	}
+}
+
+func (r Rig) setCooldown(name string, seconds int32) {
+	edit(r, name, &stored.ScaledObject{}, func(so *stored.ScaledObject) { so.Spec.CooldownPeriod = &seconds })
 }
 
 // gang: only an idle count with a minimum keeps a Deployment from sizes in between.
@@ -53,20 +74,25 @@ func gang(r Rig) {
 	})
 }
 
-// scalerErrors: an error holds the count, the cooldown runs on meanwhile, and a raised minimum needs no higher answer.
+// scalerErrors: a raised minimum needs no higher answer, and the conditions tell an error from an idle pool.
+// A long cooldown holds the count through both, and counts from the last active answer once it is shortened.
 func scalerErrors(r Rig) {
 	r.Answer(2, nil)
 	r.autoscale("worker", 1)
+	r.setCooldown("worker", v1alpha1.HeldCooldownSeconds)
 	r.await("two pods", r.has("worker", 2))
-	edit(r, "worker", &kedav1alpha1.ScaledObject{}, func(so *kedav1alpha1.ScaledObject) { so.Spec.MinReplicaCount = new(int32(3)) })
+	edit(r, "worker", &stored.ScaledObject{}, func(so *stored.ScaledObject) { so.Spec.MinReplicaCount = new(int32(3)) })
 	r.await("three pods", r.has("worker", 3))
+	r.await("Ready and Active", r.reports("worker", true, true))
 
 	r.Answer(0, errors.New("unknown"))
+	r.await("neither Ready nor Active", r.reports("worker", false, false))
 	r.throughout(3*cooldown, "the count holds", r.has("worker", 3))
-	var so kedav1alpha1.ScaledObject
-	require.NoError(r, r.Kube.Get(r.Context(), r.key("worker"), &so))
-	require.Greater(r, time.Since(so.Status.LastActiveTime.Time), 2*cooldown)
+	require.Greater(r, time.Since(r.scaledObject("worker").Status.LastActiveTime.Time), 2*cooldown)
 	r.Answer(0, nil)
+	r.await("Ready alone", r.reports("worker", true, false))
+	r.throughout(cooldown, "the cooldown holds", r.has("worker", 3))
+	r.setCooldown("worker", int32(cooldown/time.Second))
 	r.await("no pods", r.has("worker", 0))
 }
 
@@ -100,4 +126,23 @@ func store(r Rig) {
 	r.throughout(3*time.Second, "one owner is left", exists)
 	edit(r, "second", &corev1.ConfigMap{}, func(o *corev1.ConfigMap) { o.Finalizers = nil })
 	r.await("the garbage collector", func() bool { return !exists() })
+}
+
+// orphans: a deletion with --cascade=orphan strips the owner from its dependents, while the owner's own finalizer still holds it.
+func orphans(r Rig) {
+	owner := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: "owner", Finalizers: []string{"test/hold"}}}
+	require.NoError(r, r.Kube.Create(r.Context(), owner))
+	require.NoError(r, r.Kube.Create(r.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		Namespace: r.Namespace, Name: "dependent", OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}},
+	}}))
+	get := func(name string) (o corev1.ConfigMap) {
+		require.NoError(r, r.Kube.Get(r.Context(), r.key(name), &o))
+		return o
+	}
+	// The garbage collector must have seen the dependent first.
+	r.throughout(2*time.Second, "it has an owner", func() bool { return len(get("dependent").OwnerReferences) == 1 })
+	require.NoError(r, r.Kube.Delete(r.Context(), owner, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	r.await("the garbage collector's finalizer to go", func() bool { return slices.Equal(get("owner").Finalizers, []string{"test/hold"}) })
+	require.Empty(r, get("dependent").OwnerReferences)
+	edit(r, "owner", &corev1.ConfigMap{}, func(o *corev1.ConfigMap) { o.Finalizers = nil })
 }

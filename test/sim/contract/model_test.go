@@ -5,9 +5,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
@@ -20,17 +20,17 @@ func TestModels(t *testing.T) {
 
 func modelRig(t *testing.T) Rig {
 	w := model.NewWorld(1, Timings)
-	temporal := w.Temporal.Deployment("orders")
+	deployment := w.Temporal.Deployment("orders")
 	return Rig{
 		T: t, Kube: w.API.Client("test"), Temporal: model.TemporalClient{Temporal: w.Temporal}, Namespace: "shop", DeploymentName: "orders",
 		Answer: func(pods int32, err error) {
-			w.Ask = func(*kedav1alpha1.ScaledObject) (int32, error) { return pods, err }
+			w.Ask = func(*stored.ScaledObject) (int32, error) { return pods, err }
 		},
 		Start: func(workflow model.Workflow) func() {
-			require.NoError(t, temporal.Start(&workflow))
-			return func() { temporal.Signal(&workflow) }
+			require.NoError(t, deployment.Start(&workflow))
+			return func() { deployment.Signal(&workflow) }
 		},
-		SpoilSummary: temporal.SpoilSummary,
+		SpoilSummary: deployment.SpoilSummary,
 		Pause:        func() { time.Sleep(model.Step); w.Tick() },
 	}
 }

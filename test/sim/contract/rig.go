@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/neaptide-dev/neaptide/rollout"
+	"github.com/neaptide-dev/neaptide/rollout/connection"
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
@@ -22,16 +22,17 @@ var Timings = model.Timings{StatsCache: 5 * time.Second, LongPoll: 8 * time.Seco
 // Cases are the tests, by name.
 var Cases = map[string]func(Rig){
 	"backlog": backlog, "lingering": lingering, "routing": routing, "drainage": drainage, "records": records,
-	"gang": gang, "errors": scalerErrors, "store": store,
+	"gang": gang, "errors": scalerErrors, "store": store, "orphans": orphans, "apply": apply,
 }
 
 // Rig is one test's part of a model, or of the real programs.
 type Rig struct {
 	*testing.T
+	// Kube has the scheme of package stored.
 	Kube     client.Client
 	Temporal interface {
 		scaler.Temporal
-		rollout.Temporal
+		connection.Temporal
 	}
 	// Namespace is that of both Kubernetes and Temporal.
 	Namespace, DeploymentName      string
@@ -62,12 +63,16 @@ func (r Rig) throughout(span time.Duration, what string, check func() bool) {
 	}
 }
 
-// run creates a Deployment of the example worker, with the build's name.
-func (r Rig) run(buildID string, replicas int32, args ...string) {
+// worker returns a Deployment of the example worker, with the build's name.
+func (r Rig) worker(buildID string, replicas int32, args ...string) *appsv1.Deployment {
 	version := rig.Version{Address: r.TemporalAddress, TemporalNamespace: r.Namespace, DeploymentName: r.DeploymentName, BuildID: buildID}
 	d := rig.Deployment(r.Namespace, buildID, version, args...)
 	d.Spec.Replicas = &replicas
-	require.NoError(r, r.Kube.Create(r.Context(), d))
+	return d
+}
+
+func (r Rig) run(buildID string, replicas int32, args ...string) {
+	require.NoError(r, r.Kube.Create(r.Context(), r.worker(buildID, replicas, args...)))
 }
 
 func (r Rig) key(name string) client.ObjectKey {

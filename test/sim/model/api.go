@@ -12,12 +12,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// API is the API server's store and the garbage collector. A stored object is never changed, only replaced.
+// API is the API server's store. A stored object is never changed, only replaced.
 type API struct {
-	objects  objects
-	exists   map[types.UID]bool
-	version  int
-	onChange func(actor Actor, before, after client.Object)
+	objects objects
+	exists  map[types.UID]bool
+	version int
+	// orphaning are the objects whose dependents the garbage collector has yet to release.
+	orphaning []client.Object
+	onChange  func(actor Actor, before, after client.Object)
 }
 
 // objects are by namespace, and then by type and name.
@@ -75,11 +77,21 @@ func List[O client.Object](api *API, namespace string) (list []O) {
 }
 
 // Edit stores a changed copy of the latest form of an object, if that still exists.
+// The actor becomes the manager of the fields that it changes.
 func Edit[O client.Object](api *API, actor Actor, o O, change func(O)) {
-	if stored, ok := api.objects[o.GetNamespace()][idOf(o)]; ok {
-		edited, _ := stored.DeepCopyObject().(O)
+	before := api.objects[o.GetNamespace()][idOf(o)]
+	set(api, actor, o, func(edited O) {
 		change(edited)
-		api.update(actor, stored, edited)
+		recordUpdate(before, edited, string(actor), "")
+	})
+}
+
+// set is Edit for a change that Neaptide's reading of managed fields ignores, such as to a status. It is much cheaper.
+func set[O client.Object](api *API, actor Actor, o O, change func(O)) {
+	if before, ok := api.objects[o.GetNamespace()][idOf(o)]; ok {
+		edited, _ := before.DeepCopyObject().(O)
+		change(edited)
+		api.update(actor, before, edited)
 	}
 }
 
@@ -114,39 +126,9 @@ func (api *API) store(actor Actor, before, after client.Object) {
 	}
 	api.objects[after.GetNamespace()][idOf(after)] = after
 	api.onChange(actor, before, after)
-	if api.orphaned(after) {
+	if api.isGarbage(after) {
 		api.Delete(actor, after)
 	}
-}
-
-// Delete deletes an object, or marks it if it has finalizers.
-func (api *API) Delete(actor Actor, o client.Object) {
-	switch stored, ok := api.objects[o.GetNamespace()][idOf(o)]; {
-	case !ok || stored.GetDeletionTimestamp() != nil:
-	case len(stored.GetFinalizers()) == 0:
-		api.remove(actor, stored)
-	default:
-		Edit(api, actor, stored, func(o client.Object) {
-			o.SetDeletionTimestamp(new(now()))
-			o.SetGeneration(o.GetGeneration() + 1)
-		})
-	}
-}
-
-// remove blames the garbage that it leaves on the same actor.
-func (api *API) remove(actor Actor, o client.Object) {
-	delete(api.objects[o.GetNamespace()], idOf(o))
-	delete(api.exists, o.GetUID())
-	api.onChange(actor, o, nil)
-	for _, orphan := range api.objects.list(o.GetNamespace(), api.orphaned) {
-		api.Delete(actor, orphan)
-	}
-}
-
-// orphaned reports whether an object has owners, of which none is left.
-func (api *API) orphaned(o client.Object) bool {
-	owners := o.GetOwnerReferences()
-	return len(owners) > 0 && !slices.ContainsFunc(owners, func(ref metav1.OwnerReference) bool { return api.exists[ref.UID] })
 }
 
 // now is cut to seconds, as all times in the API are.

@@ -6,19 +6,24 @@ import (
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/neaptide-dev/neaptide/internal/stored"
 )
 
 const (
 	hpaPeriod = 15 * time.Second
 	// wrongFirstPoll is how often KEDA's first poll after an edit counts as inactive. It was measured as 8%.
 	wrongFirstPoll = 0.25
+	// wrongFailedPoll is how often a poll that fails does so. The real one must meet a query of the HPA, which is far rarer.
+	wrongFailedPoll = 0.1
 )
 
 // autoscaler plays KEDA and the HPA for one ScaledObject with a push trigger.
 type autoscaler struct {
 	world *World
-	so    *kedav1alpha1.ScaledObject
+	so    *stored.ScaledObject
 
 	generation         int64
 	nextPoll, nextSync time.Time
@@ -32,11 +37,11 @@ type advice struct {
 	pods int32
 }
 
-func (w *World) scaledObjectStored(stored *kedav1alpha1.ScaledObject) {
-	if i := slices.IndexFunc(w.autoscalers, func(a *autoscaler) bool { return a.so.UID == stored.UID }); i >= 0 {
-		w.autoscalers[i].so = stored
+func (w *World) scaledObjectStored(so *stored.ScaledObject) {
+	if i := slices.IndexFunc(w.autoscalers, func(a *autoscaler) bool { return a.so.UID == so.UID }); i >= 0 {
+		w.autoscalers[i].so = so
 	} else {
-		w.autoscalers = append(w.autoscalers, &autoscaler{world: w, so: stored, nextSync: time.Now().Add(hpaPeriod)})
+		w.autoscalers = append(w.autoscalers, &autoscaler{world: w, so: so, nextSync: time.Now().Add(hpaPeriod)})
 	}
 }
 
@@ -52,8 +57,11 @@ func (a *autoscaler) replicas() int32 { return ptr.Deref(a.target().Spec.Replica
 func (a *autoscaler) minimum() int32  { return ptr.Deref(a.so.Spec.MinReplicaCount, 0) }
 
 func (a *autoscaler) scale(actor Actor, replicas int32) {
-	if replicas != a.replicas() {
-		Edit(a.world.API, actor, a.target(), func(d *appsv1.Deployment) { d.Spec.Replicas = &replicas })
+	if before := a.target(); replicas != a.replicas() {
+		set(a.world.API, actor, before, func(d *appsv1.Deployment) {
+			d.Spec.Replicas = &replicas
+			recordScale(before, d)
+		})
 	}
 }
 
@@ -75,7 +83,7 @@ func (a *autoscaler) tick() {
 
 func (a *autoscaler) runKEDA() {
 	if a.so.Status.HpaName == "" {
-		Edit(a.world.API, KEDA, a.so, func(so *kedav1alpha1.ScaledObject) { so.Status.HpaName = "keda-hpa-" + so.Name })
+		set(a.world.API, KEDA, a.so, func(so *stored.ScaledObject) { so.Status.HpaName = "keda-hpa-" + so.Name })
 	}
 	edited := a.generation != 0 && a.generation != a.so.Generation
 	if a.generation != a.so.Generation {
@@ -86,12 +94,14 @@ func (a *autoscaler) runKEDA() {
 	if !time.Now().Before(a.nextPoll) {
 		a.nextPoll = time.Now().Add(seconds(a.so.Spec.PollingInterval, 30))
 		switch {
-		case edited && a.world.random.Float64() < wrongFirstPoll:
+		case edited && a.world.misreads(wrongFirstPoll), err != nil && a.world.misreads(wrongFailedPoll):
 			a.deactivate()
 		case active:
 			a.activate()
 		case err == nil:
 			a.deactivate()
+		default:
+			a.report(metav1.ConditionFalse, metav1.ConditionFalse)
 		}
 	}
 	if active && !a.pushed {
@@ -100,7 +110,20 @@ func (a *autoscaler) runKEDA() {
 	a.pushed = active
 }
 
+func (w *World) misreads(odds float64) bool { return w.random.Float64() < odds }
+
+// report writes the two conditions, if they have changed.
+func (a *autoscaler) report(ready, active metav1.ConditionStatus) {
+	conditions := kedav1alpha1.Conditions{{Type: kedav1alpha1.ConditionReady, Status: ready}, {Type: kedav1alpha1.ConditionActive, Status: active}}
+	if !slices.Equal(conditions, a.so.Status.Conditions) {
+		reported := *a.so
+		reported.Status.Conditions = conditions
+		a.world.API.store(KEDA, a.so, &reported)
+	}
+}
+
 func (a *autoscaler) activate() {
+	a.report(metav1.ConditionTrue, metav1.ConditionTrue)
 	if last := a.so.Status.LastActiveTime; last == nil || !last.Equal(new(now())) {
 		// This is the most frequent write of all, so it shares what it leaves alone with the stored object.
 		active := *a.so
@@ -114,6 +137,7 @@ func (a *autoscaler) activate() {
 
 // deactivate counts the cooldown from the last active answer, however many errors came since.
 func (a *autoscaler) deactivate() {
+	a.report(metav1.ConditionTrue, metav1.ConditionFalse)
 	spec, last := a.so.Spec, a.so.Status.LastActiveTime
 	switch {
 	case spec.IdleReplicaCount == nil && a.minimum() > 0:

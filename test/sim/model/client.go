@@ -2,27 +2,26 @@ package model
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Client is one actor's access to the API. It has the calls that Neaptide makes, and panics on others.
 type Client struct {
 	client.Client
-	// Call, if set, runs each call. It may refuse one, or fail one that it has run.
-	Call func(name string, write bool, run func() error) error
+	// Intercept, if set, runs each call. It may refuse one, or fail one that it has run.
+	Intercept func(request Request, run func() error) error
+	// Cache, if set, selects and trims what reads return, as a cache with these options does.
+	Cache *cache.Options
 	// Indexes serve field selectors.
 	Indexes map[string]client.IndexerFunc
 
@@ -48,11 +47,50 @@ func (c *Client) visible() objects {
 	return c.api.objects
 }
 
-func (c *Client) call(verb string, subject runtime.Object, write bool, run func() error) error {
-	if c.Call == nil {
+// Request describes one call to the API.
+type Request struct {
+	Verb   string
+	Object runtime.Object
+}
+
+// Writes reports whether the request asks for a change.
+func (r Request) Writes() bool { return r.Verb != "get" && r.Verb != "list" }
+
+func (r Request) String() string {
+	text := r.Verb + " " + reflect.TypeOf(r.Object).Elem().Name()
+	if o, ok := r.Object.(client.Object); ok {
+		text += " " + o.GetName()
+	}
+	return text
+}
+
+func (c *Client) call(verb string, subject runtime.Object, run func() error) error {
+	if c.Intercept == nil {
 		return run()
 	}
-	return c.Call(verb+" "+reflect.TypeOf(subject).Elem().Name(), write, run)
+	return c.Intercept(Request{verb, subject}, run)
+}
+
+// cacheRules returns which objects of a type the cache holds, and how it trims them.
+func (c *Client) cacheRules(o client.Object) cache.ByObject {
+	for kind, rules := range c.Cache.ByObject {
+		if reflect.TypeOf(kind) == reflect.TypeOf(o) {
+			return rules
+		}
+	}
+	return cache.ByObject{Label: c.Cache.DefaultLabelSelector, Transform: c.Cache.DefaultTransform}
+}
+
+// Sees reports whether reads and watches show an object.
+func (c *Client) Sees(o client.Object) bool {
+	return c.Cache == nil || c.cacheRules(o).Label.Matches(labels.Set(o.GetLabels()))
+}
+
+func (c *Client) trim(o client.Object) client.Object {
+	if c.Cache != nil {
+		_, _ = c.cacheRules(o).Transform(o) // Neaptide's transforms work in place, and never fail.
+	}
+	return o
 }
 
 func resourceOf(o client.Object) schema.GroupResource {
@@ -65,19 +103,20 @@ func copyInto(to, from client.Object) {
 
 // Get implements client.Client.
 func (c *Client) Get(_ context.Context, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
-	return c.call("get", o, false, func() error {
+	return c.call("get", o, func() error {
 		stored, ok := c.visible()[key.Namespace][objectID{reflect.TypeOf(o), key.Name}]
-		if !ok {
+		if !ok || !c.Sees(stored) {
 			return apierrors.NewNotFound(resourceOf(o), key.Name)
 		}
 		copyInto(o, stored)
+		c.trim(o)
 		return nil
 	})
 }
 
 // List implements client.Client.
 func (c *Client) List(_ context.Context, list client.ObjectList, options ...client.ListOption) error {
-	return c.call("list", list, false, func() error {
+	return c.call("list", list, func() error {
 		wanted := (&client.ListOptions{}).ApplyOptions(options)
 		itemsField, _ := reflect.TypeOf(list).Elem().FieldByName("Items")
 		kind, namespaces := reflect.PointerTo(itemsField.Type.Elem()), []string{wanted.Namespace}
@@ -86,8 +125,9 @@ func (c *Client) List(_ context.Context, list client.ObjectList, options ...clie
 		}
 		var items []runtime.Object
 		for _, namespace := range namespaces {
-			for _, o := range c.visible().list(namespace, func(o client.Object) bool { return reflect.TypeOf(o) == kind && c.selects(wanted, o) }) {
-				items = append(items, o.DeepCopyObject())
+			for _, o := range c.visible().list(namespace, func(o client.Object) bool { return reflect.TypeOf(o) == kind && c.Sees(o) && c.selects(wanted, o) }) {
+				item, _ := o.DeepCopyObject().(client.Object)
+				items = append(items, c.trim(item))
 			}
 		}
 		return meta.SetList(list, items)
@@ -104,87 +144,3 @@ func (c *Client) selects(options *client.ListOptions, o client.Object) bool {
 	}
 	return options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(o.GetLabels()))
 }
-
-// Create implements client.Client.
-func (c *Client) Create(_ context.Context, o client.Object, _ ...client.CreateOption) error {
-	return c.call("create", o, true, func() error {
-		if _, taken := c.api.objects[o.GetNamespace()][idOf(o)]; taken {
-			return apierrors.NewAlreadyExists(resourceOf(o), o.GetName())
-		}
-		stored, _ := o.DeepCopyObject().(client.Object)
-		c.api.create(c.actor, stored)
-		copyInto(o, stored)
-		return nil
-	})
-}
-
-var errChanged = errors.New("the object has been changed")
-
-// Delete implements client.Client.
-func (c *Client) Delete(_ context.Context, o client.Object, options ...client.DeleteOption) error {
-	return c.call("delete", o, true, func() error {
-		stored, ok := c.api.objects[o.GetNamespace()][idOf(o)]
-		if !ok {
-			return apierrors.NewNotFound(resourceOf(o), o.GetName())
-		}
-		if must := (&client.DeleteOptions{}).ApplyOptions(options).Preconditions; must != nil &&
-			((must.UID != nil && *must.UID != stored.GetUID()) || (must.ResourceVersion != nil && *must.ResourceVersion != stored.GetResourceVersion())) {
-			return apierrors.NewConflict(resourceOf(o), o.GetName(), errChanged)
-		}
-		c.api.Delete(c.actor, stored)
-		return nil
-	})
-}
-
-// Patch implements client.Client, for merge patches.
-func (c *Client) Patch(_ context.Context, o client.Object, patch client.Patch, _ ...client.PatchOption) error {
-	return c.call("patch", o, true, func() error { return c.patch(o, patch) })
-}
-
-func (c *Client) patch(o client.Object, patch client.Patch) error {
-	stored, ok := c.api.objects[o.GetNamespace()][idOf(o)]
-	if !ok {
-		return apierrors.NewNotFound(resourceOf(o), o.GetName())
-	}
-	if o.GetResourceVersion() == stored.GetResourceVersion() {
-		// With no other change to merge, the result is the caller's object. That saves much time.
-		patched, _ := o.DeepCopyObject().(client.Object)
-		c.api.update(c.actor, stored, patched)
-		copyInto(o, patched)
-		return nil
-	}
-	change, err1 := patch.Data(o)
-	text, err2 := json.Marshal(stored)
-	text, err3 := jsonpatch.MergePatch(text, change)
-	patched, _ := reflect.New(reflect.TypeOf(o).Elem()).Interface().(client.Object)
-	if err := errors.Join(err1, err2, err3, json.Unmarshal(text, patched)); err != nil {
-		return err
-	}
-	if patched.GetResourceVersion() != stored.GetResourceVersion() {
-		return apierrors.NewConflict(resourceOf(o), o.GetName(), errChanged)
-	}
-	c.api.update(c.actor, stored, patched)
-	copyInto(o, patched)
-	return nil
-}
-
-// Status implements client.Client.
-func (c *Client) Status() client.SubResourceWriter { return statusWriter{client: c} }
-
-type statusWriter struct {
-	client.SubResourceWriter
-	client *Client
-}
-
-func (s statusWriter) Patch(_ context.Context, o client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
-	return s.client.call("patch the status of", o, true, func() error { return s.client.patch(o, patch) })
-}
-
-var mapper = func() meta.RESTMapper {
-	m := meta.NewDefaultRESTMapper(nil)
-	m.Add(kedav1alpha1.GroupVersion.WithKind("ScaledObject"), meta.RESTScopeNamespace)
-	return m
-}()
-
-// RESTMapper implements client.Client. It knows only that KEDA is installed.
-func (*Client) RESTMapper() meta.RESTMapper { return mapper }

@@ -46,7 +46,7 @@ func (d *deployment) tick() {
 	}
 	count := int32(len(d.pods))
 	if s := d.Status; !d.world.ClusterDown && (s.ObservedGeneration != d.Generation || s.Replicas != count || s.ReadyReplicas != ready) {
-		Edit(d.world.API, Kubernetes, d.Deployment, func(stored *appsv1.Deployment) {
+		set(d.world.API, Kubernetes, d.Deployment, func(stored *appsv1.Deployment) {
 			stored.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: count, UpdatedReplicas: count, ReadyReplicas: ready}
 		})
 	}

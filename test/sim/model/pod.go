@@ -15,6 +15,7 @@ import (
 type pod struct {
 	*corev1.Pod // as it was created
 	world       *World
+	owner       string
 	// worker is nil while the container is not running.
 	worker   *Worker
 	startAt  time.Time
@@ -32,7 +33,7 @@ func (w *World) newPod(d *appsv1.Deployment) *pod {
 	if Get[*corev1.Pod](w.API, d.Namespace, string(name)) != nil {
 		return w.newPod(d) // The API server draws again too.
 	}
-	p := &pod{world: w, startAt: time.Now().Add(time.Duration(1+w.random.IntN(6)) * time.Second), Pod: &corev1.Pod{
+	p := &pod{world: w, owner: d.Name, startAt: time.Now().Add(time.Duration(1+w.random.IntN(6)) * time.Second), Pod: &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: string(name), Labels: d.Spec.Template.Labels}, Spec: d.Spec.Template.Spec,
 	}}
 	w.API.create(Kubernetes, p.Pod)
@@ -72,15 +73,16 @@ func (p *pod) tick() {
 	}
 	if p.unreported && !p.world.ClusterDown {
 		p.unreported = false
-		Edit(p.world.API, Kubernetes, p.Pod, p.report)
+		set(p.world.API, Kubernetes, p.Pod, p.report)
 	}
 }
 
 func (p *pod) start() {
 	w := &Worker{
-		Pod: p.Name, BuildID: p.env("TEMPORAL_WORKER_BUILD_ID"), startedAt: time.Now(), slots: 1000, pollsFrom: map[string]time.Time{},
+		Pod: p.Name, Owner: p.owner, BuildID: p.env("TEMPORAL_WORKER_BUILD_ID"), startedAt: time.Now(), slots: 1000, pollsFrom: map[string]time.Time{},
 		crashes: p.flag("crash") != "", diesAfterPoll: p.flag("die-after-poll") != "",
-		failsGate: p.flag("fail-gate") != "", failsJobs: p.flag("fail-percent") != "", silent: strings.HasPrefix(p.flag("heartbeat"), "-"),
+		failsGate: p.flag("fail-gate") != "", failsJobs: p.flag("fail-percent") != "", panics: p.flag("panic") != "",
+		silent: strings.HasPrefix(p.flag("heartbeat"), "-"),
 	}
 	if slots, err := strconv.Atoi(p.flag("slots")); err == nil {
 		w.slots = slots

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // backlog names one build's own tasks on a queue. With no build, it is the tasks that are not pinned.
@@ -16,7 +16,7 @@ const everyBuild = "*"
 type rates struct{ added, dispatched time.Time }
 
 type cached struct {
-	stats policy.Stats
+	stats temporal.Stats
 	at    time.Time
 }
 
@@ -28,7 +28,7 @@ func (d *Deployment) ratesOf(b backlog) *rates {
 }
 
 // stats are as old as the cache allows.
-func (d *Deployment) stats(b backlog) policy.Stats {
+func (d *Deployment) stats(b backlog) temporal.Stats {
 	if c, ok := d.cache[b]; ok && time.Since(c.at) < d.temporal.timings.StatsCache {
 		return c.stats
 	}
@@ -55,7 +55,7 @@ func (d *Deployment) shareOf(buildID string) float64 {
 	return 0
 }
 
-func (d *Deployment) ownStats(b backlog) (stats policy.Stats) {
+func (d *Deployment) ownStats(b backlog) (stats temporal.Stats) {
 	for _, w := range d.Workflows {
 		if w.queued() && w.BuildID == b.buildID && w.Queue == b.queue {
 			stats.Backlog, stats.BacklogAge = stats.Backlog+1, max(stats.BacklogAge, time.Since(w.QueuedAt))
@@ -76,8 +76,8 @@ func rateSince(last time.Time) float64 {
 }
 
 // add rounds a share up, so one task in a ramp shows on both sides.
-func add(to, other policy.Stats, percent float64) policy.Stats {
-	return policy.Stats{
+func add(to, other temporal.Stats, percent float64) temporal.Stats {
+	return temporal.Stats{
 		Backlog: to.Backlog + int64(math.Ceil(float64(other.Backlog)*percent/100)), BacklogAge: max(to.BacklogAge, other.BacklogAge),
 		AddRate: to.AddRate + other.AddRate*percent/100, DispatchRate: to.DispatchRate + other.DispatchRate*percent/100,
 	}

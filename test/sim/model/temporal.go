@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // Timings are those of Temporal's delays that a server's configuration can change.
@@ -21,14 +21,18 @@ const (
 	heartbeatLife     = 5 * time.Minute
 	// maxPollBackOff is the SDK's longest pause between two polls that fail.
 	maxPollBackOff = 10 * time.Second
-	// retryDelay is how long the task of a lost worker takes to be queued again.
+	// retryDelay is how long a task that was lost, or has failed, takes to be queued again.
 	retryDelay = 10 * time.Second
+	// failuresToReport is how often in a row a workflow task must fail before visibility shows a problem.
+	failuresToReport = 5
 )
 
 // Temporal is one namespace. Each worker deployment has task queues of its own.
 type Temporal struct {
 	// Down keeps workers from reaching it.
 	Down bool
+	// HidesProblems makes it a server that cannot find stuck workflows.
+	HidesProblems bool
 	// ServerSkew and WorkerSkew are how far those clocks are ahead.
 	ServerSkew, WorkerSkew time.Duration
 	// OnInterrupt, if set, hears of each worker that is stopped while it runs tasks.
@@ -43,7 +47,7 @@ type Temporal struct {
 
 // Deployment is a worker deployment, with its workers and workflows.
 type Deployment struct {
-	Routing  plan.Routing
+	Routing  temporal.Routing
 	Versions map[string]*Version
 	// Workers are those that run, and Workflows those that are open.
 	Workers   []*Worker
@@ -64,7 +68,7 @@ type Deployment struct {
 
 // Version is the record of a build.
 type Version struct {
-	Status plan.Status
+	Status temporal.Status
 	Queues []string
 
 	createdAt, drainedAt, checkAt time.Time
@@ -92,7 +96,7 @@ func (t *Temporal) Restart() {
 	for _, d := range t.deployments {
 		d.forget()
 		for buildID, v := range d.Versions {
-			if v.Status == plan.Draining {
+			if v.Status == temporal.Draining {
 				d.SpoilSummary(buildID)
 			}
 		}
@@ -130,7 +134,7 @@ func (t *Temporal) tick() {
 // Register does what a version's first poll of a queue does.
 func (d *Deployment) Register(buildID, queue string) {
 	if d.Versions[buildID] == nil {
-		d.Versions[buildID], d.exists = &Version{Status: plan.Inactive, createdAt: time.Now()}, true
+		d.Versions[buildID], d.exists = &Version{Status: temporal.Inactive, createdAt: time.Now()}, true
 	}
 	if v := d.Versions[buildID]; !slices.Contains(v.Queues, queue) {
 		v.Queues, d.temporal.byQueue[queue] = append(v.Queues, queue), d
@@ -140,11 +144,11 @@ func (d *Deployment) Register(buildID, queue string) {
 // checkDrainage looks only now and then, and never again once a version is drained.
 func (d *Deployment) checkDrainage() {
 	for buildID, v := range d.Versions {
-		if v.Status != plan.Draining || time.Now().Before(v.checkAt) {
+		if v.Status != temporal.Draining || time.Now().Before(v.checkAt) {
 			continue
 		}
 		if v.checkAt = time.Now().Add(d.temporal.timings.DrainageCheck); len(d.PinnedTo(buildID)) == 0 {
-			v.Status, v.drainedAt = plan.Drained, time.Now()
+			v.Status, v.drainedAt = temporal.Drained, time.Now()
 		}
 	}
 }

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/neaptide-dev/neaptide/scaler"
-	"github.com/neaptide-dev/neaptide/scaler/policy"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // Worker is one run of a pod's container.
 type Worker struct {
 	Pod, BuildID string
+	// Owner names the pod's Deployment.
+	Owner string
 	// Running are the workflows whose tasks it holds.
 	Running []*Workflow
 
@@ -22,13 +23,13 @@ type Worker struct {
 	startedAt  time.Time
 	pollsFrom  map[string]time.Time // by queue, for one that is late
 
-	crashes, diesAfterPoll, failsGate, failsJobs, silent bool
+	crashes, diesAfterPoll, failsGate, failsJobs, panics, silent bool
 
 	// backOff is how much longer it waits, once Temporal is up, before it polls again.
 	backOff  time.Duration
 	polled   bool
 	polls    map[string]*poller
-	lastBeat map[string]scaler.Heartbeat
+	lastBeat map[string]temporal.Heartbeat
 	beatAt   map[string]time.Time
 	finished map[string]int64
 }
@@ -40,14 +41,14 @@ type poller struct {
 }
 
 type heartbeat struct {
-	scaler.Heartbeat
+	temporal.Heartbeat
 	at time.Time
 }
 
 func (d *Deployment) connect(w *Worker) {
 	d.temporal.serial++
 	w.deployment, w.serial, d.Workers = d, d.temporal.serial, append(d.Workers, w)
-	w.polls, w.lastBeat, w.beatAt, w.finished = map[string]*poller{}, map[string]scaler.Heartbeat{}, map[string]time.Time{}, map[string]int64{}
+	w.polls, w.lastBeat, w.beatAt, w.finished = map[string]*poller{}, map[string]temporal.Heartbeat{}, map[string]time.Time{}, map[string]int64{}
 }
 
 // identity is the same for every run of one pod's container.
@@ -117,10 +118,11 @@ func (w *Worker) poll(queue string) {
 func (w *Worker) beat(queue string, stopped bool) {
 	d, skew := w.deployment, w.deployment.temporal.WorkerSkew
 	last, notFirst := w.lastBeat[queue]
-	h := scaler.Heartbeat{BuildID: w.BuildID, Tasks: w.finished[queue], NewTasks: w.finished[queue] - last.Tasks, Worker: policy.Worker{
-		Key: fmt.Sprint(w.serial, queue), Identity: w.identity(), Host: w.Pod, Process: "1", TaskQueue: queue, Stopped: stopped,
-		StartedAt: w.startedAt.Add(skew), HeartbeatAt: time.Now().Add(skew), Activity: policy.Slots{Used: int64(w.used(queue)), Total: int64(w.slots)},
-	}}
+	h := temporal.Heartbeat{
+		Origin: temporal.Origin{Identity: w.identity(), Host: w.Pod, Process: "1"},
+		Key:    fmt.Sprint(w.serial, queue), BuildID: w.BuildID, TaskQueue: queue, Stopped: stopped, StartedAt: w.startedAt.Add(skew), SentAt: time.Now().Add(skew),
+		Activity: temporal.Slots{Used: int64(w.used(queue)), Total: int64(w.slots)}, Tasks: w.finished[queue], NewTasks: w.finished[queue] - last.Tasks,
+	}
 	if notFirst {
 		h.Interval = time.Since(w.beatAt[queue])
 	}

@@ -23,6 +23,9 @@ type Workflow struct {
 	gateID   string
 	deadline time.Time
 	timedOut bool
+	// taskFailures counts the failures in a row of its task, the last of them on build failedOn.
+	taskFailures int
+	failedOn     string
 	// bucket places it on one side of a ramp.
 	bucket float32
 }
@@ -47,6 +50,9 @@ func (d *Deployment) Signal(w *Workflow) {
 	}
 	w.Waits = false
 }
+
+// Terminate ends a workflow whose task is not running.
+func (d *Deployment) Terminate(w *Workflow) { d.close(w, false) }
 
 func (d *Deployment) enqueue(w *Workflow) {
 	w.QueuedAt = time.Now()
@@ -85,6 +91,13 @@ func (d *Deployment) offer(w *Workflow) {
 		return
 	}
 	d.ratesOf(backlog{w.BuildID, w.Queue}).dispatched = time.Now()
+	if taker.panics {
+		// A task that fails pins nothing, so the next try follows the routing again.
+		w.taskFailures, w.failedOn, w.QueuedAt = w.taskFailures+1, buildID, time.Now().Add(retryDelay)
+		taker.poll(w.Queue)
+		return
+	}
+	w.taskFailures = 0
 	// Its activity is pinned too, and so shows in that version's own rates.
 	*d.ratesOf(backlog{buildID, w.Queue}) = rates{time.Now(), time.Now()}
 	if w.BuildID == "" {

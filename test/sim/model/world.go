@@ -10,9 +10,10 @@ import (
 	"slices"
 	"time"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/internal/stored"
 )
 
 // Step is the time from one Tick to the next.
@@ -33,7 +34,7 @@ type World struct {
 	API      *API
 	Temporal *Temporal
 	// Ask is the scaler, as KEDA sees it.
-	Ask func(*kedav1alpha1.ScaledObject) (pods int32, err error)
+	Ask func(*stored.ScaledObject) (pods int32, err error)
 	// OnChange, if set, hears of each stored change before the models do. Either object may be nil.
 	OnChange func(actor Actor, before, after client.Object)
 	// KEDADown stops KEDA, and with it the HPA's metrics. ClusterDown stops all but the pods.
@@ -55,6 +56,9 @@ func NewWorld(seed uint64, timings Timings) *World {
 
 // Tick lets every model act once. Call it at every Step.
 func (w *World) Tick() {
+	if !w.ClusterDown {
+		w.API.releaseOrphans()
+	}
 	for _, a := range slices.Clone(w.autoscalers) {
 		a.tick()
 	}
@@ -71,7 +75,7 @@ func (w *World) changed(actor Actor, before, after client.Object) {
 	switch o := after.(type) {
 	case *appsv1.Deployment:
 		w.deploymentStored(o)
-	case *kedav1alpha1.ScaledObject:
+	case *stored.ScaledObject:
 		w.scaledObjectStored(o)
 	case nil:
 		w.autoscalers = slices.DeleteFunc(w.autoscalers, func(a *autoscaler) bool { return a.so.UID == before.GetUID() })

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/neaptide-dev/neaptide/rollout"
-	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 )
 
 // write makes one change to a worker deployment, if its conflict token and its manager allow that.
-func (c TemporalClient) write(ctx context.Context, name string, change rollout.Change, anyone bool, apply func(*Deployment) error) (token []byte, err error) {
-	err = c.call(ctx, name, budget.Write, func() error {
+func (c TemporalClient) write(ctx context.Context, call Call, change temporal.Change, anyone bool, apply func(*Deployment) error) (token []byte, err error) {
+	call.Class = budget.Write
+	err = c.call(ctx, call, func() error {
 		d := c.Temporal.Deployment(change.DeploymentName)
 		if change.ConflictToken != nil && !bytes.Equal(change.ConflictToken, d.conflictToken()) {
 			return errors.New("conflict token mismatch")
@@ -30,9 +30,9 @@ func (c TemporalClient) write(ctx context.Context, name string, change rollout.C
 	return token, err
 }
 
-// SetManager implements rollout.Temporal.
-func (c TemporalClient) SetManager(ctx context.Context, change rollout.Change, manager string) ([]byte, error) {
-	return c.write(ctx, "set the manager to "+manager, change, true, func(d *Deployment) error {
+// SetManager implements connection.Temporal.
+func (c TemporalClient) SetManager(ctx context.Context, change temporal.Change, manager string) ([]byte, error) {
+	return c.write(ctx, Call{Name: "set the manager to " + manager}, change, true, func(d *Deployment) error {
 		if !d.exists {
 			return errors.New("no such deployment")
 		}
@@ -42,9 +42,9 @@ func (c TemporalClient) SetManager(ctx context.Context, change rollout.Change, m
 	})
 }
 
-// SetRoute implements rollout.Temporal.
-func (c TemporalClient) SetRoute(ctx context.Context, change rollout.Change, route plan.Route) ([]byte, error) {
-	return c.write(ctx, fmt.Sprintf("route %+v", route), change, false, func(d *Deployment) error {
+// SetRoute implements connection.Temporal.
+func (c TemporalClient) SetRoute(ctx context.Context, change temporal.Change, route temporal.Route) ([]byte, error) {
+	return c.write(ctx, Call{Name: fmt.Sprintf("route %+v", route), BuildID: route.BuildID, Promotes: !route.Ramp && route.BuildID != ""}, change, false, func(d *Deployment) error {
 		if err := d.checkRoute(route); err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func (c TemporalClient) SetRoute(ctx context.Context, change rollout.Change, rou
 }
 
 // checkRoute is Temporal's guard. It misses a queue that is idle, and does not ask whether any worker lives.
-func (d *Deployment) checkRoute(route plan.Route) error {
+func (d *Deployment) checkRoute(route temporal.Route) error {
 	target, current := d.Versions[route.BuildID], d.Versions[d.Routing.Current]
 	switch {
 	case route.BuildID == "":
@@ -89,22 +89,22 @@ func (d *Deployment) updateStatuses() {
 	for buildID, v := range d.Versions {
 		switch {
 		case buildID == d.Routing.Current:
-			v.Status, v.wasCurrent, v.everRouted, v.drainedAt, v.staleSummary = plan.Current, true, true, time.Time{}, false
+			v.Status, v.wasCurrent, v.everRouted, v.drainedAt, v.staleSummary = temporal.Current, true, true, time.Time{}, false
 		case buildID == d.Routing.Ramping:
-			v.Status, v.everRouted, v.drainedAt, v.staleSummary = plan.Ramping, true, time.Time{}, false
-		case v.Status == plan.Current || v.Status == plan.Ramping:
-			v.Status, v.checkAt = plan.Draining, time.Now().Add(d.temporal.timings.DrainageCheck)
+			v.Status, v.everRouted, v.drainedAt, v.staleSummary = temporal.Ramping, true, time.Time{}, false
+		case v.Status == temporal.Current || v.Status == temporal.Ramping:
+			v.Status, v.checkAt = temporal.Draining, time.Now().Add(d.temporal.timings.DrainageCheck)
 		}
 	}
 }
 
-// DeleteVersion implements rollout.Temporal. Open workflows do not keep a version that is not Draining.
-func (c TemporalClient) DeleteVersion(ctx context.Context, change rollout.Change, buildID string, skipDrainage bool) error {
+// DeleteVersion implements connection.Temporal. Open workflows do not keep a version that is not Draining.
+func (c TemporalClient) DeleteVersion(ctx context.Context, change temporal.Change, buildID string, skipDrainage bool) error {
 	change.ConflictToken = nil
-	_, err := c.write(ctx, "delete version "+buildID, change, false, func(d *Deployment) error {
+	_, err := c.write(ctx, Call{Name: "delete version " + buildID, BuildID: buildID}, change, false, func(d *Deployment) error {
 		switch v := d.Versions[buildID]; {
 		case v == nil:
-		case v.Status == plan.Current || v.Status == plan.Ramping || (v.Status == plan.Draining && !skipDrainage):
+		case v.Status == temporal.Current || v.Status == temporal.Ramping || (v.Status == temporal.Draining && !skipDrainage):
 			return fmt.Errorf("the version is %s", v.Status)
 		case slices.ContainsFunc(d.pollers, func(p *poller) bool { return p.buildID == buildID }):
 			return errors.New("the version has pollers")
@@ -115,27 +115,27 @@ func (c TemporalClient) DeleteVersion(ctx context.Context, change rollout.Change
 	return err
 }
 
-// DeleteDeployment implements rollout.Temporal.
-func (c TemporalClient) DeleteDeployment(ctx context.Context, change rollout.Change) error {
+// DeleteDeployment implements connection.Temporal.
+func (c TemporalClient) DeleteDeployment(ctx context.Context, change temporal.Change) error {
 	change.ConflictToken = nil
-	_, err := c.write(ctx, "delete deployment", change, true, func(d *Deployment) error {
+	_, err := c.write(ctx, Call{Name: "delete deployment"}, change, true, func(d *Deployment) error {
 		if len(d.Versions) > 0 {
 			return errors.New("the deployment has versions")
 		}
-		d.exists, d.Routing = false, plan.Routing{}
+		d.exists, d.Routing = false, temporal.Routing{}
 		return nil
 	})
 	return err
 }
 
-// StartGate implements rollout.Temporal.
-func (c TemporalClient) StartGate(ctx context.Context, gate rollout.Gate) error {
-	return c.call(ctx, "start gate", budget.Write, func() error {
-		if c.Temporal.gate(gate.WorkflowID) != nil {
+// StartPinned implements connection.Temporal.
+func (c TemporalClient) StartPinned(ctx context.Context, gate temporal.PinnedWorkflow) error {
+	return c.call(ctx, Call{Name: "start gate", Class: budget.Write, BuildID: gate.BuildID}, func() error {
+		if c.Temporal.gate(gate.ID) != nil {
 			return nil
 		}
 		return c.Temporal.Deployment(gate.DeploymentName).Start(&Workflow{
-			Queue: gate.TaskQueue, BuildID: gate.BuildID, Duration: 2 * time.Second, gateID: gate.WorkflowID, deadline: time.Now().Add(gate.Timeout),
+			Queue: gate.TaskQueue, BuildID: gate.BuildID, Duration: 2 * time.Second, gateID: gate.ID, deadline: time.Now().Add(gate.Timeout),
 		})
 	})
 }
