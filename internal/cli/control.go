@@ -98,7 +98,8 @@ func (c *controlCommand) value(r *stored.WorkerRollout) (string, error) {
 	case c.namesNoBuild:
 		return "true", nil
 	case c.buildID != "":
-	case r.Status.ObservedGeneration < r.Generation && r.Unreadable == nil: // An unreadable spec makes no new target.
+	// An unreadable spec makes no new target. An abort cannot wait, and Neaptide refuses one that names another build.
+	case r.Status.ObservedGeneration < r.Generation && r.Unreadable == nil && c.control != v1alpha1.ControlAbort:
 		return "", errors.New("the status is older than the spec, so the target may be about to change\nTry again, or name the build with --build")
 	case r.Status.TargetBuildID == "":
 		return "", fmt.Errorf("the rollout has no build yet\n%s", statusAdvice(r))

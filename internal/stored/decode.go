@@ -3,7 +3,6 @@ package stored
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -40,15 +39,14 @@ func Decode[T any](data []byte, into *T) error {
 	if err := decoder.Decode(&tree); err != nil {
 		return err
 	}
+	// Only what the sieve has seen is decoded. The data itself could hide a value behind a repeated key.
 	var s sieve
-	if tree = s.sift(tree, reflect.TypeFor[T]()); s.first == nil {
-		return kjson.UnmarshalCaseSensitivePreserveInts(data, into)
+	rest, _ := json.Marshal(s.sift(tree, reflect.TypeFor[T]())) // It has just been decoded.
+	err := kjson.UnmarshalCaseSensitivePreserveInts(rest, into)
+	if s.first != nil {
+		return s.first
 	}
-	rest, _ := json.Marshal(tree) // It has just been decoded.
-	if err := kjson.UnmarshalCaseSensitivePreserveInts(rest, into); err != nil {
-		return errors.Join(s.first, err)
-	}
-	return s.first
+	return err
 }
 
 // sieve walks JSON beside the Go type that it is meant for.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 )
 
@@ -70,4 +71,10 @@ func FuzzDecode(f *testing.F) {
 		var rollout WorkerRollout
 		require.NoError(t, rollout.UnmarshalJSON([]byte(text)))
 	})
+}
+
+func TestRepeatedKeyHidesNoValue(t *testing.T) {
+	var port corev1.ContainerPort
+	require.NoError(t, Decode([]byte(`{"containerPort":80808080808,"containerPort":80}`), &port))
+	assert.EqualValues(t, 80, port.ContainerPort)
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -116,6 +117,8 @@ func (p Pool) Deployment() *appsv1.Deployment {
 	maps.Copy(template.Labels, selector.MatchLabels)
 	meta := p.meta()
 	meta.Annotations[templateHashAnnotation] = hash(template, 16)
+	// The API server fills each of the two from the other, so an apply can remove the account only if it has set both.
+	template.Spec.DeprecatedServiceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount)
 	return &appsv1.Deployment{
 		ObjectMeta: meta,
 		Spec: appsv1.DeploymentSpec{

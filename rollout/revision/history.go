@@ -50,6 +50,9 @@ func Load(ctx context.Context, cluster client.Reader, r *v1alpha1.WorkerRollout)
 // WithTarget returns the history with the spec's build as the newest. It stores nothing.
 // Templates that a revision holds keep its build ID, so no change to the hash can restart a worker.
 func (h History) WithTarget(r *v1alpha1.WorkerRollout) History {
+	if len(h) > 0 && h[0].Damage.Whole && r.Spec.UnsafeBuildID == "" {
+		return h // Nothing shows whether the spec is still this build.
+	}
 	pools := r.Spec.ResolvedPools()
 	id := h.buildID(r, pools)
 	old := h.find(func(other *Revision) bool { return other.BuildID == id })

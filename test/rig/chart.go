@@ -47,7 +47,8 @@ func (r *Rig) Install(ctx context.Context, from Programs, name string, flags ...
 	}
 	// Helm does not wait for CRDs in templates to be served.
 	if err := await.Every(100*time.Millisecond).Until(ctx, "the CRDs", func(ctx context.Context) error {
-		return errors.Join(r.Kube.List(ctx, &v1alpha1.WorkerRolloutList{}), r.Kube.List(ctx, &v1alpha1.WorkerConnectionList{}))
+		empty := client.InNamespace(cluster.KEDANamespace) // Elsewhere a test may keep an object that cannot be decoded.
+		return errors.Join(r.Kube.List(ctx, &v1alpha1.WorkerRolloutList{}, empty), r.Kube.List(ctx, &v1alpha1.WorkerConnectionList{}, empty))
 	}); err != nil {
 		return Release{}, err
 	}

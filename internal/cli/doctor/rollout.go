@@ -24,6 +24,6 @@ func (e *examination) checkRollout(r *stored.WorkerRollout) {
 	}
 	blocked := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionCleanupBlocked)
 	if blocked != nil && v1alpha1.Reason(blocked.Reason) == v1alpha1.ReasonRevisionUnreadable {
-		e.report(Warning, subject, blocked.Message, "Undo the edit to that ControllerRevision, or run the release of Neaptide that wrote it")
+		e.report(Warning, subject, blocked.Message, "Mend that ControllerRevision as the message says. Until then its build is not deleted")
 	}
 }
