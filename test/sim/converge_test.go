@@ -31,7 +31,8 @@ func (r *run) converge() {
 	r.note("HEALED")
 	r.healed = true
 	clear(r.writeFaults)
-	if r.policy == v1alpha1.DeletionOrphan {
+	// Orphans also outlive a later rollout that is deleted before Neaptide has taken it up.
+	if r.policy == v1alpha1.DeletionOrphan || (r.rollout() == nil && len(model.List[*appsv1.ControllerRevision](r.API, namespace)) > 0) {
 		r.await(convergenceTime, r.orphansAtRest)
 		r.apply(r.build(r.target))
 	}

@@ -51,17 +51,17 @@ type setup struct {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
+// quickTimings make deletions fall among the faults.
+var quickTimings = model.Timings{StatsCache: 5 * time.Second, LongPoll: time.Minute, PollerLife: 90 * time.Second, DrainageCheck: 20 * time.Second}
+
 func drawSetup(random *rand.Rand) setup {
-	// With the quick timings, deletions fall among the faults.
-	quick := model.DefaultTimings
-	quick.DrainageCheck, quick.PollerLife = 20*time.Second, 90*time.Second
 	s := setup{
 		Strategy: pick(random, v1alpha1.AllAtOnce, v1alpha1.AllAtOnce, v1alpha1.Progressive, v1alpha1.Progressive, v1alpha1.Manual),
 		Gate:     pick(random, false, false, true), Declared: pick(random, false, true),
 		MinCount: pick[int32](random, 1, 1, 3), MinReplicas: pick[int32](random, 0, 0, 0, 1),
 		Cooldown: pick(random, 5*time.Second, 30*time.Second, time.Minute), DeleteDelay: pick(random, 0, 0, time.Minute),
 		Queues: pick(random, []string{"jobs"}, []string{"jobs", "mail"}), Slots: pick(random, 2, 1000), Silent: random.IntN(10) == 0,
-		Timings:    pick(random, quick, quick, quick, model.DefaultTimings),
+		Timings:    pick(random, quickTimings, quickTimings, quickTimings, model.DefaultTimings),
 		ServerSkew: pick(random, 0, 0, -5*time.Second, 5*time.Second), WorkerSkew: pick(random, 0, 0, -30*time.Second, 30*time.Second),
 		Slowness: pick(random, 0, 0.02, 0.1), PassGap: pick[time.Duration](random, 1, 2, 3, 5) * time.Second,
 		HidesProblems: random.IntN(5) == 0,

@@ -1,0 +1,85 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+)
+
+// scene is a story written by hand, for a turn that few seeds take.
+type scene struct {
+	adjust func(*setup)
+	events []event
+	// shows is a part of the trace, which proves that the story took that turn.
+	shows string
+}
+
+func progressive(s *setup) { s.Strategy = v1alpha1.Progressive }
+
+// at is an event, so many seconds into the story.
+func at[Name ~string](seconds time.Duration, name Name, choice int) event {
+	i := slices.IndexFunc(acts, func(a act) bool { return a.name == string(name) })
+	return event{at: seconds * time.Second, act: &acts[i], choice: choice, span: 150 * time.Second}
+}
+
+func scenes() map[string]scene {
+	const (
+		mistake, meet, failing = "make a mistake in the next ramp, and abort", "abort when a promotion is next sent", "deploy a build that fails, under steady load"
+		damage, remove         = "damage an old revision", "delete the rollout"
+	)
+	const force, orphan, cascade = 1, 2, 3
+	all := map[string]scene{
+		"an abort just behind the promotion is refused":   {nil, []event{at(1, meet, 0), at(2, "deploy", 0), at(60, "one job", 0)}, "Refused to abort"},
+		"a promotion that lands after an abort is undone": {nil, []event{at(1, meet, 3), at(2, "deploy", 0), at(60, "one job", 0)}, "so the traffic went back"},
+		"failing workflows end a ramp":                    {progressive, []event{at(1, failing, 0)}, "Cleared the ramp"},
+		"stuck workflows end a ramp":                      {progressive, []event{at(1, failing, 1)}, "Workflow tasks keep failing"},
+		"a server that cannot count stuck workflows holds no ramp": {
+			func(s *setup) { s.Strategy, s.HidesProblems = v1alpha1.Progressive, true }, []event{at(1, "deploy", 0)}, "cannot tell",
+		},
+		"old builds hold up no target": {func(s *setup) { s.TwoPools = true }, []event{
+			at(1, "deploy", 0), at(30, "deploy", 0), at(60, damage, 0), at(60, oldBuildsSlow, 0), at(60, oldRevisionsLocked, 0), at(170, "deploy", 0),
+		}, "Build v4"},
+		"Force removes a damaged build": {nil, []event{
+			at(1, "a long job", 0), at(2, "deploy", 0), at(30, damage, 5), at(30, oldBuildsSlow, 0), at(30, oldRevisionsLocked, 0), at(40, remove, force),
+		}, "Neaptide stops a busy pod"},
+		"Orphan lifts a wake and a target's floor": {progressive, []event{
+			at(1, "a burst", 0), at(2, "wake", 0), at(10, "deploy", 0), at(40, remove, orphan),
+		}, "Released the manager identity"},
+		"Orphan lifts the floor of a damaged build": {nil, []event{
+			at(1, "deploy", 0), at(30, "wake", 0), at(35, damage, 5), at(40, remove, orphan),
+		}, "Released the manager identity"},
+		"a restart does not hide --cascade=orphan": {nil, []event{at(1, "a long job", 0), at(10, remove, cascade)}, "Released the manager identity"},
+		"a long job outlasts Neaptide":             {nil, []event{at(1, "a long job", 0), at(20, neaptideDown, 0)}, "a process starts"},
+		"a ScaledObject gets its label back":       {nil, []event{at(1, "a long job", 0), at(10, "remove a ScaledObject's label", 5)}, "apply ScaledObject"},
+	}
+	for i, f := range mistakes {
+		all["an abort works while "+string(f)] = scene{progressive, []event{at(1, mistake, i), at(2, "deploy", 0), at(100, "one job", 0)}, "Cleared the ramp"}
+	}
+	for i, part := range []string{"an image", "an added argument", "the order of the arguments", "an added variable"} {
+		all["an edit is undone: "+part] = scene{nil, []event{at(1, "edit a pod template", 5*i)}, "Undid an edit"}
+	}
+	return all
+}
+
+func TestScenes(t *testing.T) {
+	for name, scene := range scenes() {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := story{events: scene.events, setup: setup{
+				Strategy: v1alpha1.AllAtOnce, MinCount: 1, Cooldown: 5 * time.Second, Queues: []string{"jobs", "mail"}, Slots: 2, Timings: quickTimings, PassGap: time.Second,
+			}}
+			if scene.adjust != nil {
+				scene.adjust(&s.setup)
+			}
+			played := play(t, s)
+			trace := strings.Join(played.trace, "\n")
+			require.Nil(t, played.violation, trace)
+			require.True(t, strings.Contains(trace, scene.shows), "%q is not in:\n%s", scene.shows, trace)
+		})
+	}
+}
