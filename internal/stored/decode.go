@@ -2,6 +2,7 @@ package stored
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -27,7 +28,7 @@ type FieldError struct {
 }
 
 func (e *FieldError) Error() string {
-	return fmt.Sprintf("%s is %.40s, and must be %s", e.Path, e.Value, e.Want)
+	return fmt.Sprintf("%s is %.40s, and must be %s", cmp.Or(e.Path, "the value"), e.Value, e.Want)
 }
 
 // Decode fills a value from JSON. It leaves out each field that cannot be decoded, fills

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/observe"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
@@ -58,7 +59,9 @@ func (b *build) desired() (objects workload.Objects) {
 	for i, pool := range b.Build.Pools {
 		pool.Decision = b.Decision.Pools[i]
 		for _, o := range pool.Objects() {
-			objects = append(objects, workload.Object{Object: o, Pool: pool.Spec.Name})
+			if _, scales := o.(*stored.ScaledObject); scales || !b.OnlyScaling {
+				objects = append(objects, workload.Object{Object: o, Pool: pool.Spec.Name})
+			}
 		}
 	}
 	return objects

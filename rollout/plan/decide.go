@@ -126,8 +126,10 @@ func (p *planner) action(b *Build, status *v1alpha1.VersionStatus) Action {
 		status.Message = b.Damage.Message
 		if b != p.target() {
 			p.plan.Report.CleanupBlocked = b.Damage.Cause
+		} else if b.Damage.Whole {
+			return Leave // A later release may have written it, and all that it runs.
 		}
-		return b.mostUpkeep()
+		return Update
 	case p.Obstacle.IsSet():
 		return Update
 	case b.Lost && len(b.Pools) == 0:
@@ -137,19 +139,11 @@ func (p *planner) action(b *Build, status *v1alpha1.VersionStatus) Action {
 	}
 }
 
-// mostUpkeep keeps floors right where it can. Pools that were guessed from Deployments could restart their pods.
-func (b Build) mostUpkeep() Action {
-	if b.Damage.Whole {
-		return Leave
-	}
-	return Update
-}
-
 // record says what to store. A damaged revision is left for a person to mend, unless its build has just been aborted.
 func (p *planner) record() {
 	for i := range p.Builds {
 		b, d := &p.Builds[i], &p.plan.Builds[i]
-		d.BuildID, d.Progress = b.ID, b.Progress
+		d.BuildID, d.Progress, d.OnlyScaling = b.ID, b.Progress, b.Damage.Whole
 		d.Pressing = d.Pressing || i == 0 || p.Routing.Routes(b.ID)
 		switch {
 		case b.Lost && len(b.Pools) == 0:

@@ -78,7 +78,7 @@ func (p *planner) depart() {
 		}
 		// Nobody will be left to lift a floor that was meant to end.
 		b.Progress.AwakeUntil, b.Progress.Reserve = time.Time{}, Reserve{}
-		p.plan.Builds[i].Action = b.mostUpkeep()
+		p.plan.Builds[i].Action = Update
 		p.sizePools(b)
 	}
 }

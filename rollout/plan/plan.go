@@ -42,6 +42,8 @@ type Decision struct {
 	Progress Progress
 	Events   []Event
 	Action   Action
+	// OnlyScaling limits an Update to ScaledObjects. Pools that were guessed from Deployments could restart their pods.
+	OnlyScaling bool
 	// Pools has a decision for each of the build's pools, in the same order.
 	Pools []PoolDecision
 }

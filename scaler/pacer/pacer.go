@@ -144,7 +144,7 @@ func (p *Pacer) Reconcile(ctx context.Context, key reconcile.Request) (reconcile
 		decided.minimum = max(decided.minimum, min(seen.minimum, seen.ceiling))
 	}
 	if err := p.set(ctx, so, decided, cooldown); apierrors.IsConflict(err) {
-		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
+		return reconcile.Result{RequeueAfter: time.Second}, nil // The cache is behind.
 	} else if err := errors.Join(protectErr, client.IgnoreNotFound(err)); err != nil {
 		return reconcile.Result{}, err
 	}
