@@ -46,6 +46,7 @@ func TestGoingBackToATargetDoesNotTrustTheCache(t *testing.T) {
 		require.Equal(t, policy.TargetNever, f.trigger("v2").RolloutTarget)
 		f.delete(f.deployment("v2"))
 		target("v2")
+		require.NotNil(t, f.deployment("v2"))
 		require.EqualValues(t, 3, *f.deployment("v2").Spec.Replicas)
 		require.Equal(t, policy.TargetAlways, f.trigger("v2").RolloutTarget)
 	})

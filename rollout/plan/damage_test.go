@@ -16,7 +16,7 @@ func (w *world) damage(id string, whole bool) {
 }
 
 func TestDamagedOldRevisionHoldsUpOnlyItsOwnDeletion(t *testing.T) {
-	for whole, want := range map[bool]Action{false: Update, true: Leave} {
+	for _, whole := range []bool{false, true} {
 		w := replaced(t)
 		w.damage("v1", whole)
 		w.deploy("v3")
@@ -24,7 +24,8 @@ func TestDamagedOldRevisionHoldsUpOnlyItsOwnDeletion(t *testing.T) {
 		w.requireReport(Ready, v1alpha1.ReasonLive)
 		require.Equal(t, v1alpha1.ReasonRevisionUnreadable, w.plan.Report.CleanupBlocked.Reason)
 		require.Equal(t, "it is damaged", w.plan.Report.Versions[2].Message)
-		require.Equal(t, want, w.plan.Builds[2].Action)
+		require.Equal(t, Update, w.plan.Builds[2].Action)
+		require.Equal(t, whole, w.plan.Builds[2].OnlyScaling)
 		require.False(t, w.plan.Builds[2].Store)
 	}
 }

@@ -169,3 +169,10 @@ func TestMatchesAllowsDefaultsButNoOtherList(t *testing.T) {
 		require.Equal(t, c.carries, Carries(template(c.live), asked), name)
 	}
 }
+
+// The API server fills in either field from the other, so one that we did not apply would bring a removed account back.
+func TestServiceAccountIsAppliedUnderBothItsNames(t *testing.T) {
+	p := gang()
+	p.Spec.Template.Spec.ServiceAccountName = "worker"
+	require.Equal(t, "worker", p.Deployment().Spec.Template.Spec.DeprecatedServiceAccount)
+}
