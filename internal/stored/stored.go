@@ -37,7 +37,7 @@ type List[T any, P interface {
 }
 
 func (l *List[T, P]) deepCopy() List[T, P] {
-	clone := List[T, P]{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy(), Items: make([]T, len(l.Items))}
+	clone := List[T, P]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy(), Items: make([]T, len(l.Items))}
 	for i := range l.Items {
 		item, _ := P(&l.Items[i]).DeepCopyObject().(P)
 		clone.Items[i] = *item

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 // TypeScriptVersions are those of the SDK for which test/worker/typescript has a lock file.
@@ -20,7 +21,7 @@ func TypeScriptWorker(version string) Program {
 		}
 		source := filepath.Join(root, "test", "worker", "typescript")
 		scripts, _ := filepath.Glob(filepath.Join(source, "*.js")) // The pattern is valid.
-		files := append(scripts, filepath.Join(source, version, "package.json"), filepath.Join(source, version, "package-lock.json"))
+		files := slices.Concat(scripts, []string{filepath.Join(source, version, "package.json"), filepath.Join(source, version, "package-lock.json")})
 		pin, err := pin("", files)
 		return entry{
 			dir:    filepath.Join(f.cache, "npm", "worker-"+version+"-"+pin),
