@@ -24,7 +24,7 @@ type bug struct {
 	answer func(so *stored.ScaledObject, ask asker) (int32, error)
 	// write alters an object that Neaptide has stored.
 	write func(client.Object)
-	// readsSpecOnce gives each read of the WorkerRollout what it was when the pass began.
+	// readsSpecOnce gives each read of the WorkerRollout what it was when the pass began, and lets no change to it interrupt the pass.
 	readsSpecOnce bool
 	// overlooks hides something in Temporal from the loop.
 	overlooks model.Oversight

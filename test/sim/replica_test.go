@@ -116,6 +116,8 @@ func (r *run) hear(p *replica, before, after client.Object) {
 	case p == nil || p.stopped:
 	case p.stale || r.during(eventsLost):
 		p.missed = append(p.missed, change{before, after})
+	case r.bug.readsSpecOnce && cmp.Or(after, before).GetName() == rolloutName:
+		p.wake(true, false, "")
 	default:
 		loop, pacer := p.watch(before, after)
 		p.wake(loop, pacer, cmp.Or(after, before).GetName())

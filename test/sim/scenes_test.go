@@ -58,7 +58,7 @@ func scenes() map[string]scene {
 		"a ScaledObject gets its label back":       {nil, []event{at(1, "a long job", 0), at(10, "remove a ScaledObject's label", 5)}, "apply ScaledObject"},
 	}
 	for i, f := range mistakes {
-		all["an abort works while "+string(f)] = scene{progressive, []event{at(1, mistake, i), at(2, "deploy", 0), at(100, "one job", 0)}, "Cleared the ramp"}
+		all["an abort works while "+string(f)] = scene{progressive, []event{at(1, mistake, i), at(150, "deploy", 0), at(200, "one job", 0)}, "Cleared the ramp"}
 	}
 	for i, part := range []string{"an image", "an added argument", "the order of the arguments", "an added variable"} {
 		all["an edit is undone: "+part] = scene{nil, []event{at(1, "edit a pod template", 5*i)}, "Undid an edit"}
