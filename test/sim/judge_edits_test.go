@@ -49,5 +49,6 @@ func (r *run) judgeEditsLeft() {
 
 // judgePass runs when a pass has ended, and its process lives.
 func (r *run) judgePass() {
+	// After a lost reply, Neaptide cannot know that it has undone anything.
 	r.require(9, r.pass.editsTold >= r.pass.editsUndone || !r.replyLostAt.Before(r.pass.beganAt), "an edit was undone with no event")
 }

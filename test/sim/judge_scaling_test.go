@@ -71,6 +71,7 @@ func (r *run) judgeTargetPods() {
 	}
 	for _, pool := range r.build(r.target).pools {
 		name := r.objectName(r.target, pool.Name)
+		// A person may have just deleted the Deployment, or scaled it down.
 		r.require(1, r.replicas(name) > 0 || r.touched(name, reaction), "target %s has been left at zero", name)
 	}
 }
@@ -88,7 +89,7 @@ func (r *run) judgeWaitingWork() {
 		if watch := before[name]; d != nil && so != nil && *d.Spec.Replicas == 0 && r.polls(buildOf(d), w.Queue) {
 			waited := watch.while(!r.during(keepsFromWaking...) && !r.touched(name, time.Second))
 			r.unserved[name] = watch
-			r.require(12, waited < reaction, "%s has stayed asleep for %s with work waiting", name, waited)
+			r.require(9, waited < reaction, "%s has stayed asleep for %s with work waiting", name, waited)
 		}
 	}
 }

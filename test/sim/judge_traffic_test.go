@@ -10,7 +10,7 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
-// stepTime is the longest that a sound target needs from one move of traffic to the next: a last step, a pass, and its pods.
+// stepTime is the longest that a sound target needs from one move of traffic to the next: the last step of a ramp, with time to react before and after.
 const stepTime = 75*time.Second + 2*reaction
 
 // trafficRecord serves the invariants on routing.
@@ -151,7 +151,7 @@ func (r *run) judgeTraffic(buildID string, percent int32, now facts) {
 	before := r.pass.before
 	r.require(5, before.target == buildID || now.target == buildID, "traffic went to %s, which is not the target", buildID)
 	r.require(5, before.serves[buildID] || now.serves[buildID], "traffic went to %s, which does not poll all of Current's queues", buildID)
-	r.require(13, buildID != r.condemned || r.rival != nil, "traffic went to %s after it was aborted or rolled back", buildID)
+	r.require(13, buildID != r.condemned, "traffic went to %s after it was aborted or rolled back", buildID)
 	r.require(13, !before.rampFails || !now.rampFails || buildID == r.hurried, "%s got more traffic, although its workflows fail", buildID)
 	for _, pool := range r.build(buildID).pools {
 		name, current, needed := r.objectName(buildID, pool.Name), r.objectName(now.routing.Current, pool.Name), r.setup.MinCount

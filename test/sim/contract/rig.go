@@ -21,7 +21,7 @@ var Timings = model.Timings{StatsCache: 5 * time.Second, LongPoll: 8 * time.Seco
 
 // Cases are the tests, by name.
 var Cases = map[string]func(Rig){
-	"backlog": backlog, "lingering": lingering, "routing": routing, "drainage": drainage, "records": records,
+	"backlog": backlog, "lingering": lingering, "routing": routing, "drainage": drainage, "records": records, "stuck": stuck,
 	"gang": gang, "errors": scalerErrors, "store": store, "orphans": orphans, "apply": apply,
 }
 

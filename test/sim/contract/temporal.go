@@ -177,3 +177,21 @@ func drainage(r Rig) {
 	require.NotContains(r, r.record().Versions, "v1")
 	require.True(r, pinned())
 }
+
+// stuck: a workflow whose first task keeps failing counts against that build. It is not pinned, so another build can finish it.
+func stuck(r Rig) {
+	count := func() map[string]int64 {
+		return must(r, func() (map[string]int64, error) {
+			return r.Temporal.CountStuck(r.Context(), r.DeploymentName, []string{"jobs"})
+		})
+	}
+	r.register("v1", 1, "--panic")
+	r.register("v2", 1)
+	r.route(temporal.Route{BuildID: "v1"})
+	r.Start(model.Workflow{Queue: "jobs"})
+	require.Empty(r, count(), "it takes several failures")
+	r.await("the workflow to be reported", func() bool { return count()["v1"] == 1 })
+	require.Zero(r, must(r, func() (int64, error) { return r.Temporal.CountPinnedWorkflows(r.Context(), r.DeploymentName, "v1") }))
+	r.route(temporal.Route{BuildID: "v2"})
+	r.await("v2 to finish it", func() bool { return len(count()) == 0 })
+}

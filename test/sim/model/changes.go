@@ -93,7 +93,7 @@ func merged(live, o client.Object, patch client.Patch) (client.Object, error) {
 	if o.GetResourceVersion() == live.GetResourceVersion() {
 		// With no other change to merge, the result is the caller's object. That saves much time.
 		patched, _ := o.DeepCopyObject().(client.Object)
-		if trimmed(o, live) {
+		if setsNoManagers(o, live) {
 			patched.SetManagedFields(live.GetManagedFields())
 		}
 		return patched, nil
@@ -110,8 +110,8 @@ func merged(live, o client.Object, patch client.Patch) (client.Object, error) {
 	return patched, errors.Join(err1, err2, err3, err4)
 }
 
-// trimmed reports whether an object has only entries of the live one's managed fields, as one from a cache has.
-func trimmed(o, live client.Object) bool {
+// setsNoManagers reports whether each entry of an object's managed fields is also the live one's. A cache leaves some out.
+func setsNoManagers(o, live client.Object) bool {
 	return !slices.ContainsFunc(o.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
 		return !slices.ContainsFunc(live.GetManagedFields(), func(other metav1.ManagedFieldsEntry) bool { return reflect.DeepEqual(e, other) })
 	})

@@ -104,11 +104,11 @@ func copyInto(to, from client.Object) {
 // Get implements client.Client.
 func (c *Client) Get(_ context.Context, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
 	return c.call("get", o, func() error {
-		stored, ok := c.visible()[key.Namespace][objectID{reflect.TypeOf(o), key.Name}]
-		if !ok || !c.Sees(stored) {
+		live, ok := c.visible()[key.Namespace][objectID{reflect.TypeOf(o), key.Name}]
+		if !ok || !c.Sees(live) {
 			return apierrors.NewNotFound(resourceOf(o), key.Name)
 		}
-		copyInto(o, stored)
+		copyInto(o, live)
 		c.trim(o)
 		return nil
 	})

@@ -21,8 +21,6 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/stored"
 )
 
-// Fields are managed by the API server's own library, for Deployments and ScaledObjects only.
-
 var scheme = func() *runtime.Scheme {
 	s := runtime.NewScheme()
 	utilruntime.Must(errors.Join(appsv1.AddToScheme(s), kedav1alpha1.AddToScheme(s)))
@@ -39,6 +37,7 @@ type endpoint struct {
 	subresource string
 }
 
+// fieldManagers are the API server's own. Other kinds have no managed fields here.
 var fieldManagers = sync.OnceValue(func() map[endpoint]*managedfields.FieldManager {
 	builtIn := applyconfigurations.NewTypeConverter(scheme)
 	managers := map[endpoint]*managedfields.FieldManager{}
