@@ -50,11 +50,13 @@ func Load(ctx context.Context, cluster client.Reader, r *v1alpha1.WorkerRollout)
 // WithTarget returns the history with the spec's build as the newest. It stores nothing.
 // Templates that a revision holds keep its build ID, so no change to the hash can restart a worker.
 func (h History) WithTarget(r *v1alpha1.WorkerRollout) History {
-	if len(h) > 0 && h[0].Damage.Whole && r.Spec.UnsafeBuildID == "" {
-		return h // Nothing shows whether the spec is still this build.
-	}
 	pools := r.Spec.ResolvedPools()
-	id := h.buildID(r, pools)
+	id := h.knownBuildID(r, pools)
+	if id == "" && len(h) > 0 && h[0].Damage.Whole {
+		return h // Nothing shows whether the spec is still this build.
+	} else if id == "" {
+		id = render.BuildID(pools)
+	}
 	old := h.find(func(other *Revision) bool { return other.BuildID == id })
 	if old != nil && len(old.Pools) == 1 && len(pools) == 1 {
 		pools[0].Name = old.Pools[0].Name // Naming a lone pool replaces no Deployment.
@@ -79,14 +81,15 @@ func (h History) WithTarget(r *v1alpha1.WorkerRollout) History {
 	return append(History{target}, slices.DeleteFunc(slices.Clone(h), func(other *Revision) bool { return other == old })...)
 }
 
-func (h History) buildID(r *v1alpha1.WorkerRollout, pools []v1alpha1.Pool) string {
+// knownBuildID returns the ID that the spec fixes, or that a revision has for its templates, if any.
+func (h History) knownBuildID(r *v1alpha1.WorkerRollout, pools []v1alpha1.Pool) string {
 	if r.Spec.UnsafeBuildID != "" {
 		return r.Spec.UnsafeBuildID
 	}
 	if seen := h.find(func(other *Revision) bool { return sameTemplates(other.Pools, pools) }); seen != nil {
 		return seen.BuildID
 	}
-	return render.BuildID(pools)
+	return ""
 }
 
 func (h History) find(match func(*Revision) bool) *Revision {

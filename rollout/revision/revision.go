@@ -84,7 +84,9 @@ func decode(o *appsv1.ControllerRevision) (*Revision, data) {
 		return plan.Damage{Cause: plan.Because(v1alpha1.ReasonRevisionUnreadable, "ControllerRevision %s %s", o.Name, fmt.Sprintf(text, args...)), Whole: whole}
 	}
 	incomplete := func(pool v1alpha1.Pool) bool { return pool.Scaling == nil || pool.PodReplacement == nil }
-	switch progress, progressErr := plan.DecodeProgress(o.Annotations[progressAnnotation]); {
+	progress, progressErr := plan.DecodeProgress(o.Annotations[progressAnnotation])
+	r.Progress.Manager = progress.Manager // It concerns the whole rollout, and so outlives damage to the data.
+	switch {
 	case content.Format > format:
 		r.Damage = damage(true, "has format %d, which this version of Neaptide cannot read. Upgrade Neaptide", content.Format)
 	case dataErr != nil || content.Format != format || len(content.Pools) == 0 || slices.ContainsFunc(content.Pools, incomplete):
