@@ -40,10 +40,19 @@ func (w Writer) Apply(ctx context.Context, live, desired client.Object) (Outcome
 		return Routine, nil // It is created again once it has gone.
 	}
 	desired.SetName(live.GetName())
+	known, pair := w.Answers[live.GetUID()], live.GetResourceVersion()+" "+hash(desired)
+	if known.inOrder == pair {
+		return Routine, nil
+	}
 	k := rulesFor(live, desired)
 	wanted, err := stamp(desired, k)
-	if err != nil || w.Answers.inOrder(live, wanted, k) {
+	if err != nil {
 		return Routine, err
+	}
+	if w.Answers.inOrder(live, wanted, k) {
+		known.inOrder = pair
+		w.Answers[live.GetUID()] = known
+		return Routine, nil
 	}
 	// The cache has only some of the managed fields.
 	fresh := k.newObject()

@@ -21,12 +21,16 @@ import (
 // appliedAnnotation identifies what was last applied. The live object alone cannot show that a field is no longer wanted.
 const appliedAnnotation = "neaptide.dev/applied-hash"
 
-// Answers remembers what the API server made of an apply, where that was not what we
-// sent. Otherwise a webhook's change would look like an edit to undo, in every pass.
+// Answers remembers what the API server made of an apply, where that was not what we sent, and
+// what needs none. Otherwise a webhook's change would look like an edit to undo, in every pass.
 type Answers map[types.UID]answer
 
-// answer holds hashes: of the whole, and of a Deployment's pod template.
-type answer struct{ whole, template string }
+type answer struct {
+	// whole and template are hashes: of the object, and of a Deployment's pod template.
+	whole, template string
+	// inOrder names the live and the desired object that were last found to agree. At rest that saves comparing them.
+	inOrder string
+}
 
 // TemplateEdited reports whether someone has changed a Deployment's pod template, so that an apply would change it back.
 func (a Answers) TemplateEdited(live, desired *appsv1.Deployment) bool {
