@@ -93,7 +93,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) (watchKEDA fun
 			return nil, fmt.Errorf("index WorkerRollouts: %w", err)
 		}
 	}
-	r.gate.Reconciler, r.gate.Lanes = r, r.lanes
+	r.gate.Reconciler, r.gate.Lanes = r, r.Lanes
 	toRollout := handler.EnqueueRequestsFromMapFunc(rolloutOf)
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
 	built, err := ctrl.NewControllerManagedBy(mgr).
@@ -115,8 +115,8 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) (watchKEDA fun
 	}, nil
 }
 
-// lanes reads the status only to order the work.
-func (r *Reconciler) lanes(ctx context.Context, request reconcile.Request) []fair.Lane {
+// Lanes returns those of a rollout's pass. It reads the status only to order the work.
+func (r *Reconciler) Lanes(ctx context.Context, request reconcile.Request) []fair.Lane {
 	lanes := []fair.Lane{{Name: request.Namespace, Width: passesPerNamespace}}
 	var rollout stored.WorkerRollout
 	if r.Client.Get(ctx, request.NamespacedName, &rollout, client.UnsafeDisableDeepCopy) != nil {

@@ -88,7 +88,7 @@ func TestAControlDoesNotGuessItsBuild(t *testing.T) {
 	for patch, want := range map[string]string{"{metadata: {generation: 2}}": "--build", "{status: {targetBuildID: null}}": "no build yet"} {
 		s := withOrders(t)
 		s.merge("orders", patch)
-		_, err := s.run("abort orders")
+		_, err := s.run("promote orders")
 		assert.ErrorContains(t, err, want)
 		assert.Empty(t, s.patches)
 
@@ -115,4 +115,13 @@ func TestWakeWaitsForReadyPods(t *testing.T) {
 	out, err := s.run("wake orders v1")
 	require.NoError(t, err)
 	assert.Equal(t, "Build v1 is awake for 10m0s\n", out)
+}
+
+func TestAnAbortDoesNotWaitForTheStatus(t *testing.T) {
+	s := withOrders(t)
+	s.merge("orders", "{metadata: {generation: 2}}")
+	s.answerWith(controls["abort orders"])
+	out, err := s.run("abort orders")
+	require.NoError(t, err)
+	assert.Contains(t, out, "Accepted")
 }

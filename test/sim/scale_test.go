@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/neaptide-dev/neaptide/internal/fair"
 	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
@@ -138,8 +139,8 @@ func (f *fleet) add(name string) {
 	}
 }
 
-// passesAtOnce is what the controller allows the rollouts at rest in one Temporal namespace.
-const passesAtOnce = 16
+// workers are more than the lanes of one Temporal namespace can keep busy.
+const workers = 64
 
 func (f *fleet) startNeaptide() (stop func()) {
 	limits := budget.New(budget.DefaultLimits())
@@ -190,8 +191,10 @@ func (f *fleet) startNeaptide() (stop func()) {
 		}
 	}
 	ctx, cancel := context.WithCancel(logr.NewContext(f.t.Context(), logr.Discard()))
-	for range passesAtOnce {
-		go work(ctx, rollouts, p.reconciler)
+	gate := &fair.Gate{Reconciler: p.reconciler, Lanes: p.reconciler.Lanes}
+	require.NoError(f.t, gate.Start(ctx, rollouts))
+	for range workers {
+		go work(ctx, rollouts, gate)
 	}
 	go work(ctx, pools, p.pacer)
 	return func() { cancel(); rollouts.ShutDown(); pools.ShutDown(); p.scaler.Close(); time.Sleep(time.Minute) }
