@@ -13,8 +13,8 @@ GENERATED := $(CRDS) proto rollout/api
 # busy; more would make Temporal time out. RUN selects some tests.
 PARALLEL ?= 14
 RUN ?= .
-# The race detector needs a C compiler.
-RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# RACE=-race runs the tests, and Neaptide in them, under the race detector, as CI does. That needs a C compiler, and half as long again.
+RACE ?=
 E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m -parallel $(PARALLEL)
 PREPARE := go run ./test/cluster/cmd/prepare
 

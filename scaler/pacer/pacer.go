@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
@@ -166,14 +169,17 @@ func observe(so *stored.ScaledObject, d *appsv1.Deployment, report scaler.Report
 }
 
 func isFailing(so *stored.ScaledObject) bool {
-	ready := so.Status.Conditions.GetReadyCondition()
-	return !ready.IsTrue()
+	return !has(so, kedav1alpha1.ConditionReady, metav1.ConditionTrue)
 }
 
 // mayBeActive is also true before KEDA's first poll.
 func mayBeActive(so *stored.ScaledObject) bool {
-	active := so.Status.Conditions.GetActiveCondition()
-	return !active.IsFalse()
+	return !has(so, kedav1alpha1.ConditionActive, metav1.ConditionFalse)
+}
+
+// has avoids KEDA's own getters, which write to an object without conditions. The cache's objects are shared.
+func has(so *stored.ScaledObject, conditionType kedav1alpha1.ConditionType, status metav1.ConditionStatus) bool {
+	return slices.ContainsFunc(so.Status.Conditions, func(c kedav1alpha1.Condition) bool { return c.Type == conditionType && c.Status == status })
 }
 
 // recall notes trouble. A pool that is new to this process may have had some just before.
