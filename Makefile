@@ -11,7 +11,7 @@ GENERATED := $(CRDS) proto rollout/api
 
 # PARALLEL is how many end-to-end tests run at once. This many keep two cores
 # busy; more would make Temporal time out. RUN selects some tests.
-PARALLEL ?= 14
+PARALLEL ?= 17
 RUN ?= .
 # RACE=-race runs the tests, and Neaptide in them, under the race detector, as CI does. That needs a C compiler, and half as long again.
 RACE ?=
