@@ -62,6 +62,8 @@ func (s *WorkerRolloutSpec) PoolNamed(name string) Pool {
 
 // +kubebuilder:validation:XValidation:rule="!has(self.minCount) || self.minCount <= self.maxReplicas",fieldPath=".minCount",message="must not be above maxReplicas: raise maxReplicas or lower minCount"
 // +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",fieldPath=".minReplicas",message="must not be above maxReplicas: raise maxReplicas or lower minReplicas"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxTotalReplicas) || !has(self.minCount) || self.minCount <= self.maxTotalReplicas",fieldPath=".maxTotalReplicas",message="must not be below minCount: raise maxTotalReplicas or lower minCount"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxTotalReplicas) || !has(self.minReplicas) || self.minReplicas <= self.maxTotalReplicas",fieldPath=".maxTotalReplicas",message="must not be below minReplicas: raise maxTotalReplicas or lower minReplicas"
 
 // Scaling sizes one pool of each version. No change to it makes a new build.
 type Scaling struct {
@@ -83,6 +85,17 @@ type Scaling struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100000
 	MaxReplicas int32 `json:"maxReplicas,omitempty"`
+
+	// MaxTotalReplicas is the most pods that all versions get together. A version with work
+	// still gets its minCount. There is no such limit unless it is set.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100000
+	MaxTotalReplicas int32 `json:"maxTotalReplicas,omitempty"`
+
+	// MaxScaleUp limits how fast one version grows. There is no such limit unless it is set.
+	// +optional
+	MaxScaleUp *ScaleUpLimit `json:"maxScaleUp,omitempty"`
 
 	// TargetQueueSize is the number of waiting tasks for each pod.
 	// +optional
@@ -124,6 +137,20 @@ type Scaling struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Triggers []Trigger `json:"triggers,omitempty"`
+}
+
+// ScaleUpLimit is the most pods that a version gains in any period.
+type ScaleUpLimit struct {
+	// Pods is how many pods may be added.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100000
+	Pods int32 `json:"pods"`
+
+	// Period is the time in which they may be added.
+	// +optional
+	// +kubebuilder:default="1m"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s') && duration(self) <= duration('30m')",message="must be from 1s to 30m, the longest period that an HPA allows"
+	Period *Duration `json:"period,omitempty"`
 }
 
 // Trigger is a KEDA trigger, as in a ScaledObject.

@@ -273,6 +273,42 @@ spec:
                           maximum: 100000
                           minimum: 1
                           type: integer
+                        maxScaleUp:
+                          description: MaxScaleUp limits how fast one version grows.
+                            There is no such limit unless it is set.
+                          properties:
+                            period:
+                              default: 1m
+                              description: Period is the time in which they may be
+                                added.
+                              maxLength: 32
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be from 1s to 30m, the longest period
+                                  that an HPA allows
+                                rule: duration(self) >= duration('1s') && duration(self)
+                                  <= duration('30m')
+                              - message: must be a duration in s, m or h, such as
+                                  30s, 5m or 24h
+                                rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+                                  && duration(self) >= duration('0s')
+                            pods:
+                              description: Pods is how many pods may be added.
+                              format: int32
+                              maximum: 100000
+                              minimum: 1
+                              type: integer
+                          required:
+                          - pods
+                          type: object
+                        maxTotalReplicas:
+                          description: |-
+                            MaxTotalReplicas is the most pods that all versions get together. A version with work
+                            still gets its minCount. There is no such limit unless it is set.
+                          format: int32
+                          maximum: 100000
+                          minimum: 1
+                          type: integer
                         minCount:
                           default: 1
                           description: 'MinCount is the gang size: a version has no
@@ -387,6 +423,16 @@ spec:
                         message: 'must not be above maxReplicas: raise maxReplicas
                           or lower minReplicas'
                         rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
+                      - fieldPath: .maxTotalReplicas
+                        message: 'must not be below minCount: raise maxTotalReplicas
+                          or lower minCount'
+                        rule: '!has(self.maxTotalReplicas) || !has(self.minCount)
+                          || self.minCount <= self.maxTotalReplicas'
+                      - fieldPath: .maxTotalReplicas
+                        message: 'must not be below minReplicas: raise maxTotalReplicas
+                          or lower minReplicas'
+                        rule: '!has(self.maxTotalReplicas) || !has(self.minReplicas)
+                          || self.minReplicas <= self.maxTotalReplicas'
                     taskQueues:
                       description: TaskQueues are the queues that this pool polls.
                       items:
@@ -4495,6 +4541,41 @@ spec:
                     maximum: 100000
                     minimum: 1
                     type: integer
+                  maxScaleUp:
+                    description: MaxScaleUp limits how fast one version grows. There
+                      is no such limit unless it is set.
+                    properties:
+                      period:
+                        default: 1m
+                        description: Period is the time in which they may be added.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be from 1s to 30m, the longest period that
+                            an HPA allows
+                          rule: duration(self) >= duration('1s') && duration(self)
+                            <= duration('30m')
+                        - message: must be a duration in s, m or h, such as 30s, 5m
+                            or 24h
+                          rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+                            && duration(self) >= duration('0s')
+                      pods:
+                        description: Pods is how many pods may be added.
+                        format: int32
+                        maximum: 100000
+                        minimum: 1
+                        type: integer
+                    required:
+                    - pods
+                    type: object
+                  maxTotalReplicas:
+                    description: |-
+                      MaxTotalReplicas is the most pods that all versions get together. A version with work
+                      still gets its minCount. There is no such limit unless it is set.
+                    format: int32
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
                   minCount:
                     default: 1
                     description: 'MinCount is the gang size: a version has no pods,
@@ -4609,6 +4690,16 @@ spec:
                   message: 'must not be above maxReplicas: raise maxReplicas or lower
                     minReplicas'
                   rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
+                - fieldPath: .maxTotalReplicas
+                  message: 'must not be below minCount: raise maxTotalReplicas or
+                    lower minCount'
+                  rule: '!has(self.maxTotalReplicas) || !has(self.minCount) || self.minCount
+                    <= self.maxTotalReplicas'
+                - fieldPath: .maxTotalReplicas
+                  message: 'must not be below minReplicas: raise maxTotalReplicas
+                    or lower minReplicas'
+                  rule: '!has(self.maxTotalReplicas) || !has(self.minReplicas) ||
+                    self.minReplicas <= self.maxTotalReplicas'
               sunset:
                 default: {}
                 description: Sunset says when an old build goes.
