@@ -23,6 +23,8 @@ type JobInput struct {
 	Duration time.Duration
 	// ActivityQueue is the activity's task queue. Empty means the workflow's.
 	ActivityQueue string
+	// Local makes it a local activity, which runs within the workflow's task.
+	Local bool
 	// Fail makes the workflow fail after its activity, on any build.
 	Fail bool
 	// Eager asks for the activity to skip the queue, if the server allows that.
@@ -35,21 +37,30 @@ type JobInput struct {
 
 func (b build) job(ctx workflow.Context, input JobInput) (Result, error) {
 	b.panicIfBroken()
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue:             input.ActivityQueue,
-		StartToCloseTimeout:   input.Duration + lossTimeout,
-		HeartbeatTimeout:      input.HeartbeatTimeout,
-		DisableEagerExecution: !input.Eager,
-		RetryPolicy:           &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1},
-	})
 	var result Result
-	if err := workflow.ExecuteActivity(ctx, sleepActivity, input.Duration).Get(ctx, &result); err != nil {
+	if err := startSleep(ctx, input).Get(ctx, &result); err != nil {
 		return Result{}, err
 	}
 	if input.Fail || inShare(workflow.GetInfo(ctx).WorkflowExecution.ID, b.FailPercent) {
 		return Result{}, errors.New("job failed on purpose")
 	}
 	return result, nil
+}
+
+func startSleep(ctx workflow.Context, input JobInput) workflow.Future {
+	retry := &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1}
+	if input.Local {
+		ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: input.Duration + lossTimeout, RetryPolicy: retry})
+		return workflow.ExecuteLocalActivity(ctx, sleepActivity, input.Duration)
+	}
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue:             input.ActivityQueue,
+		StartToCloseTimeout:   input.Duration + lossTimeout,
+		HeartbeatTimeout:      input.HeartbeatTimeout,
+		DisableEagerExecution: !input.Eager,
+		RetryPolicy:           retry,
+	})
+	return workflow.ExecuteActivity(ctx, sleepActivity, input.Duration)
 }
 
 // inShare picks by hash, because a workflow must decide the same way on replay.

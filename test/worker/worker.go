@@ -19,6 +19,9 @@ const (
 	Job = "Job"
 	// Wait takes nothing, and returns a Result after FinishSignal.
 	Wait = "Wait"
+	// Session takes a duration, and runs one activity of that length in a session. It
+	// then keeps the session open until FinishSignal, and returns the activity's Result.
+	Session = "Session"
 	// Smoke is a gate. It takes one payload or none, and returns a SmokeResult.
 	Smoke = "Smoke"
 	// CallNexus takes a NexusInput, and returns a Result that names the handler's build.
@@ -61,17 +64,18 @@ type Config struct {
 const reportTimeout = 5 * time.Second
 
 // Options returns the options of a worker in a Worker Deployment, whose
-// workflows stay pinned to the build on which they start.
+// workflows stay pinned to the build on which they start. With no deployment
+// name, the worker is unversioned.
 func Options(deploymentName string, config Config) worker.Options {
-	return worker.Options{
-		DeploymentOptions: worker.DeploymentOptions{
+	options := worker.Options{DisableWorkflowWorker: config.ActivitiesOnly, WorkerStopTimeout: config.StopTimeout + reportTimeout}
+	if deploymentName != "" {
+		options.DeploymentOptions = worker.DeploymentOptions{
 			UseVersioning:             true,
 			Version:                   worker.WorkerDeploymentVersion{DeploymentName: deploymentName, BuildID: config.BuildID},
 			DefaultVersioningBehavior: workflow.VersioningBehaviorPinned,
-		},
-		DisableWorkflowWorker: config.ActivitiesOnly,
-		WorkerStopTimeout:     config.StopTimeout + reportTimeout,
+		}
 	}
+	return options
 }
 
 // Register adds everything in this package to a worker.
@@ -83,6 +87,7 @@ func Register(registry worker.Registry, config Config) {
 	}
 	registry.RegisterWorkflowWithOptions(b.job, workflow.RegisterOptions{Name: Job})
 	registry.RegisterWorkflowWithOptions(b.wait, workflow.RegisterOptions{Name: Wait})
+	registry.RegisterWorkflowWithOptions(b.session, workflow.RegisterOptions{Name: Session})
 	registry.RegisterWorkflowWithOptions(b.smoke, workflow.RegisterOptions{Name: Smoke})
 	registry.RegisterWorkflowWithOptions(b.callNexus, workflow.RegisterOptions{Name: CallNexus})
 	registry.RegisterNexusService(b.nexusService())

@@ -1,9 +1,19 @@
 #!/usr/bin/env node
-// A versioned worker that leaves slots, heartbeats and stopping at the SDK's defaults.
+// A worker that leaves slots, heartbeats and stopping at the SDK's defaults. It reads the Go
+// worker's environment, and so is unversioned without a deployment name.
+const { parseArgs } = require('node:util');
 const { Context } = require('@temporalio/activity');
-const { NativeConnection, Worker } = require('@temporalio/worker');
+const { NativeConnection, Runtime, Worker } = require('@temporalio/worker');
 
 const env = process.env;
+const { values: flags } = parseArgs({
+  options: {
+    queues: { type: 'string', default: 'jobs' }, // Only one.
+    heartbeat: { type: 'string' },
+    'activities-only': { type: 'boolean' },
+    tuner: { type: 'boolean' },
+  },
+});
 
 async function Sleep(nanoseconds) {
   const context = Context.current();
@@ -12,21 +22,28 @@ async function Sleep(nanoseconds) {
   return { BuildID: env.TEMPORAL_WORKER_BUILD_ID, Pod: env.HOSTNAME, Attempt: context.info.attempt, Started: started };
 }
 
+function deploymentOptions() {
+  if (!env.TEMPORAL_DEPLOYMENT_NAME) return undefined;
+  return {
+    useWorkerVersioning: true,
+    version: { deploymentName: env.TEMPORAL_DEPLOYMENT_NAME, buildId: env.TEMPORAL_WORKER_BUILD_ID },
+    defaultVersioningBehavior: 'PINNED',
+  };
+}
+
 async function main() {
+  if (flags.heartbeat) Runtime.install({ workerHeartbeatInterval: flags.heartbeat });
   const connection = await NativeConnection.connect({ address: env.TEMPORAL_ADDRESS });
   const worker = await Worker.create({
     connection,
     namespace: env.TEMPORAL_NAMESPACE,
-    taskQueue: 'jobs',
+    taskQueue: flags.queues,
     // This is the default in a container. Local pods share the machine's host name.
     identity: `${process.pid}@${env.HOSTNAME}`,
-    workflowBundle: { codePath: `${__dirname}/workflows.bundle` },
+    workflowBundle: flags['activities-only'] ? undefined : { codePath: `${__dirname}/workflows.bundle` },
     activities: { Sleep },
-    workerDeploymentOptions: {
-      useWorkerVersioning: true,
-      version: { deploymentName: env.TEMPORAL_DEPLOYMENT_NAME, buildId: env.TEMPORAL_WORKER_BUILD_ID },
-      defaultVersioningBehavior: 'PINNED',
-    },
+    workerDeploymentOptions: deploymentOptions(),
+    tuner: flags.tuner ? { tunerOptions: { targetMemoryUsage: 0.9, targetCpuUsage: 0.9 } } : undefined,
   });
   await worker.run();
   await connection.close();

@@ -1,20 +1,21 @@
 // These match the Go worker's workflows, so that the same tests can drive either.
-const { condition, defineSignal, proxyActivities, setHandler } = require('@temporalio/workflow');
+const { condition, defineSignal, proxyActivities, proxyLocalActivities, setHandler } = require('@temporalio/workflow');
 
 const nanosecondsPerMillisecond = 1e6;
 // How long after its due end an activity counts as lost.
 const lossTimeoutMs = 30_000;
 
-function activities(durationMs, taskQueue) {
-  return proxyActivities({
-    taskQueue,
-    startToCloseTimeout: durationMs + lossTimeoutMs,
+function sleep({ Duration, ActivityQueue, Local }) {
+  const options = {
+    startToCloseTimeout: Duration / nanosecondsPerMillisecond + lossTimeoutMs,
     retry: { initialInterval: '1s', backoffCoefficient: 1 },
-  });
+  };
+  const activities = Local ? proxyLocalActivities(options) : proxyActivities({ ...options, taskQueue: ActivityQueue || undefined });
+  return activities.Sleep(Duration);
 }
 
 exports.Job = async function Job(input) {
-  return activities(input.Duration / nanosecondsPerMillisecond, input.ActivityQueue || undefined).Sleep(input.Duration);
+  return sleep(input);
 };
 
 exports.Wait = async function Wait() {
@@ -24,5 +25,5 @@ exports.Wait = async function Wait() {
   });
   await condition(() => finished);
   // A workflow cannot read its worker's environment. Its activity runs on the same build.
-  return activities(0).Sleep(0);
+  return sleep({ Duration: 0 });
 };

@@ -1,9 +1,9 @@
-// Command worker is a versioned Temporal worker, with flags that give it the
+// Command worker is a Temporal worker, with flags that give it the
 // faults of a bad build.
 //
 // It reads TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_DEPLOYMENT_NAME and
 // TEMPORAL_WORKER_BUILD_ID, and for a secure connection TEMPORAL_API_KEY and the
-// TEMPORAL_TLS variables.
+// TEMPORAL_TLS variables. Without a deployment name it is unversioned.
 package main
 
 import (
@@ -73,7 +73,10 @@ func serve(ctx context.Context, c client.Client, s settings) error {
 
 func poll(ctx context.Context, c client.Client, queue string, s settings) error {
 	options := worker.Options(s.deploymentName, s.config)
-	options.MaxConcurrentActivityExecutionSize = s.slots
+	options.EnableSessionWorker, options.TaskQueueActivitiesPerSecond = s.sessions, s.queueRate
+	if err := setSlots(&options, s); err != nil {
+		return fmt.Errorf("set up slots of task queue %q: %w", queue, err)
+	}
 	w := sdkworker.New(c, queue, options)
 	worker.Register(w, s.config)
 

@@ -19,7 +19,11 @@ type settings struct {
 	queues         startDelays
 	slots          int
 	heartbeat      time.Duration
+	sessions       bool
+	queueRate      float64
+	memoryUsed     float64
 
+	stall        bool
 	crash        bool
 	noPoll       bool
 	dieAfterPoll bool
@@ -37,8 +41,11 @@ func readSettings(args []string, getenv func(string) string) (settings, error) {
 	if s.config.Pod == "" {
 		s.config.Pod, _ = os.Hostname()
 	}
-	if s.namespace == "" || s.deploymentName == "" || s.config.BuildID == "" {
-		return settings{}, errors.New("set TEMPORAL_NAMESPACE, TEMPORAL_DEPLOYMENT_NAME and TEMPORAL_WORKER_BUILD_ID")
+	switch {
+	case s.namespace == "":
+		return settings{}, errors.New("set TEMPORAL_NAMESPACE")
+	case s.deploymentName != "" && s.config.BuildID == "":
+		return settings{}, errors.New("set TEMPORAL_WORKER_BUILD_ID, or unset TEMPORAL_DEPLOYMENT_NAME for an unversioned worker")
 	}
 	return s, nil
 }
@@ -51,10 +58,14 @@ func parseFlags(args []string) settings {
 	flags.IntVar(&s.slots, "slots", 0, "activity slots on each queue; 0 is the SDK's default")
 	flags.DurationVar(&s.heartbeat, "heartbeat", 0, "worker heartbeat interval; 0 is the SDK's default, negative is off")
 	flags.BoolVar(&s.config.ActivitiesOnly, "activities-only", false, "run no workflows and no Nexus service")
+	flags.BoolVar(&s.sessions, "sessions", false, "accept sessions")
+	flags.Float64Var(&s.queueRate, "queue-rate", 0, "activities a second that each queue may give to all its workers; 0 is no limit")
+	flags.Float64Var(&s.memoryUsed, "tuner", 0, "take slots from a resource-based tuner that finds this share of memory in use; above 0.8 it grants one activity slot")
 	flags.DurationVar(&s.config.StopTimeout, "stop-timeout", 0, "how long activities may go on after SIGTERM")
 
 	flags.BoolVar(&s.crash, "crash", false, "exit with an error at once")
 	flags.BoolVar(&s.noPoll, "no-poll", false, "stay up, but never poll")
+	flags.BoolVar(&s.stall, "stall", false, "stop polling for activities after the first, but go on sending heartbeats")
 	flags.BoolVar(&s.dieAfterPoll, "die-after-poll", false, "exit once Temporal lists the pollers; later starts of the build never poll")
 	flags.BoolVar(&s.config.Panic, "panic", false, "panic in the first task of every workflow")
 	flags.IntVar(&s.config.FailPercent, "fail-percent", 0, "share of Job workflows to fail")

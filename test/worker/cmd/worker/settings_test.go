@@ -14,8 +14,14 @@ func TestLateQueuesJoinTheOthers(t *testing.T) {
 		parseFlags([]string{"--queues", "jobs, mail", "--late", "mail=15s,fax=1s"}).queues)
 }
 
-func TestWorkerNeedsItsVersion(t *testing.T) {
-	_, err := readSettings(nil, func(string) string { return "" })
+func TestOnlyAVersionedWorkerNeedsABuildID(t *testing.T) {
+	env := map[string]string{"TEMPORAL_NAMESPACE": "default"}
+	getenv := func(name string) string { return env[name] }
+	_, err := readSettings(nil, getenv)
+	require.NoError(t, err)
+
+	env["TEMPORAL_DEPLOYMENT_NAME"] = "orders"
+	_, err = readSettings(nil, getenv)
 	require.ErrorContains(t, err, "TEMPORAL_WORKER_BUILD_ID")
 }
 
