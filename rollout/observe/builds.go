@@ -26,8 +26,14 @@ import (
 // addBuilds adds every build of the history, with its objects if those can be read, and then the builds that have only objects.
 func (o Observer) addBuilds(ctx context.Context, w *World, history revision.History, underWay bool) error {
 	finder := workload.Finder{Lister: o.Cache, Reader: o.Reader, Rollout: &o.Rollout.WorkerRollout}
-	if underWay {
-		// A cache that has missed our own edit or delete would show a returning target with a floor that it no longer has.
+	live := o.Rollout.Spec.ResolvedPools()
+	if o.Rollout.Unreadable != nil && len(history) > 0 {
+		live = history[0].Pools
+	}
+	hasTotal := func(pool v1alpha1.Pool) bool { return pool.Scaling.MaxTotalReplicas > 0 }
+	if underWay || (len(history) > 1 && slices.ContainsFunc(live, hasTotal)) {
+		// A cache that has missed our own edit or delete would show a returning target with
+		// a floor that it no longer has, or room as free that another version has been given.
 		finder.Lister = o.Reader
 	}
 	inventories := make(map[string][]workload.Entry, len(history))
@@ -41,10 +47,6 @@ func (o Observer) addBuilds(ctx context.Context, w *World, history revision.Hist
 		}
 	}
 
-	live := o.Rollout.Spec.ResolvedPools()
-	if o.Rollout.Unreadable != nil && len(history) > 0 {
-		live = history[0].Pools
-	}
 	w.Builds = make(map[string]Build, len(history))
 	for _, r := range history {
 		b, pools := Build{Revision: r, Objects: found[r.BuildID]}, r.Pools
@@ -105,6 +107,7 @@ func (o Observer) pool(ctx context.Context, objects workload.Objects, renderer r
 		}
 	}
 	if so := workload.Find[*stored.ScaledObject](objects, pool.Name); so != nil {
+		pool.Ceiling = so.GetHPAMaxReplicas()
 		if so.Status.HpaName == "" {
 			pool.AwaitingKEDASince = so.CreationTimestamp.Time
 			if ready := so.Status.Conditions.GetReadyCondition(); ready.IsFalse() {

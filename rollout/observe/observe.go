@@ -30,7 +30,7 @@ type Sizer interface {
 
 // Observer looks at one rollout.
 type Observer struct {
-	// Cache may lag. Reader does not, and reads all that holds state, and the objects of a rollout under way.
+	// Cache may lag. Reader does not, and reads all that holds state, and the objects of a rollout that is under way or shares a total.
 	Cache, Reader client.Reader
 	Dial          connection.Dial
 	Sizer         Sizer

@@ -190,7 +190,7 @@ func (p *planner) nextMove(t *Build) verdict {
 
 func (p *planner) moveTraffic(t *Build, percent int32) verdict {
 	p.capacity = p.podsFor(t, percent)
-	v, waiting := p.awaitPods(t, p.capacity)
+	v, waiting := p.awaitPods(t, p.reachableCapacity(t))
 	if !waiting {
 		v, waiting = p.awaitFit(t, percent)
 	}

@@ -27,6 +27,8 @@ type planner struct {
 	plan Plan
 	// capacity is what the target needs for the traffic that it is about to get, by pool.
 	capacity map[string]int32
+	// shares has the pools that are under a maxTotalReplicas. It is nil until the first pool is sized.
+	shares map[poolID]share
 }
 
 // newPlanner brings the progress up to date with the spec, Temporal and the controls.
@@ -115,7 +117,7 @@ func (p *planner) decideBuilds() {
 		}
 		d.Action = p.action(b, status)
 		p.sizePools(b)
-		status.Pools = poolStatuses(b, d.Pools)
+		status.Pools = p.poolStatuses(b, d.Pools)
 	}
 	p.listForeignVersions()
 }

@@ -72,6 +72,8 @@ type PoolDecision struct {
 	Target bool
 	// Floor is 0, or at least the gang size.
 	Floor int32
+	// Ceiling is the pool's part of maxTotalReplicas, and at least the gang size. It is 0 if there is no total.
+	Ceiling int32
 	// InitialReplicas is the size of the Deployment, should it have to be created.
 	InitialReplicas int32
 	Cooldown        time.Duration

@@ -30,6 +30,7 @@ type Progress struct {
 	Replacing bool `json:"replacing,omitempty"`
 
 	Reserve Reserve `json:"reserve,omitzero"`
+	Vacated Vacated `json:"vacated,omitzero"`
 	Refusal Refusal `json:"refusal,omitzero"`
 }
 
@@ -129,6 +130,13 @@ func (a *Attempt) fail(failure Cause) {
 type Reserve struct {
 	Pods  map[string]int32 `json:"pods"` // by pool
 	Until time.Time        `json:"until"`
+}
+
+// Vacated holds the ceilings that have just been lowered, as they were before. An HPA may still act on those.
+type Vacated struct {
+	Pods map[string]int32 `json:"pods"` // by pool
+	// Until is zero until the ScaledObjects show the lower ceilings.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Refusal is Temporal's latest refusal to delete the build's record.

@@ -12,32 +12,51 @@ import (
 const deletionCooldown = 30 * time.Second
 
 func (p *planner) sizePools(b *Build) {
+	if p.shares == nil {
+		p.shares = p.shareTotals()
+	}
 	d := p.decision(b)
 	for _, pool := range b.Pools {
 		d.Pools = append(d.Pools, p.size(b, pool))
 	}
+	p.noteVacated(b, d.Pools)
 }
 
-// size sets a pool's floors. Its replicas are for KEDA and the HPA to write.
+// size sets a pool's floors and ceiling. Its replicas are for KEDA and the HPA to write.
 func (p *planner) size(b *Build, pool Pool) PoolDecision {
 	scaling, drains := pool.Scaling, p.Deletion == v1alpha1.DeletionDrain
 	d := PoolDecision{
-		Target:        b.ID == p.Target && b.Progress.Attempt.Phase != Failed,
+		Target:        p.isLiveTarget(b),
 		Cooldown:      scaling.Cooldown.Value(),
-		ExtraTriggers: b.Progress.IsCurrent && !drains,
+		ExtraTriggers: p.getsExtraTriggers(b),
 		Repair:        stuckReplicaSet(pool),
 	}
 	if drains {
 		d.Cooldown = min(d.Cooldown, deletionCooldown)
 	}
-	if floor := p.floor(b, pool); floor > 0 {
-		d.Floor = min(max(floor, scaling.MinCount), scaling.MaxReplicas)
+	most, highestFloor := scaling.MaxReplicas, scaling.MaxReplicas
+	if s, ok := p.shares[poolID{b.ID, pool.Name}]; ok {
+		d.Ceiling, most, highestFloor = s.ceiling, s.ceiling, min(s.ceiling, s.fair)
+	}
+	if floor := max(p.floor(b, pool), p.standbyFloor(b, pool)); floor > 0 {
+		d.Floor = min(max(floor, scaling.MinCount), highestFloor)
 	}
 	scale, _ := pool.Scale.Get()
 	if d.Floor > 0 || scale.Pods > 0 || (d.Target && !b.Progress.IsCurrent) {
-		d.InitialReplicas = min(max(d.Floor, scaling.MinCount, scale.Pods), scaling.MaxReplicas)
+		if limit := scaling.MaxScaleUp; limit != nil {
+			scale.Pods = min(scale.Pods, limit.Pods)
+		}
+		d.InitialReplicas = min(max(d.Floor, scaling.MinCount, scale.Pods), most)
 	}
 	return d
+}
+
+func (p *planner) isLiveTarget(b *Build) bool {
+	return b.ID == p.Target && b.Progress.Attempt.Phase != Failed
+}
+
+func (p *planner) getsExtraTriggers(b *Build) bool {
+	return b.Progress.IsCurrent && p.Deletion != v1alpha1.DeletionDrain
 }
 
 func (p *planner) floor(b *Build, pool Pool) int32 {
@@ -54,10 +73,17 @@ func (p *planner) floor(b *Build, pool Pool) int32 {
 	if p.Routing.Routes(b.ID) {
 		floor = max(floor, b.Progress.Reserve.Pods[pool.Name])
 	}
-	if b.Progress.IsCurrent || p.standsBy(b) {
+	if b.Progress.IsCurrent {
 		floor = max(floor, pool.Scaling.MinReplicas)
 	}
 	return floor
+}
+
+func (p *planner) standbyFloor(b *Build, pool Pool) int32 {
+	if p.standsBy(b) {
+		return pool.Scaling.MinReplicas
+	}
+	return 0
 }
 
 // standsBy reports whether a build that was Current stays at its idle size, for a quick rollback.
@@ -91,13 +117,17 @@ func stuckReplicaSet(pool Pool) *ReplicaSet {
 	return &rs
 }
 
-func poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.PoolStatus {
+func (p *planner) poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.PoolStatus {
 	var statuses []v1alpha1.PoolStatus
 	for i, pool := range b.Pools {
+		reason := podsReason(b, pool, decisions[i])
+		if p.shares[poolID{b.ID, pool.Name}].binds {
+			reason = v1alpha1.PoolMaxTotalReplicas
+		}
 		if pool.HasDeployment {
 			statuses = append(statuses, v1alpha1.PoolStatus{
 				Name: pool.Name, Deployment: pool.DeploymentName, Replicas: pool.Replicas, ReadyReplicas: pool.ReadyPods,
-				Reason: string(podsReason(b, pool, decisions[i])),
+				Reason: string(reason),
 			})
 		}
 	}

@@ -130,6 +130,8 @@ type Pool struct {
 	// ReplicaSets are those with pods. They are read only if all pods are old.
 	ReplicaSets []ReplicaSet
 
+	// Ceiling is the ScaledObject's maxReplicaCount, or 0 if there is no ScaledObject.
+	Ceiling int32
 	// MarkedTarget is true if the ScaledObject asks the scaler for a target's floor.
 	MarkedTarget bool
 	// AwaitingKEDASince is the ScaledObject's creation time, until KEDA has given it an HPA.
@@ -192,6 +194,7 @@ func (b Build) hasPods() bool {
 
 // WithLiveSettings returns the pools of a revision with the spec's present
 // settings. Templates, queues and gang size belong to the build, and stay.
+// A pool that the spec no longer has takes only the limits on growth, from its heir.
 func WithLiveSettings(stored, live []v1alpha1.Pool) []v1alpha1.Pool {
 	pools := slices.Clone(stored)
 	for i, pool := range pools {
@@ -200,6 +203,11 @@ func WithLiveSettings(stored, live []v1alpha1.Pool) []v1alpha1.Pool {
 			j = 0
 		}
 		if j < 0 {
+			if heir, ok := heirOf(pool, live); ok {
+				scaling := *pool.Scaling
+				scaling.MaxScaleUp, scaling.MaxTotalReplicas = heir.Scaling.MaxScaleUp, heir.Scaling.MaxTotalReplicas
+				pools[i].Scaling = &scaling
+			}
 			continue
 		}
 		scaling := *live[j].Scaling
@@ -208,4 +216,17 @@ func WithLiveSettings(stored, live []v1alpha1.Pool) []v1alpha1.Pool {
 		pools[i].Scaling, pools[i].PodReplacement = &scaling, live[j].PodReplacement
 	}
 	return pools
+}
+
+// heirOf returns the pool that does the work of an older build's: the one of its name, or else
+// the first that shares a queue with it, or else the first. It fails only if there are no pools.
+func heirOf(old v1alpha1.Pool, pools []v1alpha1.Pool) (v1alpha1.Pool, bool) {
+	if len(pools) == 0 {
+		return v1alpha1.Pool{}, false
+	}
+	i := slices.IndexFunc(pools, func(p v1alpha1.Pool) bool { return p.Name == old.Name })
+	if i < 0 {
+		i = slices.IndexFunc(pools, func(p v1alpha1.Pool) bool { return slices.ContainsFunc(old.TaskQueues, Pool{Pool: p}.lists) })
+	}
+	return pools[max(i, 0)], true
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"testing"
@@ -47,6 +48,10 @@ type world struct {
 	own map[string]Reading[temporal.Version]
 	// routeInFlight keeps Temporal from applying a change of routing.
 	routeInFlight bool
+	// hpaLags lets each pool go by the higher of its old and its new ceiling, for one pass.
+	hpaLags bool
+	// ceilingEdits counts the changes to the ceilings of existing pools.
+	ceilingEdits int
 	// annotationsStay plays a crash before the annotations of answered controls are removed.
 	annotationsStay bool
 
@@ -219,6 +224,11 @@ func (w *world) checkInvariants() {
 			for _, n := range []int32{pool.Floor, pool.InitialReplicas} {
 				require.True(w.t, n == 0 || (n >= b.Pools[j].Scaling.MinCount && n <= b.Pools[j].Scaling.MaxReplicas), "%s is given %d pods", b.ID, n)
 			}
+			if pool.Ceiling > 0 {
+				require.LessOrEqual(w.t, max(pool.Floor, pool.InitialReplicas, b.Pools[j].Scaling.MinCount), pool.Ceiling, b.ID)
+				require.LessOrEqual(w.t, pool.Ceiling, b.Pools[j].Scaling.MaxReplicas, b.ID)
+				require.True(w.t, pool.Ceiling >= b.Pools[j].Replicas || b.Pools[j].Scaling.AllowPacking, "the ceiling of %s takes its pods", b.ID)
+			}
 			if isTarget && b.ID != w.Routing.Current && d.Progress.Attempt.Phase != Failed {
 				require.True(w.t, pool.Target && pool.InitialReplicas > 0, "the target may fall to zero")
 			}
@@ -290,9 +300,18 @@ func (w *world) carryOut() {
 
 func (w *world) scale(b *Build, pool *Pool, d PoolDecision) {
 	demand := w.demand[b.ID]
+	ceiling := cmp.Or(d.Ceiling, pool.Scaling.MaxReplicas)
+	if pool.Ceiling != 0 && pool.Ceiling != ceiling {
+		w.ceilingEdits++
+	}
+	inForce := ceiling
+	if w.hpaLags {
+		inForce = max(ceiling, pool.Ceiling)
+	}
+	pool.Ceiling = ceiling
 	pods := max(demand, d.Floor)
 	if pods > 0 || (d.Target && b.ID != w.Routing.Current) {
-		pods = min(max(pods, pool.Scaling.MinCount), pool.Scaling.MaxReplicas)
+		pods = min(max(pods, pool.Scaling.MinCount), inForce)
 	}
 	b.HasObjects, pool.HasDeployment, pool.MarkedTarget, pool.Replicas = true, true, d.Target, pods
 	pool.Scale = Read(Scale{Pods: demand, Load: demand, Reason: v1alpha1.PoolWork}, nil)

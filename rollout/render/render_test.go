@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -175,4 +176,16 @@ func TestServiceAccountIsAppliedUnderBothItsNames(t *testing.T) {
 	p := gang()
 	p.Spec.Template.Spec.ServiceAccountName = "worker"
 	require.Equal(t, "worker", p.Deployment().Spec.Template.Spec.DeprecatedServiceAccount)
+}
+
+func TestLimitsOnGrowthReachTheHPAAndNoPod(t *testing.T) {
+	p := gang()
+	before := p.Deployment()
+	p.Spec.Scaling.MaxScaleUp = &v1alpha1.ScaleUpLimit{Pods: 2, Period: v1alpha1.NewDuration(90500 * time.Millisecond)}
+	p.Spec.Scaling.MaxTotalReplicas, p.Decision.Ceiling = 8, 5
+	so := p.ScaledObject()
+	require.EqualValues(t, 5, *so.Spec.MaxReplicaCount)
+	require.Equal(t, []autoscalingv2.HPAScalingPolicy{{Type: autoscalingv2.PodsScalingPolicy, Value: 2, PeriodSeconds: 91}},
+		so.Spec.Advanced.HorizontalPodAutoscalerConfig.Behavior.ScaleUp.Policies)
+	require.Equal(t, before, p.Deployment())
 }

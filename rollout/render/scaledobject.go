@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"time"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
@@ -47,7 +48,7 @@ func (p Pool) ScaledObject() *kedav1alpha1.ScaledObject {
 			ScaleTargetRef:        &kedav1alpha1.ScaleTarget{Name: p.Name},
 			IdleReplicaCount:      ptr.To[int32](0),
 			MinReplicaCount:       ptr.To(max(p.Decision.Floor, p.Spec.Scaling.MinCount)),
-			MaxReplicaCount:       ptr.To(p.Spec.Scaling.MaxReplicas),
+			MaxReplicaCount:       ptr.To(cmp.Or(p.Decision.Ceiling, p.Spec.Scaling.MaxReplicas)),
 			PollingInterval:       ptr.To(poll),
 			CooldownPeriod:        ptr.To(v1alpha1.HeldCooldownSeconds),
 			InitialCooldownPeriod: ptr.To(v1alpha1.HeldCooldownSeconds),
@@ -70,7 +71,12 @@ func (p Pool) behavior() *autoscalingv2.HorizontalPodAutoscalerBehavior {
 			Tolerance:                  ptr.To(resource.MustParse("0")),
 		}
 	}
-	return &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleUp: rules(0), ScaleDown: rules(p.scaleDownSeconds())}
+	up := rules(0)
+	if limit := p.Spec.Scaling.MaxScaleUp; limit != nil {
+		// The scaler's own limit covers neither other triggers nor a ceiling that rises, and starts afresh with Neaptide.
+		up.Policies[0].Value, up.Policies[0].PeriodSeconds = limit.Pods, int32((limit.Period.Value()+time.Second-1)/time.Second)
+	}
+	return &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleUp: up, ScaleDown: rules(p.scaleDownSeconds())}
 }
 
 func (p Pool) scaleDownSeconds() int32 {

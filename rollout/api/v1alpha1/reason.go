@@ -97,6 +97,7 @@ const (
 	PoolCapacityForTraffic PoolReason = "CapacityForTraffic"
 	PoolScaledownDelay     PoolReason = "ScaledownDelay"
 	PoolWakeRequest        PoolReason = "WakeRequest"
+	PoolMaxTotalReplicas   PoolReason = "MaxTotalReplicas"
 	PoolOtherTriggers      PoolReason = "OtherTriggers"
 	PoolRegisteringQueues  PoolReason = "RegisteringQueues"
 	PoolNoHeartbeats       PoolReason = "NoHeartbeats"
