@@ -40,7 +40,10 @@ type world struct {
 	heartbeats  func() []temporal.Heartbeat
 	pollers     []string // the identities that poll for v1
 	pinned      int64
-	release     string // of the server
+	activities  []temporal.RunningActivity
+	// crowded means that the namespace has too many open workflows to describe.
+	crowded, hasWorkflows bool
+	release               string // of the server
 
 	hangs                 bool
 	err, visibilityErr    error
@@ -209,8 +212,27 @@ func (w *world) Capabilities(context.Context) (temporal.Capabilities, error) {
 	return temporal.CapabilitiesOf(w.release), nil
 }
 
-func (w *world) CountOpenWorkflows(ctx context.Context, name, buildID string) (int64, error) {
-	return w.CountPinnedWorkflows(ctx, name, buildID)
+func (w *world) ReadUnversionedStats(ctx context.Context, _ temporal.QueueID) (stats temporal.Stats, err error) {
+	err = w.call(ctx, "unversioned", budget.QueueRead, func() { stats = w.stats[""] })
+	return stats, err
+}
+
+func (w *world) CountOpenWorkflows(ctx context.Context, subject temporal.Subject) (int64, error) {
+	return w.CountPinnedWorkflows(ctx, subject.DeploymentName, subject.BuildID)
+}
+
+func (w *world) HasWorkflows(ctx context.Context, _ temporal.Subject) (has bool, err error) {
+	err = w.call(ctx, "workflows", budget.Visibility, func() { has = w.hasWorkflows })
+	return has, err
+}
+
+func (w *world) ListRunningActivities(ctx context.Context, subject temporal.Subject, _ time.Time) (running []temporal.RunningActivity, err error) {
+	var tooMany bool
+	err = w.call(ctx, "activities", budget.Visibility, func() { running, tooMany = w.activities, w.crowded && subject.Equal(temporal.Subject{}) })
+	if tooMany {
+		return nil, temporal.ErrTooManyWorkflows
+	}
+	return running, err
 }
 
 func (w *world) CountPinnedWorkflows(ctx context.Context, _, _ string) (n int64, err error) {

@@ -137,9 +137,9 @@ func TestReportsChangeNoHistory(t *testing.T) {
 		w.poll(7 * time.Second)
 		watch, err := w.scaler.watch(request("v1"))
 		require.NoError(t, err)
-		before := watch.deployment.copyWatches()
+		before := watch.group.copyWatches()
 		time.Sleep(time.Second)
 		w.scaler.Reports(func(Request) bool { return true })
-		require.Equal(t, before, watch.deployment.copyWatches())
+		require.Equal(t, before, watch.group.copyWatches())
 	})
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // A round in flight holds goroutines and calls, so these bound the memory that a
-// Temporal which hangs can take. A deployment has at most two rounds at a time.
+// Temporal which hangs can take. A group has at most two rounds at a time.
 const (
 	maxRounds            = 1500
 	maxRoundsPerEndpoint = 1000
@@ -17,14 +17,14 @@ const (
 // endpointKey names a server as far as a trigger tells: by its address, or by a connection.
 type endpointKey struct{ address, kubeNamespace, connection string }
 
-// rounds runs the rounds of all deployments. One that has to wait holds no goroutine.
+// rounds runs the rounds of all groups. One that has to wait holds no goroutine.
 //
 // A round needs a place at its endpoint, and then one among all rounds. Both are shared
 // fairly among Kubernetes namespaces, so neither an endpoint nor a namespace can take all.
 type rounds struct {
 	unfinished sync.WaitGroup
 
-	mu        sync.Mutex // guards the fields below; taken after a deployment's own
+	mu        sync.Mutex // guards the fields below; taken after a group's own
 	all       *line
 	endpoints map[endpointKey]*line
 }
@@ -33,8 +33,8 @@ func newRounds() *rounds {
 	return &rounds{all: newLine(maxRounds), endpoints: map[endpointKey]*line{}}
 }
 
-// start runs a deployment's round in a goroutine, now or when its turn comes.
-func (r *rounds) start(key deploymentKey, round func()) {
+// start runs a group's round in a goroutine, now or when its turn comes.
+func (r *rounds) start(key groupKey, round func()) {
 	r.unfinished.Add(1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -53,7 +53,7 @@ func (r *rounds) start(key deploymentKey, round func()) {
 	})
 }
 
-func (r *rounds) finish(key deploymentKey) {
+func (r *rounds) finish(key groupKey) {
 	defer r.unfinished.Done()
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -43,9 +43,12 @@ type Options struct {
 	MaxTriggers int
 	Log         *slog.Logger
 	// OnChange, if set, is called when a trigger's decision, its version's
-	// status or the set of its busy workers changes. A first decision that a
+	// status or the set of pods that must stay changes. A first decision that a
 	// drained version sleeps is no change. It must not block.
 	OnChange func(Report)
+	// OnPool, if set, is called when a ScaledObject has a new trigger, and when any of their outcomes changes.
+	// It must not block, and must lead to a call of SetPool: until the first, no answer is zero.
+	OnPool func(Ref)
 	// OnWake, if set, hears how long the oldest task had waited when it woke a version.
 	OnWake func(waited time.Duration)
 }
@@ -57,20 +60,23 @@ type Scaler struct {
 	cancel   context.CancelFunc
 	expiring sync.WaitGroup
 	rounds   *rounds
+	lists    *workerLists
 
 	triggers, waitingCalls *fair.Quota
 
-	mu          sync.Mutex // guards deployments; taken before a deployment's own
-	deployments map[deploymentKey]*deployment
+	mu      sync.Mutex // guards the fields below; taken before a group's own
+	groups  map[groupKey]*group
+	watches map[Ref][]*watch
 }
 
 // New returns a Scaler that samples until Close.
 func New(options Options) *Scaler {
 	s := &Scaler{
-		options: options, rounds: newRounds(), deployments: map[deploymentKey]*deployment{},
+		options: options, rounds: newRounds(), groups: map[groupKey]*group{}, watches: map[Ref][]*watch{},
 		triggers: fair.NewQuota(cmp.Or(options.MaxTriggers, DefaultMaxTriggers)), waitingCalls: fair.NewQuota(maxWaitingCalls),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.lists = &workerLists{ctx: s.ctx, next: map[listKey]*pendingList{}}
 	s.expiring.Go(s.expireWatches)
 	return s
 }
@@ -82,12 +88,13 @@ func (s *Scaler) MaxTriggers() int { return s.triggers.Limit() }
 func (s *Scaler) Close() {
 	s.mu.Lock()
 	s.cancel()
-	for _, d := range s.deployments {
-		d.stop()
+	for _, g := range s.groups {
+		g.stop()
 	}
 	s.mu.Unlock()
 	s.expiring.Wait()
 	s.rounds.wait()
+	s.lists.running.Wait()
 }
 
 // Peek reports on a trigger without waiting, and starts sampling its version if need be.
@@ -162,14 +169,13 @@ func (s *Scaler) followOnce(current func() (Request, error), visit func(Report) 
 // It changes nothing, and holds no lock while it matches or decides.
 func (s *Scaler) Reports(match func(Request) bool) []Report {
 	s.mu.Lock()
-	deployments := slices.Collect(maps.Values(s.deployments))
+	groups := slices.Collect(maps.Values(s.groups))
 	s.mu.Unlock()
 	var reports []Report
-	for _, d := range deployments {
-		for _, c := range d.copyWatches() {
+	for _, g := range groups {
+		for _, c := range g.copyWatches() {
 			if match(c.request) {
-				report, _ := decide(time.Now(), c.request, c.sample, c.history)
-				reports = append(reports, report)
+				reports = append(reports, c.report())
 			}
 		}
 	}
@@ -178,18 +184,25 @@ func (s *Scaler) Reports(match func(Request) bool) []Report {
 
 // watch returns the request's watch, and makes one if need be.
 func (s *Scaler) watch(request Request) (*watch, error) {
-	key := deploymentKey{request.Ref.Namespace, request.Trigger.Source, request.Trigger.DeploymentName}
+	key := groupOf(request)
 	s.mu.Lock()
-	d := s.deployments[key]
+	g := s.groups[key]
 	s.mu.Unlock()
-	if w := d.renew(request); w != nil {
+	if w := g.renew(request); w != nil {
 		return w, nil
 	}
+	w, err := s.addWatch(key, request)
+	if err == nil && s.options.OnPool != nil {
+		s.options.OnPool(request.Ref)
+	}
+	return w, err
+}
 
+func (s *Scaler) addWatch(key groupKey, request Request) (*watch, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	d = s.deployments[key]
-	if w := d.renew(request); w != nil {
+	g := s.groups[key]
+	if w := g.renew(request); w != nil {
 		return w, nil // Another call has added it meanwhile.
 	}
 	if err := s.ctx.Err(); err != nil {
@@ -199,11 +212,13 @@ func (s *Scaler) watch(request Request) (*watch, error) {
 		return nil, fmt.Errorf("%w: namespace %q has %d of the %d that --max-triggers allows, and the rest is taken or kept for other namespaces",
 			ErrTooManyTriggers, key.kubeNamespace, s.triggers.Held(key.kubeNamespace), s.triggers.Limit())
 	}
-	if d == nil {
-		d = newDeployment(s.ctx, key, &s.options, s.rounds)
-		s.deployments[key] = d
+	if g == nil {
+		g = s.newGroup(key)
+		s.groups[key] = g
 	}
-	return d.add(request), nil
+	w := g.add(request)
+	s.watches[request.Ref] = append(s.watches[request.Ref], w)
+	return w, nil
 }
 
 func (s *Scaler) expireWatches() {
@@ -222,12 +237,17 @@ func (s *Scaler) expireWatches() {
 func (s *Scaler) expire(unusedSince time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for key, d := range s.deployments {
-		freed, empty := d.expire(unusedSince)
-		s.triggers.Release(key.kubeNamespace, freed)
+	for key, g := range s.groups {
+		dropped, empty := g.expire(unusedSince)
+		for w, request := range dropped {
+			s.triggers.Release(key.kubeNamespace, request.Places())
+			if s.watches[request.Ref] = slices.DeleteFunc(s.watches[request.Ref], func(other *watch) bool { return other == w }); len(s.watches[request.Ref]) == 0 {
+				delete(s.watches, request.Ref)
+			}
+		}
 		if empty {
-			d.stop()
-			delete(s.deployments, key)
+			g.stop()
+			delete(s.groups, key)
 		}
 	}
 }

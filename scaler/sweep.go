@@ -21,68 +21,68 @@ const parallelReads = 4
 
 // sweep makes the calls of one round of backlog reads.
 type sweep struct {
-	deployment *deployment
-	versions   map[string]*version
-	began      time.Time
-	client     Temporal
-	round      schedule.Round
+	group    *group
+	subjects map[string]*subject
+	began    time.Time
+	client   Temporal
+	round    schedule.Round
 	// readDeployment calls Temporal once at most.
 	readDeployment func() (*evidence.DeploymentRead, error)
 	err            error // the first failure
 }
 
 // priorityFunc says how urgently to read a version, and whether to read it at all.
-type priorityFunc func(schedule.Version) (budget.Priority, bool)
+type priorityFunc func(schedule.Subject) (budget.Priority, bool)
 
 func always(priority budget.Priority) priorityFunc {
-	return func(schedule.Version) (budget.Priority, bool) { return priority, true }
+	return func(schedule.Subject) (budget.Priority, bool) { return priority, true }
 }
 
 // sweep renews the backlogs of all versions.
-func (d *deployment) sweep(ctx context.Context) error {
-	views, versions := d.snapshot()
-	s, err := d.beginSweep(ctx, views, versions)
+func (g *group) sweep(ctx context.Context) error {
+	views, subjects := g.snapshot()
+	s, err := g.beginSweep(ctx, views, subjects)
 	if err != nil {
 		return err
 	}
 	s.readQueues(ctx, schedule.QueuesOf(views))
 	var rerouted bool
-	d.routedAt, rerouted = s.round.Routing(d.routedAt)
+	g.routedAt, rerouted = s.round.Routing(g.routedAt)
 	first, sleepers := s.round.Split(views, rerouted)
-	s.readVersions(ctx, first, func(v schedule.Version) (budget.Priority, bool) { return s.round.FirstPriority(v), true })
-	s.readVersions(ctx, sleepers, func(v schedule.Version) (budget.Priority, bool) { return s.round.SleeperPriority(time.Now(), v) })
+	s.readVersions(ctx, first, func(v schedule.Subject) (budget.Priority, bool) { return s.round.FirstPriority(v), true })
+	s.readVersions(ctx, sleepers, func(v schedule.Subject) (budget.Priority, bool) { return s.round.SleeperPriority(time.Now(), v) })
 	return s.err
 }
 
 // readNewVersions gives new triggers their first answer without waiting for the next sweep.
 // Old builds that the budget had no room for come back here until they have had their turn.
-func (d *deployment) readNewVersions(ctx context.Context) error {
-	views, versions := d.snapshot()
+func (g *group) readNewVersions(ctx context.Context) error {
+	views, subjects := g.snapshot()
 	first, old := schedule.SplitUnread(views)
-	s, err := d.beginSweep(ctx, slices.Concat(first, old), versions)
+	s, err := g.beginSweep(ctx, slices.Concat(first, old), subjects)
 	if err != nil {
 		return err
 	}
 	s.readVersions(ctx, first, always(budget.Routine))
 	s.readVersions(ctx, old, always(s.round.OldBuildPriority()))
-	if views, _ = d.snapshot(); slices.ContainsFunc(views, schedule.Version.AwaitsBulkRead) {
-		d.mu.Lock()
-		d.backlogs.asked = true
-		d.mu.Unlock()
+	if views, _ = g.snapshot(); slices.ContainsFunc(views, schedule.Subject.AwaitsBulkRead) {
+		g.mu.Lock()
+		g.backlogs.asked = true
+		g.mu.Unlock()
 	}
-	if d.routedAt == nil {
-		d.routedAt, _ = s.round.Routing(nil) // Or the first sweep would take it for a change, and read every version again.
+	if g.routedAt == nil {
+		g.routedAt, _ = s.round.Routing(nil) // Or the first sweep would take it for a change, and read every version again.
 	}
 	return s.err
 }
 
 // beginSweep counts a failure to dial as a failed read of each of views.
-func (d *deployment) beginSweep(ctx context.Context, views []schedule.Version, versions map[string]*version) (*sweep, error) {
-	client, err := d.dial(ctx)
-	s := &sweep{deployment: d, versions: versions, began: time.Now(), client: client, round: schedule.NewRound()}
+func (g *group) beginSweep(ctx context.Context, views []schedule.Subject, subjects map[string]*subject) (*sweep, error) {
+	client, err := g.dial(ctx)
+	s := &sweep{group: g, subjects: subjects, began: time.Now(), client: client, round: schedule.NewRound()}
 	if err != nil {
-		d.update(s.versionsOf(views), func(now time.Time, v *version) {
-			v.sample = v.sample.WithVersion(now, d.options.Interval, evidence.VersionRead{Err: err})
+		g.update(s.subjectsOf(views), func(now time.Time, v *subject) {
+			v.sample = v.sample.WithVersion(now, g.options.Interval, evidence.VersionRead{Err: err})
 		})
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (d *deployment) beginSweep(ctx context.Context, views []schedule.Version, v
 		ctx, cancel := context.WithTimeout(ctx, stageTimeout)
 		defer cancel()
 		read = &evidence.DeploymentRead{}
-		if read.Deployment, err = client.DescribeDeployment(ctx, d.key.name); err == nil {
+		if read.Deployment, err = client.DescribeDeployment(ctx, g.key.name); err == nil {
 			read.Capabilities, err = client.Capabilities(ctx)
 		}
 		return read, err
@@ -110,7 +110,7 @@ func (s *sweep) readQueues(ctx context.Context, ids []temporal.QueueID) {
 }
 
 // readVersions reads those of views that priorityOf selects, and publishes a new sample for all.
-func (s *sweep) readVersions(ctx context.Context, views []schedule.Version, priorityOf priorityFunc) {
+func (s *sweep) readVersions(ctx context.Context, views []schedule.Subject, priorityOf priorityFunc) {
 	stage, cancel := context.WithTimeout(ctx, stageTimeout)
 	defer cancel()
 	reads := make([]*evidence.VersionRead, len(views))
@@ -125,13 +125,19 @@ func (s *sweep) readVersions(ctx context.Context, views []schedule.Version, prio
 			byBuildID[views[i].BuildID], s.err = read, cmp.Or(s.err, read.Err)
 			s.readQueues(ctx, slices.SortedFunc(maps.Keys(read.Version.Queues), temporal.QueueID.Compare))
 			s.round.Claim(read.Version)
+			declared := views[i].DeclaredQueuesDue(read.Version.Status)
+			s.readQueues(ctx, declared)
+			for _, id := range declared {
+				read.Err = cmp.Or(read.Err, s.round.Queues[id].Err)
+			}
+			read.Declared = declared
 		}
 	}
-	s.deployment.update(s.versionsOf(views), func(now time.Time, v *version) { s.publish(now, v, byBuildID[v.buildID]) })
+	s.group.update(s.subjectsOf(views), func(now time.Time, v *subject) { s.publish(now, v, byBuildID[v.buildID]) })
 }
 
 // readVersion returns nil if there was no budget to spare.
-func (s *sweep) readVersion(ctx context.Context, v *schedule.Version, priority budget.Priority) *evidence.VersionRead {
+func (s *sweep) readVersion(ctx context.Context, v *schedule.Subject, priority budget.Priority) *evidence.VersionRead {
 	var read evidence.VersionRead
 	read.Version, read.Err = s.client.DescribeVersion(budget.WithPriority(ctx, priority), v.DeploymentName, v.BuildID, temporal.WithStats)
 	if priority.Optional() && (errors.Is(read.Err, budget.ErrSpent) || ctx.Err() != nil) {
@@ -144,25 +150,25 @@ func (s *sweep) readVersion(ctx context.Context, v *schedule.Version, priority b
 }
 
 // publish updates one version. read is nil if the version itself was not read.
-func (s *sweep) publish(now time.Time, v *version, read *evidence.VersionRead) {
-	interval := s.deployment.options.Interval
+func (s *sweep) publish(now time.Time, v *subject, read *evidence.VersionRead) {
+	interval := s.group.options.Interval
 	switch {
 	case read != nil:
 		v.sample, v.readDue = v.sample.WithVersion(now, interval, *read), read.Err != nil
 		if read.Err == nil {
-			v.sample = v.sample.WithPollers(s.round.Queues)
+			v.sample = v.sample.WithPollers(s.round.Queues).WithDeclaredQueues(read.Declared, s.round.Queues)
 		}
 	case v.sample.Seen.Version.Began():
 		v.sample = v.sample.WithUnchangedBacklogs(s.began, now, interval).WithPollers(s.round.Queues)
 	}
 }
 
-func (s *sweep) versionsOf(views []schedule.Version) []*version {
-	versions := make([]*version, len(views))
+func (s *sweep) subjectsOf(views []schedule.Subject) []*subject {
+	subjects := make([]*subject, len(views))
 	for i := range views {
-		versions[i] = s.versions[views[i].BuildID]
+		subjects[i] = s.subjects[views[i].BuildID]
 	}
-	return versions
+	return subjects
 }
 
 // inParallel calls f with 0 to n-1, begun in that order. The caller's goroutine is one of the readers.

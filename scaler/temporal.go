@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"context"
+	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
@@ -19,8 +20,12 @@ type Temporal interface {
 	// DescribeVersion reports a version that Temporal does not know as temporal.NotRegistered.
 	DescribeVersion(ctx context.Context, deploymentName, buildID string, detail temporal.Detail) (temporal.Version, error)
 	DescribeQueue(ctx context.Context, id temporal.QueueID, detail temporal.Detail) (temporal.Queue, error)
-	// ListHeartbeats returns temporal.ErrUnsupported on a server that keeps none.
+	ReadUnversionedStats(ctx context.Context, id temporal.QueueID) (temporal.Stats, error)
+	// ListHeartbeats lists all workers if the name is empty. It returns temporal.ErrUnsupported on a server that keeps none.
 	ListHeartbeats(ctx context.Context, deploymentName string) ([]temporal.Heartbeat, error)
-	CountOpenWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error)
+	CountOpenWorkflows(ctx context.Context, subject temporal.Subject) (int64, error)
 	CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error)
+	HasWorkflows(ctx context.Context, subject temporal.Subject) (bool, error)
+	// ListRunningActivities covers the whole namespace for the zero subject. It can return temporal.ErrTooManyWorkflows.
+	ListRunningActivities(ctx context.Context, subject temporal.Subject, startedBefore time.Time) ([]temporal.RunningActivity, error)
 }

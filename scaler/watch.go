@@ -21,21 +21,24 @@ type watchKey struct {
 }
 
 func keyOf(request Request) watchKey {
-	return watchKey{request.Ref.Name, fmt.Sprintf("%q%q", request.Trigger.TaskQueues, request.Trigger.QueueTypes), request.Places()}
+	t := request.Trigger
+	return watchKey{request.Ref.Name, fmt.Sprintf("%q%q%q", t.TaskQueues, t.QueueTypes, t.WorkflowTaskQueueForCount), request.Places()}
 }
 
 func (k watchKey) compare(other watchKey) int {
 	return cmp.Or(cmp.Compare(k.scaledObject, other.scaledObject), cmp.Compare(k.selection, other.selection), cmp.Compare(k.places, other.places))
 }
 
-// watch is one trigger's view of a version. Its deployment's mutex guards it.
+// watch is one trigger's view of a subject. Its group's mutex guards it.
 type watch struct {
-	deployment *deployment
-	version    *version
+	group   *group
+	subject *subject
 
 	request Request // the latest
 	usedAt  time.Time
 	history policy.History
+	pool    evidence.Pool
+	running evidence.Count
 	// wantsPods means that the latest answer was above zero.
 	wantsPods bool
 	told      outcome
@@ -45,25 +48,49 @@ type watch struct {
 
 // outcome is the part of a report whose changes Options.OnChange hears of.
 type outcome struct {
-	pods, demand, load int32
-	work               policy.Work
-	reason             policy.Reason
-	status             temporal.Status
-	busyWorkers        string
+	pods, wanted, demand, load int32
+	work                       policy.Work
+	reason                     policy.Reason
+	status                     temporal.Status
+	// keep lists the workers whose pods must stay.
+	keep string
 }
 
 // drainedAndAsleep is the first outcome of every old build after a start.
 var drainedAndAsleep = outcome{work: policy.Work{Reason: policy.ReasonIdle}, reason: policy.ReasonIdle, status: temporal.Drained}
 
 func outcomeOf(r Report) outcome {
-	var busy []string
-	for _, worker := range r.Sample.LiveWorkers() {
-		if worker.Busy() {
-			busy = append(busy, worker.Key)
-		}
-	}
 	d := r.Decision
-	return outcome{d.Pods, d.Demand, d.Load, d.Work, d.Reason, r.Sample.Version.Status, strings.Join(busy, ",")}
+	return outcome{d.Pods, d.Wanted, d.Demand, d.Load, d.Work, d.Reason, r.Sample.Version.Status, describe(d.Keep)}
+}
+
+func describe(workers []temporal.Origin) string {
+	var text strings.Builder
+	for _, w := range workers {
+		text.WriteString(w.Identity + "\n")
+	}
+	return text.String()
+}
+
+// sample returns the subject's, with the parts that are the trigger's own.
+func (w *watch) sample() evidence.Sample {
+	s := w.subject.sample.WithPool(w.pool)
+	s.RunningWorkflows = w.running
+	return s
+}
+
+// watchCopy is all that a decision needs, and needs no lock.
+type watchCopy struct {
+	request Request
+	sample  evidence.Sample
+	history policy.History
+}
+
+func (w *watch) copy() watchCopy { return watchCopy{w.request, w.sample(), w.history} }
+
+func (c watchCopy) report() Report {
+	r, _ := decide(time.Now(), c.request, c.sample, c.history)
+	return r
 }
 
 func decide(now time.Time, request Request, sample evidence.Sample, history policy.History) (Report, policy.History) {
@@ -74,14 +101,14 @@ func decide(now time.Time, request Request, sample evidence.Sample, history poli
 
 // report decides now. The channel is closed when the version has a newer sample.
 func (w *watch) report(request Request) (Report, <-chan struct{}) {
-	w.deployment.mu.Lock()
-	defer w.deployment.mu.Unlock()
-	return w.answer(time.Now(), request), w.version.updated
+	w.group.mu.Lock()
+	defer w.group.mu.Unlock()
+	return w.answer(time.Now(), request), w.subject.updated
 }
 
 // answer decides, and remembers the decision.
 func (w *watch) answer(now time.Time, request Request) (r Report) {
-	r, w.history = decide(now, request, w.version.sample, w.history)
+	r, w.history = decide(now, request, w.sample(), w.history)
 	w.wantsPods = r.Err == nil && r.Decision.Pods > 0
 	return r
 }
@@ -92,7 +119,7 @@ func (w *watch) update(now time.Time) (r Report, changed, woke bool) {
 	r = w.answer(now, w.request)
 	before := w.told
 	w.told = outcomeOf(r)
-	woke = before.reason == policy.ReasonIdle && r.Decision.Reason.IsBacklog()
+	woke = before.reason != "" && before.pods == 0 && r.Decision.Reason.IsBacklog()
 	if r.Err == nil && !w.answered {
 		w.answered, before = true, drainedAndAsleep
 	}

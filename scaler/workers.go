@@ -11,58 +11,114 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/schedule"
 )
 
-// readWorkers reads heartbeats and open workflows, for the versions whose answers depend on them.
-func (d *deployment) readWorkers(ctx context.Context) (err error) {
+// clockMargin allows for Temporal's clock being ahead of ours.
+const clockMargin = time.Minute
+
+// readWorkers reads heartbeats, open workflows and activities, for the subjects whose answers depend on them.
+func (g *group) readWorkers(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
 	defer cancel()
-	if len(d.selectVersions(func(now time.Time, v *version) bool { return schedule.HeartbeatsDue(now, v.sample) })) > 0 {
-		err = d.readHeartbeats(ctx)
+	interval := g.options.Interval
+	if len(g.selectSubjects(func(now time.Time, v *subject) bool { return schedule.HeartbeatsDue(now, v.sample) })) > 0 {
+		err = g.readHeartbeats(ctx)
 	}
-	for _, v := range d.selectVersions(func(now time.Time, v *version) bool {
+	for _, v := range g.selectSubjects(func(now time.Time, v *subject) bool {
 		v.sample = v.sample.WithoutUnneededCount()
-		return schedule.CountDue(now, d.options.Interval, v.sample)
+		return schedule.CountDue(now, interval, v.sample)
 	}) {
-		err = cmp.Or(d.countOpenWorkflows(ctx, v), err)
+		err = cmp.Or(g.countOpenWorkflows(ctx, v), err)
+	}
+	for _, w := range g.selectWatches(func(now time.Time, w *watch) bool {
+		return w.request.Trigger.IncludeRunningWorkflowCount && schedule.RunningCountDue(now, interval, w.sample())
+	}) {
+		err = cmp.Or(g.countRunningWorkflows(ctx, w), err)
+	}
+	for _, v := range g.selectSubjects(func(now time.Time, v *subject) bool {
+		return v.anyWatch(func(w *watch) bool { return schedule.ActivitiesDue(now, interval, w.sample()) })
+	}) {
+		err = cmp.Or(g.readActivities(ctx, v), err)
 	}
 	return err
 }
 
-func (d *deployment) readHeartbeats(ctx context.Context) error {
-	versions := d.selectVersions(func(time.Time, *version) bool { return true })
-	read := evidence.HeartbeatsRead{Began: time.Now()}
-	var client Temporal
-	if client, read.Err = d.dial(ctx); read.Err == nil {
-		read.Heartbeats, read.Err = client.ListHeartbeats(ctx, d.key.name)
-	}
-	if !wasCancelled(ctx) {
-		d.update(versions, func(now time.Time, v *version) { v.sample = v.sample.WithHeartbeats(now, d.options.Interval, read) })
-	}
-	if errors.Is(read.Err, temporal.ErrUnsupported) {
-		return nil // It is an answer, and the samples carry it.
-	}
-	return read.Err
-}
-
-func (d *deployment) countOpenWorkflows(ctx context.Context, v *version) error {
-	count := Temporal.CountOpenWorkflows
-	d.mu.Lock()
-	if schedule.CountsOnlyPinned(v.sample) {
-		count = Temporal.CountPinnedWorkflows
-	}
-	d.mu.Unlock()
-
-	var open int64
-	client, err := d.dial(ctx)
+// readAndPublish makes some calls, and takes their result in unless the round was ended on purpose.
+func (g *group) readAndPublish(ctx context.Context, subjects []*subject, read func(Temporal) error, publish func(now time.Time, v *subject, err error)) error {
+	client, err := g.dial(ctx)
 	if err == nil {
-		open, err = count(client, ctx, d.key.name, v.buildID)
+		err = read(client)
 	}
-	if !wasCancelled(ctx) {
-		d.update([]*version{v}, func(now time.Time, v *version) {
-			v.sample = v.sample.WithOpenWorkflows(now, d.options.Interval, open, err)
-		})
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		g.update(subjects, func(now time.Time, v *subject) { publish(now, v, err) })
+	}
+	if errors.Is(err, temporal.ErrUnsupported) || errors.Is(err, temporal.ErrTooManyWorkflows) {
+		return nil // These are answers, and the samples carry them.
 	}
 	return err
 }
 
-// wasCancelled tells a round that was ended on purpose from one that failed or timed out.
-func wasCancelled(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
+func (g *group) readHeartbeats(ctx context.Context) error {
+	subjects := g.selectSubjects(func(time.Time, *subject) bool { return true })
+	read := evidence.HeartbeatsRead{Began: time.Now()}
+	var shared evidence.WorkerList
+	return g.readAndPublish(ctx, subjects, func(client Temporal) (err error) {
+		if g.key.queueSet {
+			shared, err = g.lists.get(ctx, listKey{g.key.endpoint(), g.key.source}, client)
+		} else {
+			read.Heartbeats, err = client.ListHeartbeats(ctx, g.key.name)
+		}
+		return err
+	}, func(now time.Time, v *subject, err error) {
+		if read.Err = err; g.key.queueSet {
+			read.Heartbeats = shared.Of(v.sample.Subject)
+		}
+		v.sample = v.sample.WithHeartbeats(now, g.options.Interval, read)
+	})
+}
+
+func (g *group) countOpenWorkflows(ctx context.Context, v *subject) error {
+	sample := g.sampleOf(v)
+	var open int64
+	return g.readAndPublish(ctx, []*subject{v}, func(client Temporal) (err error) {
+		if schedule.CountsOnlyPinned(sample) {
+			open, err = client.CountPinnedWorkflows(ctx, sample.DeploymentName, sample.BuildID)
+		} else {
+			open, err = client.CountOpenWorkflows(ctx, sample.Subject)
+		}
+		return err
+	}, func(now time.Time, v *subject, err error) {
+		v.sample = v.sample.WithOpenWorkflows(now, g.options.Interval, open, err)
+	})
+}
+
+func (g *group) countRunningWorkflows(ctx context.Context, w *watch) error {
+	g.mu.Lock()
+	counted := w.request.Trigger.Counted()
+	g.mu.Unlock()
+	var open int64
+	return g.readAndPublish(ctx, []*subject{w.subject}, func(client Temporal) (err error) {
+		open, err = client.CountOpenWorkflows(ctx, counted)
+		return err
+	}, func(now time.Time, _ *subject, err error) {
+		w.running = w.running.With(now, g.options.Interval, open, err)
+	})
+}
+
+// readActivities looks in all workflows, since any can have an activity on any queue.
+// If those are too many, and the subject runs workflows itself, it looks only in these.
+func (g *group) readActivities(ctx context.Context, v *subject) error {
+	sample, read := g.sampleOf(v), evidence.ActivitiesRead{Began: time.Now()}
+	startedBefore := sample.LastTask().Add(clockMargin)
+	return g.readAndPublish(ctx, []*subject{v}, func(client Temporal) (err error) {
+		if read.Running, err = client.ListRunningActivities(ctx, temporal.Subject{}, startedBefore); !errors.Is(err, temporal.ErrTooManyWorkflows) {
+			return err
+		}
+		if read.OwnWorkflows, err = client.HasWorkflows(ctx, sample.Subject); !read.OwnWorkflows {
+			return cmp.Or(err, temporal.ErrTooManyWorkflows)
+		}
+		read.Running, err = client.ListRunningActivities(ctx, sample.Subject, startedBefore)
+		return err
+	}, func(now time.Time, v *subject, err error) {
+		read.Err = err
+		v.sample = v.sample.WithActivities(now, g.options.Interval, read)
+	})
+}

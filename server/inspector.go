@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -27,7 +28,8 @@ func (i *inspector) Explain(_ context.Context, request *pb.ExplainRequest) (*pb.
 	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
 	reports := i.scaler.Reports(func(r scaler.Request) bool {
 		return matches(request.GetNamespace(), r.Ref.Namespace) && matches(request.GetName(), r.Ref.Name) &&
-			matches(request.GetWorkerDeploymentName(), r.Trigger.DeploymentName) && matches(request.GetBuildId(), r.Trigger.BuildID)
+			matches(request.GetWorkerDeploymentName(), r.Trigger.DeploymentName) && matches(request.GetBuildId(), r.Trigger.BuildID) &&
+			(request.GetTaskQueue() == "" || slices.Contains(r.Trigger.TaskQueues, request.GetTaskQueue()))
 	})
 	if len(reports) == 0 && proto.Size(request) > 0 {
 		return nil, status.Error(codes.NotFound,
@@ -62,18 +64,28 @@ func inputs(now time.Time, s evidence.Sample) *pb.Inputs {
 		Status: string(s.Version.Status), OpenWorkflows: s.OpenWorkflows,
 		QueuesRead: reading(now, s.Seen.Backlogs), PollersRead: reading(now, s.Seen.Pollers),
 		WorkersRead: reading(now, s.Seen.Workers), OpenWorkflowsRead: reading(now, s.Seen.OpenWorkflows),
+		ActivitiesRead: reading(now, s.Seen.Activities),
 	}
-	for _, q := range s.Queues {
+	for _, worker := range s.Activities {
+		in.ActivityWorkers = append(in.ActivityWorkers, worker.Identity)
+	}
+	for _, p := range s.Pool.Pods {
+		in.Pods = append(in.Pods, &pb.Pod{Name: p.Name, Ready: p.Ready, DeletionCost: p.Cost})
+	}
+	for _, q := range slices.Concat(s.Queues, s.Declared) {
+		if q.IsForSessions() && !q.Used {
+			continue
+		}
 		in.Queues = append(in.Queues, &pb.Queue{
 			Name: q.Name, Type: string(q.Type), Backlog: q.Backlog, BacklogAge: age(q.BacklogAge),
-			AddRate: q.AddRate, DispatchRate: q.DispatchRate, Pollers: int32(len(q.Pollers)),
+			AddRate: q.AddRate, DispatchRate: q.DispatchRate, Pollers: int32(len(q.Pollers)), RateLimit: q.RateLimit,
 		})
 	}
 	for _, w := range s.LiveWorkers() {
 		in.Workers = append(in.Workers, &pb.Worker{
 			Identity: w.Identity, TaskQueue: w.TaskQueue, HeartbeatAge: age(now.Sub(w.HeartbeatAt)),
 			WorkflowSlots: slots(w.Workflow), ActivitySlots: slots(w.Activity),
-			LocalActivitySlots: slots(w.LocalActivity), NexusSlots: slots(w.Nexus),
+			LocalActivitySlots: slots(w.LocalActivity), NexusSlots: slots(w.Nexus), Sdk: strings.TrimSpace(w.SDK.Name + " " + w.SDK.Version),
 		})
 	}
 	return in
@@ -98,7 +110,7 @@ func reading(now time.Time, c evidence.Coverage) *pb.Reading {
 func age(d time.Duration) *durationpb.Duration { return durationpb.New(d.Round(time.Millisecond)) }
 
 func slots(s temporal.Slots) *pb.Slots {
-	if s == (temporal.Slots{}) {
+	if s.Used+s.Total == 0 {
 		return nil
 	}
 	return &pb.Slots{Used: s.Used, Total: s.Total}

@@ -30,6 +30,19 @@ func (o Origin) Pod() string {
 // RunsIn reports whether the worker runs in the pod of a name.
 func (o Origin) RunsIn(pod string) bool { return o.Host == pod || strings.HasSuffix(o.Pod(), pod) }
 
+// MayBelongTo reports false only if the worker names a pod that is not of the given Deployment.
+func (o Origin) MayBelongTo(deployment string) bool {
+	pod := o.Pod()
+	if pod == "" || len(pod) == maxPodName {
+		return true // The Deployment's name may have been cut.
+	}
+	for range 2 {
+		pod = pod[:strings.LastIndex(pod, "-")]
+	}
+	// Only a host name is sure to have no prefix.
+	return pod == deployment || (o.Host != o.Pod() && strings.HasSuffix(pod, deployment))
+}
+
 // PodKey is the same for all workers of one pod. Where they name none, as on the host's
 // network, each process counts as a pod, since counting too few would stop running work.
 func (o Origin) PodKey() string {

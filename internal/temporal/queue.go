@@ -2,6 +2,7 @@ package temporal
 
 import (
 	"cmp"
+	"strings"
 	"time"
 )
 
@@ -35,12 +36,28 @@ func (id QueueID) Compare(other QueueID) int {
 	return cmp.Or(cmp.Compare(id.Name, other.Name), cmp.Compare(id.Type, other.Type))
 }
 
+// sessionSuffix makes the name of the queue on which Go workers are asked for a session.
+const sessionSuffix = "__internal_session_creation"
+
+// SessionQueueOf returns the backlog of requests for sessions that goes with a task queue.
+func SessionQueueOf(taskQueue string) QueueID { return QueueID{taskQueue + sessionSuffix, Activity} }
+
+// IsForSessions reports whether it is such a backlog.
+func (id QueueID) IsForSessions() bool { return strings.HasSuffix(id.Name, sessionSuffix) }
+
+// WorkerQueue returns the name by which the workers of a backlog know it.
+func (id QueueID) WorkerQueue() string { return strings.TrimSuffix(id.Name, sessionSuffix) }
+
 // Queue describes one backlog across all versions.
 type Queue struct {
 	Sum     Stats
 	Pollers []Poller
 	// RoutedAt is when the queue's Current or Ramping version last changed.
 	RoutedAt time.Time
+	// Versioned means that it has a Current or Ramping version, or a versioned poller.
+	Versioned bool
+	// RateLimit is the most tasks a second that a user lets it give out, or 0 for no limit.
+	RateLimit float64
 }
 
 // Detail says whether a read asks for statistics.

@@ -38,10 +38,26 @@ func CapabilitiesOf(version string) Capabilities {
 
 // Source says how to reach a Temporal namespace. Exactly one of Endpoint and Connection is set.
 type Source struct {
-	// Endpoint is a host:port that is reached in plain text.
+	// Endpoint is a host:port. It is reached in plain text, unless it has an APIKey or installed credentials.
 	Endpoint string
 	// Connection names a WorkerConnection in the ScaledObject's own Kubernetes namespace.
 	Connection string
 	// Namespace is the Temporal namespace.
 	Namespace string
+	// APIKey goes only with Endpoint, and ServerName only with APIKey.
+	APIKey     Secret
+	ServerName string
+}
+
+// Secret is text that does not print.
+type Secret string
+
+// MarshalText keeps it out of logs.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+func (s Secret) String() string {
+	if s == "" {
+		return ""
+	}
+	return "[redacted]"
 }

@@ -15,6 +15,8 @@ const (
 	Current       Status = "Current"
 	Draining      Status = "Draining"
 	Drained       Status = "Drained"
+	// Unversioned is the status of a Subject that is no version.
+	Unversioned Status = "Unversioned"
 )
 
 // GetsTraffic reports whether new workflows are routed to a version of this status.

@@ -26,10 +26,12 @@ func (p Poller) Origin() Origin { return Origin{Identity: p.Identity} }
 type Heartbeat struct {
 	Origin
 	// Key tells one run of a worker from all others.
-	Key       string
-	BuildID   string
-	TaskQueue string
-	Stopped   bool
+	Key string
+	// DeploymentName and BuildID are empty for an unversioned worker.
+	DeploymentName, BuildID string
+	TaskQueue               string
+	SDK                     SDK
+	Stopped                 bool
 
 	StartedAt, SentAt time.Time
 	// Interval is the time since the heartbeat before. It is zero in the first
@@ -46,11 +48,17 @@ type Slots struct {
 	Used int64
 	// Total is zero where the worker has no fixed number.
 	Total int64
+	// NotPolling means that the worker had no poll open for this kind of task.
+	NotPolling bool
 }
 
 // Busy reports whether the worker was running a task.
 func (h Heartbeat) Busy() bool {
-	return h.Workflow.Used+h.Activity.Used+h.Nexus.Used+h.LocalActivity.Used > 0
+	local := h.LocalActivity.Used
+	if h.SDK.UsesCore() {
+		local-- // It may be overcounted, and a real one also holds the slot of its workflow task.
+	}
+	return h.Workflow.Used+h.Activity.Used+h.Nexus.Used > 0 || local > 0
 }
 
 // SlotsFor returns the slots that take the tasks of a type of queue.

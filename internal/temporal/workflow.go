@@ -1,6 +1,23 @@
 package temporal
 
-import "time"
+import (
+	"errors"
+	"time"
+)
+
+// MaxWorkflowsToDescribe bounds the calls that one look for running activities takes.
+const MaxWorkflowsToDescribe = 50
+
+// ErrTooManyWorkflows means that more workflows are open than MaxWorkflowsToDescribe.
+var ErrTooManyWorkflows = errors.New("too many workflows are open to describe each")
+
+// RunningActivity is an activity that a worker has taken.
+type RunningActivity struct {
+	// TaskQueue is empty if the server does not say.
+	TaskQueue string
+	// Identity is the worker's.
+	Identity string
+}
 
 // Outcomes counts some workflows, and those of them that failed or timed out.
 type Outcomes struct {

@@ -26,7 +26,7 @@ func at(second int) time.Time { return epoch.Add(time.Duration(second) * time.Se
 type read func(Sample) Sample
 
 func fold(reads ...read) Sample {
-	s := New(epoch, "orders", "v1")
+	s := New(epoch, temporal.Subject{DeploymentName: "orders", BuildID: "v1"})
 	for _, r := range reads {
 		s = r(s)
 	}
@@ -69,4 +69,16 @@ func sent(second int) temporal.Heartbeat {
 
 func polled(second int) temporal.Poller {
 	return temporal.Poller{Identity: "1@host", LastAccess: at(second), DeploymentName: "orders", BuildID: "v1"}
+}
+
+func activities(second int, running ...temporal.RunningActivity) read {
+	return func(s Sample) Sample {
+		return s.WithActivities(at(second), interval, ActivitiesRead{Began: at(second), Running: running})
+	}
+}
+
+func tooManyWorkflows(second int) read {
+	return func(s Sample) Sample {
+		return s.WithActivities(at(second), interval, ActivitiesRead{Began: at(second), Err: temporal.ErrTooManyWorkflows})
+	}
 }

@@ -17,7 +17,7 @@ const (
 	workerMemory = 8 * time.Minute
 )
 
-// HeartbeatsRead is the result of listing the workers of a deployment.
+// HeartbeatsRead is the result of listing the workers of a deployment, or those of a set of queues.
 type HeartbeatsRead struct {
 	// Began is when the list was asked for. It may lack any heartbeat since.
 	Began      time.Time
@@ -28,7 +28,13 @@ type HeartbeatsRead struct {
 // LiveWorkers returns the workers that were alive at the last read. Only a read
 // can show that heartbeats have stopped, so the passing of time alone kills none.
 func (s Sample) LiveWorkers() []Worker {
-	return slices.DeleteFunc(slices.Clone(s.Workers), func(w Worker) bool { return !w.alive(s.Seen.Workers.Until) })
+	live := slices.DeleteFunc(slices.Clone(s.Workers), func(w Worker) bool { return !w.alive(s.Seen.Workers.Until) })
+	for i, w := range live {
+		if w.activityInDoubt() && s.disproves(w) {
+			live[i].Activity.Used = 0
+		}
+	}
+	return live
 }
 
 // WithHeartbeats takes in a list of workers. A worker that has left the list is
@@ -41,7 +47,7 @@ func (s Sample) WithHeartbeats(now time.Time, interval time.Duration, read Heart
 	}
 	listed := map[string]temporal.Heartbeat{}
 	for _, h := range read.Heartbeats {
-		if h.BuildID == s.BuildID {
+		if !s.IsVersion() || h.BuildID == s.BuildID {
 			listed[h.Key] = h
 		}
 	}
@@ -86,6 +92,10 @@ func (w Worker) isExcusedBy(gap Gap, isListed bool) bool {
 // workerOf moves a new heartbeat onto our clock. before is nil for a worker that was not known.
 func (s Sample) workerOf(gap Gap, h temporal.Heartbeat, before *Worker) Worker {
 	w := Worker{Heartbeat: h, HeartbeatAt: h.SentAt}
+	if before != nil {
+		w.capacity = before.capacity
+	}
+	w.capacity.correct(&w.Heartbeat)
 	switch {
 	case s.Seen.Workers.Began():
 		// Whatever the worker's clock says, the heartbeat came in the gap, and at most one period ago.

@@ -78,6 +78,7 @@ func TestServerWithoutHeartbeatsIsNotAnEmptyList(t *testing.T) {
 func TestPollersThatNoHeartbeatAccountsFor(t *testing.T) {
 	other := polled(0)
 	other.BuildID = "v2"
+	running := temporal.RunningActivity{TaskQueue: jobs.Name, Identity: "1@host"}
 	for name, c := range map[string]struct {
 		sample Sample
 		silent int
@@ -85,11 +86,14 @@ func TestPollersThatNoHeartbeatAccountsFor(t *testing.T) {
 		"without heartbeats":          {fold(backlog(0, quiet, polled(0))), 1},
 		"with them":                   {fold(backlog(0, quiet, polled(0)), list(0, sent(0))), 0},
 		"another build's":             {fold(backlog(0, quiet, other)), 0},
-		"dropped while idle":          {fold(backlog(0, quiet, polled(0)), backlog(5, quiet)), 0},
+		"dropped while idle":          {fold(backlog(0, quiet, polled(0)), activities(1), backlog(5, quiet)), 0},
 		"dropped under work":          {fold(backlog(0, busy, polled(0)), backlog(5, busy), backlog(94, busy)), 1},
-		"and has not returned":        {fold(backlog(0, busy, polled(0)), backlog(5, busy), backlog(95, busy)), 0},
+		"and has not returned":        {fold(backlog(0, busy, polled(0)), backlog(5, busy), activities(90), backlog(95, busy)), 0},
+		"but runs an activity":        {fold(backlog(0, busy, polled(0)), backlog(5, busy), activities(590, running), backlog(600, quiet)), 1},
+		"or may run one":              {fold(backlog(0, busy, polled(0)), backlog(5, busy), tooManyWorkflows(590), backlog(600, quiet)), 1},
 		"and has returned":            {fold(backlog(0, busy, polled(0)), backlog(5, busy), backlog(10, busy, polled(9))), 1},
-		"dropped long after its poll": {fold(backlog(0, busy, polled(-300)), backlog(5, busy)), 0},
+		"dropped long after its poll": {fold(backlog(0, busy, polled(-300)), backlog(5, busy), activities(6), backlog(10, busy)), 0},
+		"and is not checked yet":      {fold(backlog(0, busy, polled(-300)), backlog(5, busy), backlog(10, busy)), 1},
 	} {
 		require.Len(t, c.sample.SilentPollers(c.sample.Queues[0]), c.silent, name)
 		require.Equal(t, c.silent > 0, c.sample.NeedsOpenWorkflows(), name)

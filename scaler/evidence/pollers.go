@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,14 +11,16 @@ import (
 // Poller is a client that polls one of the version's queues.
 type Poller struct {
 	temporal.Poller
-	// Dropped is the gap in which it left Temporal's list, if it has. LastAccess is then the end of that gap.
+	// Dropped is the gap in which it left Temporal's list, if it has. If it was polling, LastAccess is then the end of that gap.
 	Dropped Gap
 }
 
 // QueueRead is the result of reading one queue across all versions.
 type QueueRead struct {
 	temporal.Queue
-	Err error
+	// Unversioned is the part of the sum that no version has. It is read only for a subject that wants no more.
+	Unversioned temporal.Stats
+	Err         error
 }
 
 // WithPollers takes each queue's pollers from the reads of the round that has just renewed the backlogs.
@@ -32,11 +35,17 @@ func (s Sample) WithPollers(reads map[temporal.QueueID]QueueRead) Sample {
 		}
 		var listed []Poller
 		for _, p := range read.Pollers {
-			if p.DeploymentName == s.DeploymentName && p.BuildID == s.BuildID {
+			if s.Includes(p.DeploymentName, p.BuildID) {
 				listed = append(listed, Poller{Poller: p})
 			}
 		}
 		queues[i].Pollers = s.keepDroppedPollers(s.Seen.Pollers.gapUntil(now), q, listed)
+		queues[i].Used = q.Used || len(listed) > 0 || !q.Quiet()
+		queues[i].Versioned, queues[i].TotalDispatchRate = read.Versioned, read.Sum.DispatchRate
+		// Temporal learns of a worker's limit from its polls, and may forget it while the workers sleep.
+		if read.RateLimit > 0 || len(read.Pollers) > 0 {
+			queues[i].RateLimit = read.RateLimit
+		}
 	}
 	s.Seen.Pollers, s.Queues = seen, queues
 	return s
@@ -46,6 +55,7 @@ func (s Sample) WithPollers(reads map[temporal.QueueID]QueueRead) Sample {
 //
 // A restart of Temporal empties the list while work goes on, and a worker without heartbeats
 // shows nowhere else. So each counts as having polled now, once, which gives it time to return.
+// One with no free slot does not return, and is kept until it is known to run no activity.
 func (s Sample) keepDroppedPollers(gap Gap, q Queue, listed []Poller) []Poller {
 	mayWork := s.OpenWorkflows > 0 || gap.To.Sub(q.LastDispatch) < HeartbeatWait
 	for _, p := range s.SilentPollers(q) {
@@ -56,17 +66,40 @@ func (s Sample) keepDroppedPollers(gap Gap, q Queue, listed []Poller) []Poller {
 		case !p.Dropped.exists() && mayWork && gap.From.Sub(p.LastAccess) < temporal.LivePollerAge:
 			p.LastAccess, p.Dropped = gap.To, gap
 			listed = append(listed, p)
+		case q.Type == temporal.Activity && s.mayRunActivity(p):
+			p.Dropped = cmp.Or(p.Dropped, gap)
+			listed = append(listed, p)
 		}
 	}
 	return listed
 }
 
+// mayRunActivity is about a poller that Temporal no longer lists. Where others send heartbeats, so would it.
+func (s Sample) mayRunActivity(p Poller) bool {
+	seen := s.Seen.Activities
+	switch {
+	case len(s.Workers) > 0 || s.RunsNoActivity():
+		return false
+	case seen.Unsupported:
+		return true
+	}
+	return !p.Dropped.exists() || seen.Until.Before(p.Dropped.To) || s.RunsActivity(p.Identity)
+}
+
+func (s Sample) hasDroppedPollers() bool {
+	return len(s.Workers) == 0 && slices.ContainsFunc(s.Queues, func(q Queue) bool {
+		return slices.ContainsFunc(q.Pollers, func(p Poller) bool { return p.Dropped.exists() })
+	})
+}
+
 // SilentPollers returns the pollers of q that no heartbeat accounts for.
 func (s Sample) SilentPollers(q Queue) []Poller {
 	var silent []Poller
+	// No heartbeat names the queues of sessions.
+	sessions := len(q.Pollers) > 0 && s.UsesSessions()
 	for _, p := range q.Pollers {
 		if !slices.ContainsFunc(s.Workers, func(w Worker) bool {
-			return w.Identity == p.Identity && w.TaskQueue == q.Name && w.explains(p, s.Seen.Workers.Until)
+			return w.Identity == p.Identity && (w.TaskQueue == q.Name || sessions) && w.explains(p, s.Seen.Workers.Until)
 		}) {
 			silent = append(silent, p)
 		}

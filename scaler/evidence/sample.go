@@ -1,4 +1,4 @@
-// Package evidence folds reads of Temporal into a Sample of one version. It is
+// Package evidence folds reads of Temporal into a Sample of one subject. It is
 // pure: the time and the result of each read arrive as arguments.
 package evidence
 
@@ -9,10 +9,10 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
-// Sample is all that is known about one version. Its With methods return a
+// Sample is all that is known about one version or set of queues. Its With methods return a
 // new one, and never edit a slice, so copies can be read without a lock.
 type Sample struct {
-	DeploymentName, BuildID string
+	temporal.Subject
 	// WatchedSince is when sampling began. What happened before it is unknown.
 	WatchedSince time.Time
 	Seen         Seen
@@ -22,9 +22,23 @@ type Sample struct {
 	Version Version
 	Queues  []Queue
 	// QueuesGrewAt is when a queue last joined Queues.
-	QueuesGrewAt  time.Time
+	QueuesGrewAt time.Time
+	// AllQueuesReadAt is when a set of queues last had even its unused backlogs read.
+	AllQueuesReadAt time.Time
+	// Declared holds the sums of the queues on which tasks wait in vain for a version that is not registered.
+	Declared []Queue
+
 	Workers       []Worker
 	OpenWorkflows int64
+	// Activities holds the workers that run an activity from one of the queues.
+	Activities []temporal.Origin
+	// ActivitiesOfOwnWorkflows means that the namespace had too many other workflows to look in.
+	ActivitiesOfOwnWorkflows bool
+
+	// Each trigger has its own of these.
+	Pool Pool
+	// RunningWorkflows is the count for includeRunningWorkflowCount.
+	RunningWorkflows Count
 }
 
 // Seen holds the Coverage of each part of a Sample.
@@ -37,6 +51,8 @@ type Seen struct {
 	Pollers       Coverage
 	Workers       Coverage
 	OpenWorkflows Coverage
+	// Activities is Unsupported while too many workflows are open.
+	Activities Coverage
 }
 
 // Version is what Temporal records about a version, apart from its queues.
@@ -52,11 +68,15 @@ type Version struct {
 	Deleted bool
 }
 
-// Queue is one backlog of a version.
+// Queue is one backlog of a subject.
 type Queue struct {
 	temporal.QueueID
 	temporal.Stats
 	Pollers []Poller
+	// Used means that it was seen to have a task or a poller, and Versioned that some version serves it.
+	Used, Versioned bool
+	// RateLimit is 0 for none. It binds TotalDispatchRate, which covers all versions.
+	RateLimit, TotalDispatchRate float64
 	// LastDispatch is the latest time at which a worker may have taken a task.
 	// A time that was not observed counts as one.
 	LastDispatch time.Time
@@ -65,9 +85,9 @@ type Queue struct {
 	LastSurge time.Time
 }
 
-// New returns the Sample of a version that has not been read yet.
-func New(now time.Time, deploymentName, buildID string) Sample {
-	return Sample{DeploymentName: deploymentName, BuildID: buildID, WatchedSince: now}
+// New returns the Sample of a subject that has not been read yet.
+func New(now time.Time, subject temporal.Subject) Sample {
+	return Sample{Subject: subject, WatchedSince: now}
 }
 
 // Settled reports whether the version is known to have no work and no worker.

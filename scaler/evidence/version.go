@@ -16,7 +16,9 @@ type VersionRead struct {
 	Version temporal.Version
 	// Deployment is nil unless a trigger has to guess whether the version is a target.
 	Deployment *DeploymentRead
-	Err        error
+	// Declared are the queues that were read in place of its own, if it has none.
+	Declared []temporal.QueueID
+	Err      error
 }
 
 // DeploymentRead tells a new build from one that was rolled back.

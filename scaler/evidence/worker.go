@@ -31,6 +31,8 @@ type Worker struct {
 	Arrived Gap
 	// Excused is the latest gap in which the worker may have sent heartbeats that we could not see.
 	Excused Gap
+
+	capacity capacity
 }
 
 // HeardAfter reports whether the latest heartbeat is known to be newer than t.

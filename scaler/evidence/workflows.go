@@ -13,11 +13,8 @@ func (s Sample) NeedsOpenWorkflows() bool {
 
 // WithOpenWorkflows takes in a count of the version's open workflows, or the failure to count them.
 func (s Sample) WithOpenWorkflows(now time.Time, interval time.Duration, open int64, err error) Sample {
-	if err != nil {
-		s.Seen.OpenWorkflows = s.Seen.OpenWorkflows.failed(err)
-		return s
-	}
-	s.OpenWorkflows, s.Seen.OpenWorkflows = open, s.Seen.OpenWorkflows.extended(now, now.Add(interval+VisibilityLife))
+	count := Count{s.OpenWorkflows, s.Seen.OpenWorkflows}.With(now, interval, open, err)
+	s.OpenWorkflows, s.Seen.OpenWorkflows = count.Open, count.Seen
 	return s
 }
 
@@ -27,4 +24,18 @@ func (s Sample) WithoutUnneededCount() Sample {
 		s.OpenWorkflows, s.Seen.OpenWorkflows = 0, Coverage{}
 	}
 	return s
+}
+
+// Count is the latest count of some workflows.
+type Count struct {
+	Open int64
+	Seen Coverage
+}
+
+// With takes in a new count, or the failure to make one.
+func (c Count) With(now time.Time, interval time.Duration, open int64, err error) Count {
+	if err != nil {
+		return Count{c.Open, c.Seen.failed(err)}
+	}
+	return Count{open, c.Seen.extended(now, now.Add(interval+VisibilityLife))}
 }

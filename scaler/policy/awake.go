@@ -29,32 +29,26 @@ func (in inputs) unheardPods(history History) need {
 	if in.countPods(func(p pod) bool { return p.unheardSince(in.lastDispatch) }) == 0 {
 		return need{}
 	}
-	unheard := func(p pod) bool {
-		return p.unheardSince(in.lastSurge) || (p.justStarted() && p.unheardSince(in.lastDispatch))
-	}
-	pods := in.countPods(func(p pod) bool { return unheard(p) || p.busy() })
+	pods := in.countPods(func(p pod) bool { return in.unheard(p) || in.busy(p) })
 	if in.settings.AllowPacking {
-		pods = min(int64(len(in.pods)), in.countPods(unheard)+in.slots().pods)
+		pods = min(int64(len(in.pods)), in.countPods(in.unheard)+in.slots().pods)
 	}
 	return because(max(history.atMost(pods), 1), ReasonAwaitingHeartbeat,
 		"waiting for heartbeats that are newer than the last task")
 }
 
-// silentWorkers keeps pods that poll but send no heartbeats, for as long as they may have work.
-func (in inputs) silentWorkers(history History) need {
-	pods := max(history.atMost(in.silentPods), 1)
-	if in.settings.AllowPacking {
-		pods = 1
+// unheard reports whether a pod that is not the last may run a task that its heartbeats do not show yet.
+func (in inputs) unheard(p pod) bool {
+	return p.unheardSince(in.lastSurge) || (p.justStarted() && p.unheardSince(in.lastDispatch))
+}
+
+// runningWorkflows serves includeRunningWorkflowCount.
+func (in inputs) runningWorkflows() need {
+	open := in.sample.RunningWorkflows.Open
+	if !in.settings.IncludeRunningWorkflowCount || open == 0 {
+		return need{}
 	}
-	switch {
-	case in.pollerPods > 0 && in.sample.OpenWorkflows > 0:
-		return because(pods, ReasonNoHeartbeats,
-			"workers send no heartbeats, so they are kept while the version has open workflows (%d)", in.sample.OpenWorkflows)
-	case in.silentPods > 0 && in.now.Sub(in.lastDispatch) < evidence.HeartbeatWait:
-		// A restart of Temporal empties its list of heartbeats.
-		return because(pods, ReasonAwaitingHeartbeat, "workers are polling, and no heartbeat of theirs has arrived yet")
-	}
-	return need{}
+	return because(1, ReasonOpenWorkflows, "includeRunningWorkflowCount keeps a pod while workflows are open (%d)", open)
 }
 
 // lostRecord wakes a version that Temporal deleted under its open workflows.

@@ -28,6 +28,7 @@ type scene struct {
 
 func newScene() *scene {
 	s := &scene{now: epoch, Settings: Defaults()}
+	s.DeploymentName, s.BuildID = "orders", "v1"
 	s.WatchedSince = s.ago(24 * time.Hour)
 	s.Version = evidence.Version{Status: temporal.Current, CreatedAt: s.ago(48 * time.Hour), WasCurrent: true}
 	s.Queues = []evidence.Queue{{QueueID: temporal.QueueID{Name: "jobs", Type: temporal.Activity}}}
@@ -43,7 +44,7 @@ func (s *scene) jobs() *evidence.Queue { return &s.Queues[0] }
 func (s *scene) pass(d time.Duration) {
 	s.now = s.now.Add(d)
 	fresh := evidence.Coverage{Until: s.now, Expires: s.now.Add(20 * time.Second)}
-	s.Seen.Backlogs, s.Seen.Pollers, s.Seen.Workers, s.Seen.OpenWorkflows = fresh, fresh, fresh, fresh
+	s.Seen.Backlogs, s.Seen.Pollers, s.Seen.Workers, s.Seen.OpenWorkflows, s.Seen.Activities = fresh, fresh, fresh, fresh, fresh
 	for i := range s.Workers {
 		s.Workers[i].HeartbeatAt = s.Workers[i].HeartbeatAt.Add(d)
 	}
@@ -62,6 +63,18 @@ func (s *scene) pods(n int, used, total int64) {
 			},
 			UpSince: s.ago(time.Hour), HeartbeatAt: s.ago(time.Second),
 		})
+	}
+}
+
+// mark shows the pods of the workers in the cluster, with a deletion cost on the busy ones.
+func (s *scene) mark() {
+	s.Pool = evidence.Pool{State: evidence.PoolRead, Ordered: true, Replicas: int32(len(s.Workers))}
+	for _, w := range s.Workers {
+		pod := evidence.Pod{Name: w.Host, Ready: true}
+		if w.Busy() {
+			pod.Cost = 1000
+		}
+		s.Pool.Pods = append(s.Pool.Pods, pod)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
@@ -16,6 +17,9 @@ type Reason string
 // The reasons. docs/scaler.md explains each.
 const (
 	ReasonIdle              Reason = "Idle"
+	ReasonBelowActivation   Reason = "BelowActivation"
+	ReasonNotRegistered     Reason = "NotRegistered"
+	ReasonRateLimited       Reason = "RateLimited"
 	ReasonBacklog           Reason = "Backlog"
 	ReasonBacklogAge        Reason = "BacklogAge"
 	ReasonSlots             Reason = "Slots"
@@ -23,25 +27,34 @@ const (
 	ReasonRecentTasks       Reason = "RecentTasks"
 	ReasonAwaitingHeartbeat Reason = "AwaitingHeartbeat"
 	ReasonNoHeartbeats      Reason = "NoHeartbeats"
+	ReasonUnlistedPods      Reason = "UnlistedPods"
+	ReasonSessions          Reason = "Sessions"
+	ReasonOpenWorkflows     Reason = "OpenWorkflows"
 	ReasonPinnedWorkflows   Reason = "PinnedWorkflows"
 	ReasonRegisteringQueues Reason = "RegisteringQueues"
 	ReasonScaleDownWindow   Reason = "ScaleDownWindow"
+	ReasonUnorderedScaleIn  Reason = "UnorderedScaleIn"
 	ReasonPartialEvidence   Reason = "PartialEvidence"
 	ReasonRolloutTarget     Reason = "RolloutTarget"
 	ReasonFloor             Reason = "Floor"
 )
 
 // IsBacklog reports whether waiting tasks set the size.
-func (r Reason) IsBacklog() bool { return r == ReasonBacklog || r == ReasonBacklogAge }
+func (r Reason) IsBacklog() bool {
+	return r == ReasonBacklog || r == ReasonBacklogAge || r == ReasonRateLimited
+}
 
 // Decision is the size that a version should have.
 type Decision struct {
 	// Pods is 0, or at least MinCount.
 	Pods int32
+	// Wanted is what Pods would be if a scale-in were sure to leave the pods of the workers in Keep, which run tasks or may.
+	Wanted int32
+	Keep   []temporal.Origin
 	// Demand is what the work alone needs now, without floors, gang size or the scale-down window.
 	Demand int32
-	// Load is the part of Demand that uses no History, and that two replicas therefore
-	// agree on: the backlog, its age, the slots in use and the busy pods.
+	// Load is the part of Demand that two replicas agree on, as it needs no History but
+	// for MaxScaleUp: the backlog, its age, the slots in use and the busy pods.
 	Load    int32
 	Work    Work
 	Reason  Reason
@@ -90,8 +103,7 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 		return Decision{}, history, err
 	}
 	in := weigh(now, sample, settings)
-	load := largest(in.busyPods(), in.slots(), in.backlog(), in.backlogAge())
-	demand := largest(load, in.unheardPods(history), in.recentTasks(), in.silentWorkers(history), in.lostRecord())
+	load, demand := in.demand(history)
 	registering := in.registering()
 	floor := largest(in.targetFloor(), in.fixedFloor(), registering)
 
@@ -119,25 +131,45 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 		heldForWork = need{pods: forWork, reason: ReasonPartialEvidence}
 	}
 	work := largest(demand, registering, heldForWork)
-	decision := conclude(largest(demand, floor, held), settings)
+	decision := in.conclude(history, largest(demand, floor, held))
 	decision.Demand, decision.Load = clamp(demand.pods), clamp(load.pods)
 	decision.Work = Work{clamp(work.pods), cmp.Or(work.reason, ReasonIdle)}
-	if sample.Seen.Workers.Unsupported {
-		decision.Message += "; this Temporal server cannot tell which workers are busy, as it keeps no heartbeats"
-	}
+	history = history.recordSize(in, int64(decision.Pods))
 	history.last, history.lastWork = int64(decision.Pods), work.pods
 	return decision, history, nil
 }
 
-func conclude(n need, settings Settings) Decision {
-	if n.pods == 0 {
-		return Decision{Reason: ReasonIdle, Message: "no task is waiting or running"}
+// demand returns Decision's Load and Demand.
+func (in inputs) demand(history History) (load, demand need) {
+	running := largest(in.busyPods(), in.slots())
+	doubt := largest(in.sessions(history), in.unheardPods(history), in.recentTasks(), in.silentWorkers(history),
+		in.unlistedPods(history), in.lostRecord(), in.runningWorkflows())
+	// As in KEDA, the threshold concerns only waking.
+	if load = running; running.pods+doubt.pods > 0 || in.waiting() > in.settings.ActivationTargetQueueSize {
+		load = largest(in.rateLimited(), running, in.backlog(), in.backlogAge())
 	}
-	d := Decision{Pods: clamp(n.pods), Reason: n.reason, Message: fmt.Sprintf(n.format, n.args...)}
-	if d.Pods < settings.MinCount {
-		d.Pods = settings.MinCount
+	if load = history.limitGrowth(in, load); doubt.reason == ReasonSessions {
+		return load, largest(doubt, load)
+	}
+	return load, largest(load, doubt)
+}
+
+// conclude makes the decision for the greatest need.
+func (in inputs) conclude(history History, n need) (d Decision) {
+	if n.pods == 0 {
+		d.Reason, d.Message = in.explainZero()
+	} else {
+		d.Wanted, d.Keep = max(clamp(n.pods), in.settings.MinCount), in.mustStay()
+		if held := in.unorderedScaleIn(history, int64(d.Wanted), d.Keep); held.pods > int64(d.Wanted) {
+			n = held
+		}
+		d.Pods, d.Reason, d.Message = clamp(n.pods), n.reason, fmt.Sprintf(n.format, n.args...)
+	}
+	if d.Pods > 0 && d.Pods < in.settings.MinCount {
+		d.Pods = in.settings.MinCount
 		d.Message += fmt.Sprintf("; minCount raises that to %d pods", d.Pods)
 	}
+	d.Message += in.caveats(d)
 	return d
 }
 

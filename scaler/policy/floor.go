@@ -31,7 +31,7 @@ func (in inputs) targetFloor() need {
 func (in inputs) isTarget() bool {
 	v := in.sample.Version
 	switch {
-	case v.Status == temporal.Current || in.settings.RolloutTarget == TargetNever:
+	case v.Status == temporal.Current || v.Status == temporal.Unversioned || in.settings.RolloutTarget == TargetNever:
 		return false
 	case v.Status == temporal.Ramping || in.settings.RolloutTarget == TargetAlways:
 		return true

@@ -13,10 +13,13 @@ type History struct {
 	// last is the latest Decision.Pods, and lastWork its Work.Pods.
 	last, lastWork int64
 	// peaks holds the demand within the scale-down window, oldest and largest first.
-	peaks []peak
+	peaks []size
+	// lows holds the sizes within the period of MaxScaleUp, oldest and smallest first.
+	lows []size
 }
 
-type peak struct {
+// size is a number of pods, and the latest time at which it held.
+type size struct {
 	at   time.Time
 	pods int64
 }
@@ -26,7 +29,7 @@ func (h History) record(in inputs, demand int64) (History, need) {
 	peaks := slices.Clone(h.peaks)
 	if !h.started {
 		// Whoever answered before may have had reasons for the pods there are.
-		peaks = []peak{{in.now, in.podsSeen()}}
+		peaks = []size{{in.now, in.podsSeen()}}
 	}
 	h.started = true
 	if demand == 0 {
@@ -35,8 +38,8 @@ func (h History) record(in inputs, demand int64) (History, need) {
 		return h, need{}
 	}
 	window := in.settings.ScaleDownWindow
-	peaks = slices.DeleteFunc(peaks, func(p peak) bool { return p.pods <= demand || in.now.Sub(p.at) >= window })
-	peaks = append(peaks, peak{in.now, demand})
+	peaks = slices.DeleteFunc(peaks, func(p size) bool { return p.pods <= demand || in.now.Sub(p.at) >= window })
+	peaks = append(peaks, size{in.now, demand})
 	h.peaks = peaks
 	return h, because(peaks[0].pods, ReasonScaleDownWindow, "%d pods were needed within the last %s", peaks[0].pods, window)
 }

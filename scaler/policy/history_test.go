@@ -37,6 +37,7 @@ func TestNewScalerKeepsThePodsItFindsForOneWindow(t *testing.T) {
 	s := newScene()
 	s.pods(1, 1, 1000)
 	s.pods(5, 0, 1000)
+	s.mark()
 	require.EqualValues(t, 6, s.wanted(t))
 	s.pass(s.ScaleDownWindow)
 	require.EqualValues(t, 1, s.wanted(t))

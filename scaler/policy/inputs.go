@@ -11,7 +11,13 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
-var errAwaitsWorkers = errors.New("workers have yet to report after an outage of Temporal")
+// poolPatience is how long a first answer waits for the cluster. After a start, thousands of pools are read in turn.
+const poolPatience = 3 * time.Second
+
+var (
+	errAwaitsWorkers = errors.New("workers have yet to report after an outage of Temporal")
+	errAwaitsPool    = errors.New("the pods have yet to be read")
+)
 
 // inputs are a Sample as one trigger sees it at one moment.
 type inputs struct {
@@ -21,6 +27,10 @@ type inputs struct {
 
 	queues []evidence.Queue // those that the trigger selects
 	pods   []pod
+	// unlisted are the ready pods that Temporal's lists lack.
+	unlisted []evidence.Pod
+	// silent are the pollers that send no heartbeats.
+	silent []evidence.Poller
 	// silentPods poll but send no heartbeats. pollerPods also counts
 	// stale pollers, because a worker with no free slot stops polling.
 	silentPods, pollerPods int64
@@ -28,6 +38,8 @@ type inputs struct {
 	pollerOnlyPods int64
 	// These cover every queue that the pods serve, selected or not.
 	lastDispatch, lastSurge time.Time
+
+	needsActivities, sessionsHideWork bool
 }
 
 func weigh(now time.Time, sample evidence.Sample, settings Settings) inputs {
@@ -35,23 +47,27 @@ func weigh(now time.Time, sample evidence.Sample, settings Settings) inputs {
 		now: now, sample: sample, settings: settings,
 		pods:         livePods(sample.LiveWorkers(), settings),
 		lastDispatch: sample.WatchedSince, lastSurge: sample.WatchedSince,
+		unlisted: sample.UnlistedPods(), needsActivities: sample.NeedsActivities(), sessionsHideWork: sample.UsesSessions(),
 	}
-	var silent []evidence.Poller
 	for _, q := range sample.Queues {
 		if settings.selects(q.QueueID) {
 			in.queues = append(in.queues, q)
 		}
-		if settings.selectsName(q.Name) {
-			silent = append(silent, sample.SilentPollers(q)...)
-		} else if !in.anyWorker(func(w evidence.Worker) bool { return w.TaskQueue == q.Name }) {
+		named := settings.selectsName(q.Name) || settings.selectsName(q.WorkerQueue())
+		if named {
+			in.silent = append(in.silent, sample.SilentPollers(q)...)
+		}
+		// Another Deployment can serve the types of task that a set of queues leaves out.
+		ofOthers := !sample.IsVersion() && !settings.selects(q.QueueID) && len(q.Pollers) == 0
+		if ofOthers || (!named && !in.anyWorker(func(w evidence.Worker) bool { return w.TaskQueue == q.Name })) {
 			continue
 		}
 		in.lastDispatch = later(in.lastDispatch, q.LastDispatch)
 		in.lastSurge = later(in.lastSurge, q.LastSurge)
 	}
 	recently := now.Add(-temporal.LivePollerAge)
-	in.silentPods, in.pollerPods = pollingPods(recently, silent), pollingPods(time.Time{}, silent)
-	in.pollerOnlyPods = pollingPods(recently, slices.DeleteFunc(silent, func(p evidence.Poller) bool {
+	in.silentPods, in.pollerPods = pollingPods(recently, in.silent), pollingPods(time.Time{}, in.silent)
+	in.pollerOnlyPods = pollingPods(recently, slices.DeleteFunc(slices.Clone(in.silent), func(p evidence.Poller) bool {
 		return in.anyWorker(func(w evidence.Worker) bool { return w.Identity == p.Identity })
 	}))
 	return in
@@ -75,13 +91,29 @@ func (in inputs) countPods(match func(pod) bool) int64 {
 
 // whyWorkersUnknown says why running work could be missing from the sample, or is nil.
 func (in inputs) whyWorkersUnknown() error {
-	if in.sample.Version.Status == temporal.NotRegistered || in.sample.Settled() {
+	if in.sample.Version.Status == temporal.NotRegistered {
 		return nil
+	}
+	if err := in.whyHiddenWorkUnknown(); err != nil || in.sample.Settled() {
+		return err
 	}
 	if err := in.sample.Seen.Pollers.Check(in.now, "pollers"); err != nil {
 		return err
 	}
 	return in.sample.Seen.Workers.Check(in.now, "worker heartbeats")
+}
+
+// whyHiddenWorkUnknown is about the pods and activities that Temporal's lists of workers cannot show.
+func (in inputs) whyHiddenWorkUnknown() error {
+	switch {
+	case in.sample.Pool.State == evidence.PoolPending && in.now.Sub(in.sample.WatchedSince) < poolPatience:
+		return fmt.Errorf("pods: %w", evidence.ErrPending)
+	case in.sample.Pool.State == evidence.PoolPending:
+		return errAwaitsPool
+	case in.needsActivities && !in.sample.RunsNoActivity():
+		return in.sample.Seen.Activities.Check(in.now, "running activities")
+	}
+	return nil
 }
 
 // whyNotKnownIdle says why a version that shows no work is not yet known to be idle, or is nil.
@@ -91,7 +123,14 @@ func (in inputs) whyNotKnownIdle() error {
 			return err
 		}
 	}
+	if in.settings.IncludeRunningWorkflowCount {
+		if err := in.sample.RunningWorkflows.Seen.Check(in.now, "running workflows"); err != nil {
+			return err
+		}
+	}
 	switch {
+	case in.needsActivities && !in.sample.Seen.Activities.Until.After(in.lastDispatch):
+		return fmt.Errorf("running activities: %w", evidence.ErrPending)
 	case in.sample.Version.Status == temporal.NotRegistered:
 	case in.sample.Seen.Workers.Until.Before(in.lastDispatch):
 		return fmt.Errorf("worker heartbeats: %w", evidence.ErrPending)

@@ -1,4 +1,4 @@
-// Package policy decides how many pods one worker version needs. It is pure:
+// Package policy decides how many pods a worker version or a set of queues needs. It is pure:
 // the time, the evidence and the settings all arrive as arguments.
 package policy
 
@@ -26,6 +26,11 @@ type Settings struct {
 	QueueTypes []temporal.QueueType
 	// AwaitTaskQueues must be registered before a version that gets traffic may sleep.
 	AwaitTaskQueues []string
+	// SelectAllActive and SelectUnversioned say whose tasks count where no version is named. With neither, all do.
+	SelectAllActive, SelectUnversioned bool
+	// IncludeRunningWorkflowCount keeps a pod while workflows are open, on WorkflowTaskQueueForCount if that is set.
+	IncludeRunningWorkflowCount bool
+	WorkflowTaskQueueForCount   string
 
 	TargetQueueSize           int64
 	ActivationTargetQueueSize int64
@@ -35,6 +40,7 @@ type Settings struct {
 	TargetBacklogAge time.Duration
 	ScaleDownWindow  time.Duration
 	AllowPacking     bool
+	MaxScaleUp       Step
 
 	MinCount      int32
 	Floor         int32
@@ -61,5 +67,5 @@ func (s Settings) selectsName(taskQueue string) bool {
 }
 
 func (s Settings) selects(id temporal.QueueID) bool {
-	return s.selectsName(id.Name) && (len(s.QueueTypes) == 0 || slices.Contains(s.QueueTypes, id.Type))
+	return (s.selectsName(id.Name) || s.selectsName(id.WorkerQueue())) && (len(s.QueueTypes) == 0 || slices.Contains(s.QueueTypes, id.Type))
 }

@@ -1,27 +1,27 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
-// waiting returns the selected backlog, or 0 if it is too small to count.
-func (in inputs) waiting() int64 {
-	var tasks int64
+// waiting returns the selected backlog.
+func (in inputs) waiting() (tasks int64) {
 	for _, q := range in.queues {
 		tasks += q.Waiting()
-	}
-	if tasks <= in.settings.ActivationTargetQueueSize {
-		return 0
 	}
 	return tasks
 }
 
 // backlog gives each pod TargetQueueSize waiting tasks: 72 tasks at 5 a pod need 15 pods.
 func (in inputs) backlog() need {
-	tasks := in.waiting()
+	var tasks int64
+	for _, q := range in.queues {
+		tasks += in.startable(q)
+	}
 	return because(ceilDiv(tasks, in.settings.TargetQueueSize), ReasonBacklog,
 		"waiting tasks: %d, at %d a pod", tasks, in.settings.TargetQueueSize)
 }
@@ -29,15 +29,16 @@ func (in inputs) backlog() need {
 // backlogAge adds pods for work that has waited too long for the pods there are:
 // with 5 pods, 2 overdue tasks need 5 + 1.
 func (in inputs) backlogAge() need {
-	if in.settings.TargetBacklogAge == 0 || in.waiting() == 0 {
+	if in.settings.TargetBacklogAge == 0 {
 		return need{}
 	}
-	var overdue int64
+	var overdue, stalled int64
 	var oldest time.Duration
 	for _, q := range in.queues {
 		if q.BacklogAge > in.settings.TargetBacklogAge && !in.clearingInTime(q) && !in.hasIdleWorker(q) {
-			overdue += q.Waiting()
+			overdue += in.startable(q)
 			oldest = max(oldest, q.BacklogAge)
+			stalled = max(stalled, in.countPods(func(p pod) bool { return in.stalled(p, q) }))
 		}
 	}
 	if overdue == 0 {
@@ -46,8 +47,12 @@ func (in inputs) backlogAge() need {
 	// A pod that is newer than the statistics has had no chance to change them.
 	seenBy := in.sample.Seen.Backlogs.Until.Add(-temporal.StatsCacheLife)
 	pods := in.pollerOnlyPods + in.countPods(func(p pod) bool { return p[0].UpSince.Before(seenBy) })
-	return because(pods+ceilDiv(overdue, in.settings.TargetQueueSize), ReasonBacklogAge,
+	n := because(pods+ceilDiv(overdue, in.settings.TargetQueueSize), ReasonBacklogAge,
 		"tasks have waited %s, past the target of %s", oldest.Round(time.Second), in.settings.TargetBacklogAge)
+	if stalled > 0 {
+		n.format, n.args = n.format+"; pods that run no task and yet do not poll: %d", append(n.args, stalled)
+	}
+	return n
 }
 
 // clearingInTime reports whether the backlog shrinks fast enough to be gone within the age target.
@@ -55,13 +60,25 @@ func (in inputs) clearingInTime(q evidence.Queue) bool {
 	return (q.DispatchRate-q.AddRate)*in.settings.TargetBacklogAge.Seconds() >= float64(q.Waiting())
 }
 
-// hasIdleWorker reports whether a worker sat idle while the oldest task waited.
-// More pods would not help then: the queue has a rate limit, or the tasks belong
-// to the other side of a ramp.
+// hasIdleWorker reports whether a worker polled in vain while the oldest task waited.
+// More pods would not help then: the tasks belong to the other side of a ramp, or a limit holds them.
 func (in inputs) hasIdleWorker(q evidence.Queue) bool {
+	return in.anyWorker(func(w evidence.Worker) bool { return in.satIdle(w, q) && in.polls(w, q) })
+}
+
+// stalled reports whether a pod has stopped polling a queue with no task in hand, as under a tuner that grants no slot.
+func (in inputs) stalled(p pod, q evidence.Queue) bool {
+	return slices.ContainsFunc(p, func(w evidence.Worker) bool { return in.satIdle(w, q) && !in.polls(w, q) })
+}
+
+func (in inputs) satIdle(w evidence.Worker, q evidence.Queue) bool {
 	queuedAt := in.sample.Seen.Backlogs.Until.Add(-q.BacklogAge)
-	return in.anyWorker(func(w evidence.Worker) bool {
-		return w.TaskQueue == q.Name && w.Interval > 0 && w.SlotsFor(q.Type).Used == 0 && w.HeardAfter(queuedAt)
+	return w.TaskQueue == q.Name && w.Interval > 0 && w.SlotsFor(q.Type).Used == 0 && w.HeardAfter(queuedAt)
+}
+
+func (in inputs) polls(w evidence.Worker, q evidence.Queue) bool {
+	return !w.SlotsFor(q.Type).NotPolling && slices.ContainsFunc(q.Pollers, func(p evidence.Poller) bool {
+		return p.Identity == w.Identity && in.now.Sub(p.LastAccess) < temporal.LivePollerAge
 	})
 }
 

@@ -28,7 +28,7 @@ func TestBacklogSizesAndWakes(t *testing.T) {
 		}, 0, ReasonIdle},
 		{"at the activation size only the count could wake", func(s *scene) {
 			s.ActivationTargetQueueSize, s.jobs().Stats = 3, temporal.Stats{Backlog: 3, BacklogAge: time.Hour, AddRate: 1}
-		}, 0, ReasonIdle},
+		}, 0, ReasonBelowActivation},
 		{"above the activation size", func(s *scene) { s.ActivationTargetQueueSize, s.jobs().Backlog = 3, 4 }, 1, ReasonBacklog},
 		{"a drained version wakes", func(s *scene) { s.Version.Status, s.jobs().Backlog = temporal.Drained, 1 }, 1, ReasonBacklog},
 		{"a gang wakes whole", func(s *scene) { s.MinCount, s.jobs().Backlog = 3, 1 }, 3, ReasonBacklog},
@@ -50,7 +50,7 @@ func TestOverdueTasksAddPods(t *testing.T) {
 		{"within the target", overdue(func(s *scene) { s.jobs().BacklogAge = 9 * time.Second }), 5, ReasonBusyPods},
 		{"turned off", overdue(func(s *scene) { s.TargetBacklogAge = 0 }), 5, ReasonBusyPods},
 		{"the backlog is clearing", overdue(func(s *scene) { s.jobs().DispatchRate = 1 }), 5, ReasonBusyPods},
-		{"a worker sat idle meanwhile", overdue(func(s *scene) { s.pods(1, 0, 1000) }), 5, ReasonBusyPods},
+		{"a worker sat idle meanwhile", overdue(func(s *scene) { s.pods(1, 0, 1000); s.pollers(6, time.Second); s.mark() }), 5, ReasonBusyPods},
 		{"the added pod is newer than the statistics", overdue(func(s *scene) {
 			s.pods(1, 0, 1000)
 			s.Workers[5].UpSince, s.Workers[5].Interval = s.ago(time.Second), 0
@@ -63,7 +63,7 @@ func TestRunningWorkKeepsItsPods(t *testing.T) {
 		{"one long activity each, on default slots", func(s *scene) { s.pods(5, 1, 1000) }, 5, ReasonBusyPods},
 		{"full slots grow to the target of 80%", func(s *scene) { s.pods(5, 2, 2) }, 7, ReasonSlots},
 		{"25 of 30 slots", func(s *scene) { s.pods(2, 10, 10); s.pods(1, 5, 10) }, 4, ReasonSlots},
-		{"one busy pod of three", func(s *scene) { s.pods(1, 1, 1000); s.pods(2, 0, 1000) }, 1, ReasonBusyPods},
+		{"one busy pod of three", func(s *scene) { s.pods(1, 1, 1000); s.pods(2, 0, 1000); s.mark() }, 1, ReasonBusyPods},
 		{"slots with no fixed number", func(s *scene) { s.pods(2, 40, 0) }, 2, ReasonBusyPods},
 		{"a local activity", func(s *scene) { s.pods(1, 0, 10); s.Workers[0].LocalActivity.Used = 1 }, 1, ReasonBusyPods},
 		{"packing follows slots", func(s *scene) { s.AllowPacking = true; s.pods(5, 3, 10) }, 2, ReasonSlots},

@@ -64,7 +64,7 @@ func (r Round) Routing(before RoutedAt) (after RoutedAt, changed bool) {
 
 // Split returns the versions to read whatever the others show, and the sleepers, which
 // are read after them if at all. An old build that awaits its first read is in neither, unless a sum shows work.
-func (r Round) Split(versions []Version, rerouted bool) (first, sleepers []Version) {
+func (r Round) Split(versions []Subject, rerouted bool) (first, sleepers []Subject) {
 	anyWork := r.anyWork()
 	for _, v := range versions {
 		switch {
@@ -79,7 +79,7 @@ func (r Round) Split(versions []Version, rerouted bool) (first, sleepers []Versi
 }
 
 // FirstPriority says how urgently to read a version that Split has put first.
-func (r Round) FirstPriority(v Version) budget.Priority {
+func (r Round) FirstPriority(v Subject) budget.Priority {
 	if !v.awake() && (r.showsWork(v) || v.AwaitsBulkRead()) {
 		return budget.Urgent
 	}
@@ -87,7 +87,7 @@ func (r Round) FirstPriority(v Version) budget.Priority {
 }
 
 // SleeperPriority says how urgently to read a sleeper, and whether to read it at all.
-func (r Round) SleeperPriority(now time.Time, v Version) (priority budget.Priority, read bool) {
+func (r Round) SleeperPriority(now time.Time, v Subject) (priority budget.Priority, read bool) {
 	age := now.Sub(v.Seen.Version.Until)
 	switch {
 	case r.unclaimedWork(v):
@@ -111,7 +111,7 @@ func (r Round) SleeperPriority(now time.Time, v Version) (priority budget.Priori
 //
 // After a start all versions are unread, and their reads can take the budget for minutes.
 // So the former go first. Their queues' sums then say whether the others can wait.
-func SplitUnread(versions []Version) (first, old []Version) {
+func SplitUnread(versions []Subject) (first, old []Subject) {
 	for _, v := range versions {
 		if v.AwaitsBulkRead() {
 			old = append(old, v)
@@ -130,7 +130,7 @@ func (r Round) OldBuildPriority() budget.Priority {
 	return budget.Bulk
 }
 
-func (r Round) failedFor(v Version) bool {
+func (r Round) failedFor(v Subject) bool {
 	return slices.ContainsFunc(v.Queues, func(q evidence.Queue) bool { return r.Queues[q.QueueID].Err != nil })
 }
 
@@ -143,12 +143,12 @@ func (r Round) anyWork() bool {
 	return false
 }
 
-func (r Round) showsWork(v Version) bool {
+func (r Round) showsWork(v Subject) bool {
 	return slices.ContainsFunc(v.Queues, func(q evidence.Queue) bool { return !r.Queues[q.QueueID].Sum.Quiet() })
 }
 
 // unclaimedWork reports whether one of v's queues holds more than the versions read so far account for.
-func (r Round) unclaimedWork(v Version) bool {
+func (r Round) unclaimedWork(v Subject) bool {
 	return slices.ContainsFunc(v.Queues, func(q evidence.Queue) bool {
 		sum, claimed := r.Queues[q.QueueID].Sum, r.claimed[q.QueueID]
 		return sum.Waiting() > claimed.Waiting() || sum.BacklogAge > claimed.BacklogAge+ageJitter ||

@@ -21,14 +21,14 @@ var (
 
 // scene is a round that has read one quiet queue, and a drained version of it that was read 5 s ago.
 type scene struct {
-	Version
+	Subject
 	round    Round
 	rerouted bool
 }
 
 func given(changes ...func(*scene)) *scene {
 	s := &scene{round: NewRound()}
-	s.Sample.Version.Status, s.Retired, s.Queues = temporal.Drained, true, []evidence.Queue{{QueueID: jobs}}
+	s.Version.Status, s.Retired, s.Queues = temporal.Drained, true, []evidence.Queue{{QueueID: jobs}}
 	s.Seen.Workers = evidence.Coverage{From: now.Add(-time.Hour), Until: now.Add(-time.Minute)}
 	readAgo(5 * time.Second)(s)
 	sum(temporal.Stats{})(s)
@@ -53,7 +53,7 @@ func claimed(stats temporal.Stats) func(*scene) {
 }
 
 func status(status temporal.Status) func(*scene) {
-	return func(s *scene) { s.Sample.Version.Status = status }
+	return func(s *scene) { s.Version.Status = status }
 }
 
 func unread(s *scene)    { s.Sample, s.ReadDue = evidence.Sample{}, true }
@@ -73,7 +73,7 @@ func TestWhatIsReadFirst(t *testing.T) {
 		"Current is woken":           {given(status(temporal.Current), sum(oneTask)), budget.Urgent},
 		"an unread old build, work":  {given(unread, sum(oneTask)), budget.Urgent},
 	} {
-		first, sleepers := c.scene.round.Split([]Version{c.scene.Version}, c.scene.rerouted)
+		first, sleepers := c.scene.round.Split([]Subject{c.scene.Subject}, c.scene.rerouted)
 		require.Len(t, first, 1, name)
 		require.Empty(t, sleepers, name)
 		require.Equal(t, c.priority, c.scene.round.FirstPriority(first[0]), name)
@@ -98,7 +98,7 @@ func TestWhenASleeperIsRead(t *testing.T) {
 		"without queues":           {given(queueless), budget.Spare, true},
 		"without queues, for 15 s": {given(queueless, readAgo(15*time.Second)), budget.Routine, true},
 	} {
-		first, sleepers := c.scene.round.Split([]Version{c.scene.Version}, false)
+		first, sleepers := c.scene.round.Split([]Subject{c.scene.Subject}, false)
 		require.Empty(t, first, name)
 		priority, read := c.scene.round.SleeperPriority(now, sleepers[0])
 		require.Equal(t, c.priority, priority, name)
@@ -108,9 +108,9 @@ func TestWhenASleeperIsRead(t *testing.T) {
 
 func TestOldBuildsWaitAfterAStart(t *testing.T) {
 	s, target := given(unread), given(unread, func(s *scene) { s.Retired = false })
-	first, old := SplitUnread([]Version{s.Version, target.Version, given().Version})
-	require.Equal(t, []Version{target.Version}, first)
-	require.Equal(t, []Version{s.Version}, old)
+	first, old := SplitUnread([]Subject{s.Subject, target.Subject, given().Subject})
+	require.Equal(t, []Subject{target.Subject}, first)
+	require.Equal(t, []Subject{s.Subject}, old)
 
 	first, sleepers := s.round.Split(old, true)
 	require.Empty(t, append(first, sleepers...), "a sweep leaves them too")

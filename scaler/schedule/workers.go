@@ -23,8 +23,23 @@ func WakeAwaitsWorkers(s evidence.Sample) bool { return !s.Seen.Workers.Tried() 
 
 // CountDue reports whether to count the version's open workflows. interval is the pause between two rounds.
 func CountDue(now time.Time, interval time.Duration, s evidence.Sample) bool {
-	seen := s.Seen.OpenWorkflows
-	return s.NeedsOpenWorkflows() && (seen.Err != nil || now.Sub(seen.Until) >= min(3*interval, evidence.VisibilityLife/2))
+	return s.NeedsOpenWorkflows() && isOld(now, interval, s.Seen.OpenWorkflows)
+}
+
+// ActivitiesDue reports whether to look for running activities.
+func ActivitiesDue(now time.Time, interval time.Duration, s evidence.Sample) bool {
+	seen := s.Seen.Activities
+	justQuiet := !s.ShowsWork() && !seen.Until.After(s.LastTask())
+	return s.NeedsActivities() && !s.RunsNoActivity() && (justQuiet || isOld(now, interval, seen))
+}
+
+// RunningCountDue reports whether to renew the count of a trigger with includeRunningWorkflowCount.
+func RunningCountDue(now time.Time, interval time.Duration, s evidence.Sample) bool {
+	return isOld(now, interval, s.RunningWorkflows.Seen)
+}
+
+func isOld(now time.Time, interval time.Duration, seen evidence.Coverage) bool {
+	return seen.Err != nil || now.Sub(seen.Until) >= min(3*interval, evidence.VisibilityLife/2)
 }
 
 // CountsOnlyPinned reports whether that count is of pinned workflows. When Temporal

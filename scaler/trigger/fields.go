@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -27,6 +28,36 @@ func text(p *string, check func(string) error) field {
 	return field{
 		parse:  func(s string) error { *p = strings.Clone(s); return check(s) },
 		format: func() string { return *p },
+	}
+}
+
+// secret never shows its value, not even in an error.
+func secret(p *temporal.Secret) field {
+	return field{
+		parse: func(s string) error {
+			if *p = temporal.Secret(strings.Clone(s)); len(s) > maxSecretBytes || strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+				return fmt.Errorf("its variable must hold one line of at most %d printable ASCII characters", maxSecretBytes)
+			}
+			return nil
+		},
+		format: func() string { return p.String() },
+	}
+}
+
+const maxSecretBytes = 8 << 10
+
+// step reads "2/1m", or "2" for the same.
+func step(p *policy.Step) field {
+	return field{
+		parse: func(s string) error {
+			pods, period, _ := strings.Cut(s, "/")
+			err := errors.Join(number(&p.Pods, 1, maxPods).parse(strings.TrimSpace(pods)), duration(&p.Period).parse(cmp.Or(period, "1m")))
+			if err != nil || p.Period == 0 {
+				return fmt.Errorf("%.100q is not a number of pods and a period, such as 2/1m", s)
+			}
+			return nil
+		},
+		format: func() string { return fmt.Sprintf("%d/%s", p.Pods, p.Period) },
 	}
 }
 

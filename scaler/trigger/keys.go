@@ -25,10 +25,16 @@ type key struct {
 var keys = []*key{
 	{"endpoint", true, func(t *Trigger) field { return text(&t.Endpoint, checkEndpoint) }},
 	{"connection", true, func(t *Trigger) field { return text(&t.Connection, checkConnection) }},
+	{"apiKeyFromEnv", true, func(t *Trigger) field { return secret(&t.APIKey) }},
+	{"tlsServerName", true, func(t *Trigger) field { return text(&t.ServerName, checkName) }},
 	{"namespace", true, func(t *Trigger) field { return text(&t.Namespace, checkName) }},
 	{"workerDeploymentName", true, func(t *Trigger) field { return text(&t.DeploymentName, checkDeploymentName) }},
 	{"workerDeploymentBuildId", true, func(t *Trigger) field { return text(&t.BuildID, checkVersionPart) }},
 	{"taskQueue", true, func(t *Trigger) field { return list(&t.TaskQueues) }},
+	{"selectUnversioned", false, func(t *Trigger) field { return boolean(&t.SelectUnversioned) }},
+	{"selectAllActive", false, func(t *Trigger) field { return boolean(&t.SelectAllActive) }},
+	{"includeRunningWorkflowCount", false, func(t *Trigger) field { return boolean(&t.IncludeRunningWorkflowCount) }},
+	{"workflowTaskQueueForCount", false, func(t *Trigger) field { return text(&t.WorkflowTaskQueueForCount, checkName) }},
 	{"awaitTaskQueues", false, func(t *Trigger) field { return list(&t.AwaitTaskQueues) }},
 	{"queueTypes", false, func(t *Trigger) field { return queueTypes(&t.QueueTypes) }},
 	{"targetQueueSize", false, func(t *Trigger) field { return number(&t.TargetQueueSize, 1, 1e9) }},
@@ -37,31 +43,31 @@ var keys = []*key{
 	{"targetBacklogAge", false, func(t *Trigger) field { return duration(&t.TargetBacklogAge) }},
 	{"scaleDownWindow", false, func(t *Trigger) field { return duration(&t.ScaleDownWindow) }},
 	{"allowPacking", false, func(t *Trigger) field { return boolean(&t.AllowPacking) }},
+	{"maxScaleUp", false, func(t *Trigger) field { return step(&t.MaxScaleUp) }},
 	{"minCount", false, func(t *Trigger) field { return number(&t.MinCount, 1, maxPods) }},
 	{"floor", false, func(t *Trigger) field { return number(&t.Floor, 0, maxPods) }},
 	{"rolloutTarget", false, func(t *Trigger) field { return targetMode(&t.RolloutTarget) }},
 	{"targetTimeout", false, func(t *Trigger) field { return duration(&t.TargetTimeout) }},
 }
 
-// ignoredKeys are accepted and not read. All but the last three set up KEDA's
-// own link to the scaler. Those three tune KEDA's temporal scaler for jobs that
-// Neaptide does unasked.
+// ignoredKeys are accepted and not read. All but the last set up KEDA's own link to the scaler.
 var ignoredKeys = []string{
 	"scalerAddress", "enableTLS", "unsafeSsl", "caCert", "tlsClientCert", "tlsClientKey", "tlsCertFile",
-	"minConnectTimeout", "includeRunningWorkflowCount", "workflowTaskQueueForCount",
+	"minConnectTimeout",
 }
 
 const (
 	useConnection = `put it in a WorkerConnection, and name that with "connection" in place of "endpoint"`
-	useVersion    = `name one version with "workerDeploymentName" and "workerDeploymentBuildId" instead`
+	useVersion    = `Temporal is dropping that kind of versioning: remove the key, or name a version with "workerDeploymentName" and "workerDeploymentBuildId"`
+	howToGetTLS   = `for TLS to Temporal, give a WorkerConnection a "tls" field, and name it with "connection" in place of "endpoint"`
 )
 
-// refusedKeys are keys of KEDA's temporal scaler that would mislead if they were ignored.
+// refusedKeys would mislead if they were ignored.
 var refusedKeys = []struct{ name, fix string }{
 	{"apiKey", useConnection}, {"cert", useConnection}, {"key", useConnection}, {"ca", useConnection},
-	{"tlsServerName", useConnection},
+	{"tls", howToGetTLS}, {"useTLS", howToGetTLS}, {"tlsEnabled", howToGetTLS}, {"ssl", howToGetTLS}, {"useSSL", howToGetTLS}, {"enableSSL", howToGetTLS},
 	{"keyPassword", "decrypt the key, then " + useConnection},
-	{"buildId", useVersion}, {"selectAllActive", useVersion}, {"selectUnversioned", useVersion},
+	{"buildId", useVersion},
 }
 
 // lookUp finds a key in any letter case. It returns nil and no error for a key
@@ -76,14 +82,14 @@ func lookUp(name string) (*key, error) {
 		return nil, errors.New(`a connection is honoured only where the ScaledObject itself names it: use "connection"`)
 	}
 	is := func(known string) bool { return strings.EqualFold(known, base) }
-	if i := slices.IndexFunc(keys, func(k *key) bool { return is(k.name) }); i >= 0 {
+	if i := slices.IndexFunc(keys, func(k *key) bool { return is(k.name) || (viaEnv && strings.EqualFold(k.name, base+fromEnv)) }); i >= 0 {
 		return keys[i], nil
 	}
 	if slices.ContainsFunc(ignoredKeys, is) {
 		return nil, nil
 	}
 	for _, refused := range refusedKeys {
-		if is(refused.name) {
+		if strings.EqualFold(refused.name, withoutSeparators.Replace(base)) {
 			return nil, errors.New("not supported: " + refused.fix)
 		}
 	}
@@ -97,7 +103,15 @@ func lookUp(name string) (*key, error) {
 var otherNames = map[string]string{
 	"deploymentname": "workerDeploymentName", "address": "endpoint", "hostport": "endpoint",
 	"minreplicas": "floor", "minreplicacount": "floor", "temporalnamespace": "namespace",
+	"targetbacklogsize": "targetQueueSize", "targetbacklog": "targetQueueSize", "targetbacklogcount": "targetQueueSize",
+	"targetqueuelength": "targetQueueSize", "queuelength": "targetQueueSize", "targetvalue": "targetQueueSize", "threshold": "targetQueueSize",
+	"activationtargetbacklogsize": "activationTargetQueueSize", "activationthreshold": "activationTargetQueueSize",
+	"queue": "taskQueue", "queuename": "taskQueue", "taskqueuename": "taskQueue",
+	"workerbuildid": "workerDeploymentBuildId", "deploymentbuildid": "workerDeploymentBuildId", "workerdeployment": "workerDeploymentName",
+	"workerdeploymentversion": "workerDeploymentBuildId", "deployment": "workerDeploymentName", "version": "workerDeploymentBuildId",
 }
+
+var withoutSeparators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
 
 // maxSlipBytes is over twice the length of any key. Comparing a longer name with each would be slow.
 const maxSlipBytes = 64
@@ -107,7 +121,7 @@ func nearest(name string) string {
 	if len(name) > maxSlipBytes {
 		return ""
 	}
-	name = strings.NewReplacer("_", "", "-", "", ".", "", " ", "").Replace(name)
+	name = withoutSeparators.Replace(name)
 	if meant, ok := otherNames[name]; ok {
 		return meant
 	}

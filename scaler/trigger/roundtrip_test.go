@@ -56,6 +56,7 @@ func FuzzParse(f *testing.F) {
 		require.Positive(t, min(parsed.TargetQueueSize, parsed.TargetSlotUtilization, int64(parsed.MinCount)))
 		again, err := Parse(parsed.Metadata())
 		require.NoError(t, err)
+		again.APIKey = parsed.APIKey
 		require.Equal(t, parsed, again)
 	})
 }

@@ -18,14 +18,31 @@ const maxKeys = 100
 // Trigger is one trigger of a ScaledObject.
 type Trigger struct {
 	temporal.Source
-	DeploymentName string
-	BuildID        string
+	// DeploymentName and BuildID are empty if the trigger names only task queues.
+	DeploymentName, BuildID string
 	policy.Settings
 }
 
 // Default returns a trigger that has every default, and names no version yet.
 func Default() Trigger {
 	return Trigger{Source: temporal.Source{Namespace: "default"}, Settings: policy.Defaults()}
+}
+
+// Subject returns whose work the trigger is about.
+func (t Trigger) Subject() temporal.Subject {
+	if t.DeploymentName != "" {
+		return temporal.Subject{DeploymentName: t.DeploymentName, BuildID: t.BuildID}
+	}
+	return temporal.Subject{TaskQueues: t.TaskQueues, UnversionedOnly: t.SelectUnversioned && !t.SelectAllActive}
+}
+
+// Counted returns whose workflows includeRunningWorkflowCount counts. As in KEDA, a trigger with no version counts only unversioned ones.
+func (t Trigger) Counted() temporal.Subject {
+	counted := temporal.Subject{DeploymentName: t.DeploymentName, BuildID: t.BuildID, TaskQueues: t.TaskQueues, UnversionedOnly: t.DeploymentName == ""}
+	if t.WorkflowTaskQueueForCount != "" {
+		counted.TaskQueues = []string{t.WorkflowTaskQueueForCount}
+	}
+	return counted
 }
 
 // Parse reads a trigger's metadata. Its error names each bad key, and the fix.
@@ -42,7 +59,10 @@ func Parse(metadata map[string]string) (Trigger, error) {
 		}
 	}
 	if len(problems) == 0 {
-		problems = t.missing()
+		problems = blank(metadata, given)
+	}
+	if len(problems) == 0 {
+		problems = append(t.missing(), t.conflicts()...)
 	}
 	if len(problems) > 0 {
 		return Trigger{}, errors.New(strings.Join(problems, "; "))
@@ -64,27 +84,11 @@ func (t *Trigger) set(e entry, given map[*key]entry) error {
 	return k.field(t).parse(e.value)
 }
 
-func (t *Trigger) missing() []string {
-	var problems []string
-	require := func(name, value, hint string) {
-		if value == "" {
-			problems = append(problems, fmt.Sprintf(
-				"trigger key %q is missing: set it to %s (KEDA drops %s%s if its variable is empty)", name, hint, name, fromEnv))
-		}
-	}
-	require("endpoint", t.Endpoint+t.Connection, `Temporal's host:port, or set "connection"`)
-	require("workerDeploymentName", t.DeploymentName, "the name of the Temporal worker deployment")
-	require("workerDeploymentBuildId", t.BuildID, "the build ID that these pods run")
-	if t.Endpoint != "" && t.Connection != "" {
-		problems = append(problems, `trigger keys "endpoint" and "connection" exclude each other: a connection has its own address`)
-	}
-	return problems
-}
-
 // Size returns about how many bytes of memory the trigger's names take.
 func (t Trigger) Size() int {
 	const stringHeader = 16
-	size := len(t.Endpoint) + len(t.Connection) + len(t.Namespace) + len(t.DeploymentName) + len(t.BuildID)
+	size := len(t.Endpoint) + len(t.Connection) + len(t.Namespace) + len(t.DeploymentName) + len(t.BuildID) +
+		len(t.APIKey) + len(t.ServerName) + len(t.WorkflowTaskQueueForCount)
 	for _, names := range [][]string{t.TaskQueues, t.AwaitTaskQueues} {
 		for _, name := range names {
 			size += stringHeader + len(name)
@@ -93,7 +97,7 @@ func (t Trigger) Size() int {
 	return size
 }
 
-// Metadata returns the metadata that Parse reads as t. It leaves defaults out.
+// Metadata returns the metadata that Parse reads as t, but for an API key. It leaves defaults out.
 func (t Trigger) Metadata() map[string]string {
 	defaults := Default()
 	metadata := map[string]string{}

@@ -92,9 +92,18 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		{"connection", "other/temporal", "own namespace"},
 		{"connection", "temporal", "exclude each other"},
 		{"workerDeploymentName", "orders.v2", "without the build ID"},
-		{"workerDeploymentName", " ", "missing"},
+		{"workerDeploymentName", " ", `fills in blanks only for "type: temporal"`},
 		{"workerDeploymentBuildId", "__v2", "Temporal allows"},
-		{"workerDeploymentBuildId", "", "missing"},
+		{"workerDeploymentBuildId", "", "workerDeploymentBuildIdFromEnv"},
+		{"namespace", "", `fills in blanks only for "type: temporal"`},
+		{"useTLS", "true", "WorkerConnection"},
+		{"tls", "true", "WorkerConnection"},
+		{"use_tls", "true", "WorkerConnection"},
+		{"tlsServerName", "temporal.example.com", "WorkerConnection"},
+		{"targetBacklogSize", "5", `"targetQueueSize"`},
+		{"maxScaleUp", "0/1m", "such as 2/1m"},
+		{"maxScaleUp", "2/0s", "such as 2/1m"},
+		{"maxScaleUp", "2/minute", "such as 2/1m"},
 		{"workerDeploymentBuildIdFromEnv", "v3", "keep one"},
 		{"namespaceFromENV", "NAMESPACE", `exactly "FromEnv"`},
 		{"connectionFromEnv", "temporal", `use "connection"`},
@@ -104,7 +113,7 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		{"minReplicas", "1", `"floor"`},
 		{"deploymentName", "orders", `"workerDeploymentName"`},
 		{"buildId", "v2", "workerDeploymentBuildId"},
-		{"selectAllActive", "true", "name one version"},
+		{"selectAllActive", "true", "names no version"},
 	} {
 		t.Run(c.key+"="+c.value, func(t *testing.T) {
 			_, err := Parse(with(c.key, c.value))
@@ -121,7 +130,7 @@ func TestEveryBadKeyIsReportedAtOnce(t *testing.T) {
 }
 
 func TestCredentialsAreRefusedWithoutBeingQuoted(t *testing.T) {
-	for _, key := range []string{"apiKey", "apiKeyFromEnv", "key", "keyPassword"} {
+	for _, key := range []string{"apiKey", "key", "keyPassword"} {
 		_, err := Parse(with(key, "hunter2"))
 		require.ErrorContains(t, err, "WorkerConnection")
 		require.NotContains(t, err.Error(), "hunter2")
@@ -130,8 +139,7 @@ func TestCredentialsAreRefusedWithoutBeingQuoted(t *testing.T) {
 
 func TestKEDAsOwnKeysPass(t *testing.T) {
 	for _, key := range []string{
-		"scalerAddress", "enableTLS", "unsafeSsl", "caCert", "tlsClientCert", "tlsClientKey",
-		"includeRunningWorkflowCount", "someKeyOfALaterRelease",
+		"scalerAddress", "enableTLS", "unsafeSsl", "caCert", "tlsClientCert", "tlsClientKey", "someKeyOfALaterRelease",
 	} {
 		got, err := Parse(with(key, "true"))
 		require.NoError(t, err, key)
@@ -143,6 +151,6 @@ func TestFillFromEnvTakesOnlyWhatKEDAFillsIn(t *testing.T) {
 	written := map[string]string{"connection": "own", "namespaceFromEnv": "NS", "taskQueueFromEnv": "UNSET"}
 	before := maps.Clone(written)
 	filled := FillFromEnv(written, map[string]string{"connection": "other", "namespaceFromEnv": "prod", "floor": "9"})
-	require.Equal(t, map[string]string{"connection": "own", "namespaceFromEnv": "prod", "taskQueueFromEnv": ""}, filled)
+	require.Equal(t, map[string]string{"connection": "own", "namespaceFromEnv": "prod"}, filled)
 	require.Equal(t, before, written)
 }

@@ -27,15 +27,15 @@ func TestWrittenTriggersAreKnownAndChecked(t *testing.T) {
 // These are all the keys of the temporal scaler in KEDA 2.21. docs/migration.md has the same table.
 func TestEveryKeyOfKEDAsScalerWorksOrSaysWhatToDo(t *testing.T) {
 	for key, advice := range map[string]string{
-		"endpoint=temporal:7233": "", "namespace=prod": "", "workerDeploymentName=orders": "", "workerDeploymentBuildId=v1": "",
+		"endpoint=temporal:7233": "", "namespace=prod": "", "workerDeploymentName=orders": "workerDeploymentBuildId", "workerDeploymentBuildId=v1": "workerDeploymentName",
 		"taskQueue=jobs": "", "queueTypes=workflow,activity": "", "targetQueueSize=2": "", "activationTargetQueueSize=1": "",
 		"includeRunningWorkflowCount=true": "", "workflowTaskQueueForCount=jobs": "", "minConnectTimeout=5": "", "enableTLS=false": "", "unsafeSsl=true": "",
-		"buildId=v1": "workerDeploymentBuildId", "selectAllActive=true": "workerDeploymentBuildId", "selectUnversioned=true": "workerDeploymentBuildId",
-		"apiKey=k": "WorkerConnection", "apiKeyFromEnv=k": "WorkerConnection", "cert=c": "WorkerConnection", "key=k": "WorkerConnection",
+		"buildId=v1": "workerDeploymentBuildId", "selectAllActive=true": "", "selectUnversioned=true": "",
+		"apiKey=k": "WorkerConnection", "apiKeyFromEnv=k": "", "cert=c": "WorkerConnection", "key=k": "WorkerConnection",
 		"keyPassword=p": "WorkerConnection", "ca=c": "WorkerConnection", "tlsServerName=n": "WorkerConnection",
 	} {
 		name, value, _ := strings.Cut(key, "=")
-		metadata := map[string]string{"endpoint": "temporal:7233", "workerDeploymentName": "orders", "workerDeploymentBuildId": "v1"}
+		metadata := map[string]string{"endpoint": "temporal:7233", "taskQueue": "jobs"}
 		metadata[name] = value
 		if _, err := Parse(metadata); advice == "" {
 			require.NoError(t, err, name)

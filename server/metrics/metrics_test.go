@@ -86,7 +86,7 @@ func TestSeriesGoWithTheirVersion(t *testing.T) {
 			// Two triggers of one ScaledObject must not make two series of the same labels.
 			for _, queueType := range []temporal.QueueType{temporal.Workflow, temporal.Activity} {
 				request := scaler.Request{Trigger: trigger.Default()}
-				request.Trigger.QueueTypes = []temporal.QueueType{queueType}
+				request.Trigger.DeploymentName, request.Trigger.QueueTypes = "orders", []temporal.QueueType{queueType}
 				s.Peek(request)
 			}
 			time.Sleep(time.Second)

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,7 +11,8 @@ import (
 )
 
 // Prometheus gives the label "namespace" the scrape target's own, so ours has another name.
-var versionLabels = []string{"resource_namespace", "scaled_object", "worker_deployment", "build_id"}
+// task_queue is set only for a trigger that names no version.
+var versionLabels = []string{"resource_namespace", "scaled_object", "worker_deployment", "build_id", "task_queue"}
 
 func versionDesc(name, help string, more ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, slices.Concat(versionLabels, more), nil)
@@ -37,11 +39,11 @@ func (Versions) Describe(out chan<- *prometheus.Desc) {
 // Collect implements prometheus.Collector.
 func (v Versions) Collect(out chan<- prometheus.Metric) {
 	// Of a ScaledObject's several triggers on one version, the HPA follows the largest.
-	largest := map[[4]string]*scaler.Report{}
+	largest := map[[5]string]*scaler.Report{}
 	reports := v.Scaler.Reports(func(scaler.Request) bool { return true })
 	for i := range reports {
 		r := &reports[i]
-		key := [4]string{r.Ref.Namespace, r.Ref.Name, r.Trigger.DeploymentName, r.Trigger.BuildID}
+		key := [5]string{r.Ref.Namespace, r.Ref.Name, r.Trigger.DeploymentName, r.Trigger.BuildID, strings.Join(r.Sample.TaskQueues, ",")}
 		if other := largest[key]; other == nil || r.Decision.Pods > other.Decision.Pods {
 			largest[key] = r
 		}

@@ -73,6 +73,9 @@ func (d *Dialer) ForConnection(ctx context.Context, connection *v1alpha1.WorkerC
 }
 
 func (d *Dialer) sourceEndpoint(ctx context.Context, kubeNamespace string, source temporal.Source) (frontend.Endpoint, error) {
+	if source.APIKey != "" {
+		return frontend.Endpoint{Address: source.Endpoint, TLS: true, ServerName: source.ServerName, APIKey: string(source.APIKey)}, nil
+	}
 	if source.Connection == "" {
 		return d.plainEndpoint(source.Endpoint)
 	}

@@ -22,6 +22,9 @@ func (c *Client) classify(err error) error {
 	case is[*serviceerror.NamespaceNotFound](e.Cause):
 		e.Kind = temporal.NamespaceNotFound
 		e.Message = fmt.Sprintf("Temporal at %s has no namespace %q: create it, or correct the name", address, c.namespace)
+	case is[*serviceerror.NamespaceNotActive](e.Cause):
+		// As after any outage, the cluster that takes over has yet to hear of the workers.
+		e.Kind, e.Message = temporal.Unreachable, fmt.Sprintf("Temporal at %s has failed over: %s", address, st.Message())
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		e.Kind = temporal.CredentialsRejected
 		e.Message = fmt.Sprintf("Temporal at %s rejects the credentials (%s): check the API key or client certificate, and its rights", address, st.Message())

@@ -3,6 +3,7 @@ package frontend
 import (
 	"context"
 	"fmt"
+	"math"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
@@ -26,11 +27,19 @@ func (c *Client) DescribeQueue(ctx context.Context, id temporal.QueueID, detail 
 	if err != nil {
 		return temporal.Queue{}, fmt.Errorf("describe task queue %q: %w", id.Name, err)
 	}
-	report := temporal.Queue{Sum: statsOf(response.GetStats()), RoutedAt: timeOf(response.GetVersioningInfo().GetUpdateTime())}
+	routing := response.GetVersioningInfo()
+	report := temporal.Queue{
+		Sum: statsOf(response.GetStats()), RoutedAt: timeOf(routing.GetUpdateTime()),
+		Versioned: routing.GetCurrentDeploymentVersion() != nil || routing.GetRampingDeploymentVersion() != nil,
+	}
+	if limit := response.GetEffectiveRateLimit(); limit.GetRateLimitSource() == enumspb.RATE_LIMIT_SOURCE_API || limit.GetRateLimitSource() == enumspb.RATE_LIMIT_SOURCE_WORKER {
+		// A limit of 0 stops the queue.
+		report.RateLimit = max(float64(limit.GetRequestsPerSecond()), math.SmallestNonzeroFloat32)
+	}
 	for _, p := range response.GetPollers() {
 		poller := temporal.Poller{Identity: p.GetIdentity(), LastAccess: timeOf(p.GetLastAccessTime())}
 		if options := p.GetDeploymentOptions(); options.GetWorkerVersioningMode() == enumspb.WORKER_VERSIONING_MODE_VERSIONED {
-			poller.DeploymentName, poller.BuildID = options.GetDeploymentName(), options.GetBuildId()
+			poller.DeploymentName, poller.BuildID, report.Versioned = options.GetDeploymentName(), options.GetBuildId(), true
 		}
 		report.Pollers = append(report.Pollers, poller)
 	}

@@ -29,10 +29,10 @@ func TestWhatTemporalDoesNotKnowIsNoError(t *testing.T) {
 
 func TestNamesAreQuotedInQueries(t *testing.T) {
 	var request workflowservice.CountWorkflowExecutionsRequest
-	n, err := recording(t, &request, &workflowservice.CountWorkflowExecutionsResponse{Count: 3}).CountOpenWorkflows(t.Context(), "shop/bob's", "v1")
+	n, err := recording(t, &request, &workflowservice.CountWorkflowExecutionsResponse{Count: 3}).CountOpenWorkflows(t.Context(), temporal.Subject{DeploymentName: "shop/bob's", BuildID: "v1"})
 	require.NoError(t, err)
 	require.EqualValues(t, 3, n)
-	require.Equal(t, `TemporalWorkerDeploymentVersion = 'shop/bob\'s:v1' AND ExecutionStatus = 'Running'`, request.GetQuery())
+	require.Equal(t, `TemporalWorkerDeploymentVersion = 'shop/bob\'s:v1' AND `+isOpen, request.GetQuery())
 }
 
 func TestNamesThatTemporalCannotFindAreAnErrorAndNotZero(t *testing.T) {

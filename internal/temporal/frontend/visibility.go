@@ -23,9 +23,13 @@ var escape = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 // quote makes a literal of a visibility query.
 func quote(text string) string { return "'" + escape.Replace(text) + "'" }
 
+func quoteTime(t time.Time) string { return quote(t.UTC().Format(time.RFC3339Nano)) }
+
 // searchable reports whether a query can find text. Temporal's SQL stores escape
 // these two characters wrongly, and then silently match nothing.
 func searchable(text string) bool { return !strings.ContainsAny(text, `"\`) }
+
+const unversioned = "TemporalWorkerDeploymentVersion IS NULL"
 
 func onVersion(deploymentName, buildID string) string {
 	return "TemporalWorkerDeploymentVersion = " + quote(deploymentName+":"+buildID)
@@ -51,31 +55,13 @@ func (c *Client) count(ctx context.Context, query string) (*workflowservice.Coun
 	return response, nil
 }
 
-// CountOpenWorkflows counts a version's running workflows.
-func (c *Client) CountOpenWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
-	return c.countOpen(ctx, deploymentName, buildID, "")
-}
-
-// CountPinnedWorkflows counts those of them that no other version can finish.
-func (c *Client) CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
-	return c.countOpen(ctx, deploymentName, buildID, " AND TemporalWorkflowVersioningBehavior = 'Pinned'")
-}
-
-func (c *Client) countOpen(ctx context.Context, deploymentName, buildID, more string) (int64, error) {
-	if !searchable(deploymentName + buildID) {
-		return 0, temporal.Errorf(temporal.Refused, `Temporal cannot count the workflows of a version whose name holds " or \: rename it`)
-	}
-	response, err := c.count(ctx, onVersion(deploymentName, buildID)+" AND ExecutionStatus = 'Running'"+more)
-	return response.GetCount(), err
-}
-
 // CountOutcomes counts the workflows of a cohort.
 func (c *Client) CountOutcomes(ctx context.Context, cohort temporal.Cohort) (temporal.Outcomes, error) {
 	query := onVersion(cohort.DeploymentName, cohort.BuildID)
 	if cohort.BuildID == "" {
-		query = "TemporalWorkerDeploymentVersion IS NULL"
+		query = unversioned
 	}
-	query += " AND " + onQueues(cohort.TaskQueues) + " AND StartTime >= " + quote(cohort.Since.UTC().Format(time.RFC3339Nano))
+	query += " AND " + onQueues(cohort.TaskQueues) + " AND StartTime >= " + quoteTime(cohort.Since)
 	var outcomes temporal.Outcomes
 	response, err := c.count(ctx, query+" GROUP BY ExecutionStatus")
 	for _, group := range response.GetGroups() {

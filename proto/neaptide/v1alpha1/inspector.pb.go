@@ -31,8 +31,10 @@ type ExplainRequest struct {
 	Name                 string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	WorkerDeploymentName string `protobuf:"bytes,3,opt,name=worker_deployment_name,json=workerDeploymentName,proto3" json:"worker_deployment_name,omitempty"`
 	BuildId              string `protobuf:"bytes,4,opt,name=build_id,json=buildId,proto3" json:"build_id,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	// One of the queues in the trigger's taskQueue.
+	TaskQueue     string `protobuf:"bytes,5,opt,name=task_queue,json=taskQueue,proto3" json:"task_queue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainRequest) Reset() {
@@ -93,6 +95,13 @@ func (x *ExplainRequest) GetBuildId() string {
 	return ""
 }
 
+func (x *ExplainRequest) GetTaskQueue() string {
+	if x != nil {
+		return x.TaskQueue
+	}
+	return ""
+}
+
 type ExplainResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Explanations  []*Explanation         `protobuf:"bytes,1,rep,name=explanations,proto3" json:"explanations,omitempty"`
@@ -139,12 +148,13 @@ func (x *ExplainResponse) GetExplanations() []*Explanation {
 
 // Explanation covers one trigger of one ScaledObject.
 type Explanation struct {
-	state                protoimpl.MessageState `protogen:"open.v1"`
-	Namespace            string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Name                 string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	TemporalNamespace    string                 `protobuf:"bytes,3,opt,name=temporal_namespace,json=temporalNamespace,proto3" json:"temporal_namespace,omitempty"`
-	WorkerDeploymentName string                 `protobuf:"bytes,4,opt,name=worker_deployment_name,json=workerDeploymentName,proto3" json:"worker_deployment_name,omitempty"`
-	BuildId              string                 `protobuf:"bytes,5,opt,name=build_id,json=buildId,proto3" json:"build_id,omitempty"`
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Namespace         string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name              string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	TemporalNamespace string                 `protobuf:"bytes,3,opt,name=temporal_namespace,json=temporalNamespace,proto3" json:"temporal_namespace,omitempty"`
+	// These two are empty for a trigger that names no version.
+	WorkerDeploymentName string `protobuf:"bytes,4,opt,name=worker_deployment_name,json=workerDeploymentName,proto3" json:"worker_deployment_name,omitempty"`
+	BuildId              string `protobuf:"bytes,5,opt,name=build_id,json=buildId,proto3" json:"build_id,omitempty"`
 	// Types that are valid to be assigned to Outcome:
 	//
 	//	*Explanation_Decision
@@ -352,7 +362,7 @@ func (x *Decision) GetDemand() int32 {
 
 type Inputs struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// NotRegistered, Inactive, Ramping, Current, Draining or Drained.
+	// NotRegistered, Inactive, Ramping, Current, Draining or Drained. Unversioned for a trigger that names no version.
 	Status      string   `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
 	Queues      []*Queue `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
 	QueuesRead  *Reading `protobuf:"bytes,3,opt,name=queues_read,json=queuesRead,proto3" json:"queues_read,omitempty"`
@@ -363,8 +373,13 @@ type Inputs struct {
 	// Counted only where heartbeats cannot answer.
 	OpenWorkflows     int64    `protobuf:"varint,7,opt,name=open_workflows,json=openWorkflows,proto3" json:"open_workflows,omitempty"`
 	OpenWorkflowsRead *Reading `protobuf:"bytes,8,opt,name=open_workflows_read,json=openWorkflowsRead,proto3" json:"open_workflows_read,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The identities of the workers that run an activity. Read only where neither heartbeats nor open workflows can answer.
+	ActivityWorkers []string `protobuf:"bytes,9,rep,name=activity_workers,json=activityWorkers,proto3" json:"activity_workers,omitempty"`
+	ActivitiesRead  *Reading `protobuf:"bytes,10,opt,name=activities_read,json=activitiesRead,proto3" json:"activities_read,omitempty"`
+	// The pods that the cluster last showed.
+	Pods          []*Pod `protobuf:"bytes,11,rep,name=pods,proto3" json:"pods,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Inputs) Reset() {
@@ -453,6 +468,87 @@ func (x *Inputs) GetOpenWorkflowsRead() *Reading {
 	return nil
 }
 
+func (x *Inputs) GetActivityWorkers() []string {
+	if x != nil {
+		return x.ActivityWorkers
+	}
+	return nil
+}
+
+func (x *Inputs) GetActivitiesRead() *Reading {
+	if x != nil {
+		return x.ActivitiesRead
+	}
+	return nil
+}
+
+func (x *Inputs) GetPods() []*Pod {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+type Pod struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Ready         bool                   `protobuf:"varint,2,opt,name=ready,proto3" json:"ready,omitempty"`
+	DeletionCost  int32                  `protobuf:"varint,3,opt,name=deletion_cost,json=deletionCost,proto3" json:"deletion_cost,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pod) Reset() {
+	*x = Pod{}
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pod) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pod) ProtoMessage() {}
+
+func (x *Pod) ProtoReflect() protoreflect.Message {
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pod.ProtoReflect.Descriptor instead.
+func (*Pod) Descriptor() ([]byte, []int) {
+	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Pod) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Pod) GetReady() bool {
+	if x != nil {
+		return x.Ready
+	}
+	return false
+}
+
+func (x *Pod) GetDeletionCost() int32 {
+	if x != nil {
+		return x.DeletionCost
+	}
+	return 0
+}
+
 // Reading says how fresh an input is. A sleeping version's heartbeats are not read again until it has work.
 type Reading struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -466,7 +562,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[5]
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +574,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[5]
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +587,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{5}
+	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Reading) GetAge() *durationpb.Duration {
@@ -519,14 +615,16 @@ type Queue struct {
 	AddRate      float64 `protobuf:"fixed64,5,opt,name=add_rate,json=addRate,proto3" json:"add_rate,omitempty"`
 	DispatchRate float64 `protobuf:"fixed64,6,opt,name=dispatch_rate,json=dispatchRate,proto3" json:"dispatch_rate,omitempty"`
 	// Temporal lists a poller for five minutes after its last poll.
-	Pollers       int32 `protobuf:"varint,7,opt,name=pollers,proto3" json:"pollers,omitempty"`
+	Pollers int32 `protobuf:"varint,7,opt,name=pollers,proto3" json:"pollers,omitempty"`
+	// Tasks a second. Zero if the queue has no limit.
+	RateLimit     float64 `protobuf:"fixed64,8,opt,name=rate_limit,json=rateLimit,proto3" json:"rate_limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[6]
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -538,7 +636,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[6]
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -551,7 +649,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{6}
+	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Queue) GetName() string {
@@ -603,6 +701,13 @@ func (x *Queue) GetPollers() int32 {
 	return 0
 }
 
+func (x *Queue) GetRateLimit() float64 {
+	if x != nil {
+		return x.RateLimit
+	}
+	return 0
+}
+
 type Worker struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
 	Identity           string                 `protobuf:"bytes,1,opt,name=identity,proto3" json:"identity,omitempty"`
@@ -612,13 +717,15 @@ type Worker struct {
 	ActivitySlots      *Slots                 `protobuf:"bytes,5,opt,name=activity_slots,json=activitySlots,proto3" json:"activity_slots,omitempty"`
 	LocalActivitySlots *Slots                 `protobuf:"bytes,6,opt,name=local_activity_slots,json=localActivitySlots,proto3" json:"local_activity_slots,omitempty"`
 	NexusSlots         *Slots                 `protobuf:"bytes,7,opt,name=nexus_slots,json=nexusSlots,proto3" json:"nexus_slots,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Its name and version, such as "temporal-go 1.49.0".
+	Sdk           string `protobuf:"bytes,8,opt,name=sdk,proto3" json:"sdk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[7]
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +737,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[7]
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +750,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{7}
+	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Worker) GetIdentity() string {
@@ -695,6 +802,13 @@ func (x *Worker) GetNexusSlots() *Slots {
 	return nil
 }
 
+func (x *Worker) GetSdk() string {
+	if x != nil {
+		return x.Sdk
+	}
+	return ""
+}
+
 type Slots struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Used  int64                  `protobuf:"varint,1,opt,name=used,proto3" json:"used,omitempty"`
@@ -706,7 +820,7 @@ type Slots struct {
 
 func (x *Slots) Reset() {
 	*x = Slots{}
-	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[8]
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +832,7 @@ func (x *Slots) String() string {
 func (*Slots) ProtoMessage() {}
 
 func (x *Slots) ProtoReflect() protoreflect.Message {
-	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[8]
+	mi := &file_neaptide_v1alpha1_inspector_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +845,7 @@ func (x *Slots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slots.ProtoReflect.Descriptor instead.
 func (*Slots) Descriptor() ([]byte, []int) {
-	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{8}
+	return file_neaptide_v1alpha1_inspector_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Slots) GetUsed() int64 {
@@ -752,12 +866,14 @@ var File_neaptide_v1alpha1_inspector_proto protoreflect.FileDescriptor
 
 const file_neaptide_v1alpha1_inspector_proto_rawDesc = "" +
 	"\n" +
-	"!neaptide/v1alpha1/inspector.proto\x12\x11neaptide.v1alpha1\x1a\x1egoogle/protobuf/duration.proto\"\x93\x01\n" +
+	"!neaptide/v1alpha1/inspector.proto\x12\x11neaptide.v1alpha1\x1a\x1egoogle/protobuf/duration.proto\"\xb2\x01\n" +
 	"\x0eExplainRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x124\n" +
 	"\x16worker_deployment_name\x18\x03 \x01(\tR\x14workerDeploymentName\x12\x19\n" +
-	"\bbuild_id\x18\x04 \x01(\tR\abuildId\"U\n" +
+	"\bbuild_id\x18\x04 \x01(\tR\abuildId\x12\x1d\n" +
+	"\n" +
+	"task_queue\x18\x05 \x01(\tR\ttaskQueue\"U\n" +
 	"\x0fExplainResponse\x12B\n" +
 	"\fexplanations\x18\x01 \x03(\v2\x1e.neaptide.v1alpha1.ExplanationR\fexplanations\"\xd7\x03\n" +
 	"\vExplanation\x12\x1c\n" +
@@ -779,7 +895,7 @@ const file_neaptide_v1alpha1_inspector_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x16\n" +
 	"\x06demand\x18\x04 \x01(\x05R\x06demandB\a\n" +
-	"\x05_pods\"\xb5\x03\n" +
+	"\x05_pods\"\xd1\x04\n" +
 	"\x06Inputs\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x120\n" +
 	"\x06queues\x18\x02 \x03(\v2\x18.neaptide.v1alpha1.QueueR\x06queues\x12;\n" +
@@ -789,10 +905,18 @@ const file_neaptide_v1alpha1_inspector_proto_rawDesc = "" +
 	"\aworkers\x18\x05 \x03(\v2\x19.neaptide.v1alpha1.WorkerR\aworkers\x12=\n" +
 	"\fworkers_read\x18\x06 \x01(\v2\x1a.neaptide.v1alpha1.ReadingR\vworkersRead\x12%\n" +
 	"\x0eopen_workflows\x18\a \x01(\x03R\ropenWorkflows\x12J\n" +
-	"\x13open_workflows_read\x18\b \x01(\v2\x1a.neaptide.v1alpha1.ReadingR\x11openWorkflowsRead\"L\n" +
+	"\x13open_workflows_read\x18\b \x01(\v2\x1a.neaptide.v1alpha1.ReadingR\x11openWorkflowsRead\x12)\n" +
+	"\x10activity_workers\x18\t \x03(\tR\x0factivityWorkers\x12C\n" +
+	"\x0factivities_read\x18\n" +
+	" \x01(\v2\x1a.neaptide.v1alpha1.ReadingR\x0eactivitiesRead\x12*\n" +
+	"\x04pods\x18\v \x03(\v2\x16.neaptide.v1alpha1.PodR\x04pods\"T\n" +
+	"\x03Pod\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05ready\x18\x02 \x01(\bR\x05ready\x12#\n" +
+	"\rdeletion_cost\x18\x03 \x01(\x05R\fdeletionCost\"L\n" +
 	"\aReading\x12+\n" +
 	"\x03age\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"\xdf\x01\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\xfe\x01\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x18\n" +
@@ -801,7 +925,9 @@ const file_neaptide_v1alpha1_inspector_proto_rawDesc = "" +
 	"backlogAge\x12\x19\n" +
 	"\badd_rate\x18\x05 \x01(\x01R\aaddRate\x12#\n" +
 	"\rdispatch_rate\x18\x06 \x01(\x01R\fdispatchRate\x12\x18\n" +
-	"\apollers\x18\a \x01(\x05R\apollers\"\x8c\x03\n" +
+	"\apollers\x18\a \x01(\x05R\apollers\x12\x1d\n" +
+	"\n" +
+	"rate_limit\x18\b \x01(\x01R\trateLimit\"\x9e\x03\n" +
 	"\x06Worker\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x1d\n" +
 	"\n" +
@@ -811,7 +937,8 @@ const file_neaptide_v1alpha1_inspector_proto_rawDesc = "" +
 	"\x0eactivity_slots\x18\x05 \x01(\v2\x18.neaptide.v1alpha1.SlotsR\ractivitySlots\x12J\n" +
 	"\x14local_activity_slots\x18\x06 \x01(\v2\x18.neaptide.v1alpha1.SlotsR\x12localActivitySlots\x129\n" +
 	"\vnexus_slots\x18\a \x01(\v2\x18.neaptide.v1alpha1.SlotsR\n" +
-	"nexusSlots\"1\n" +
+	"nexusSlots\x12\x10\n" +
+	"\x03sdk\x18\b \x01(\tR\x03sdk\"1\n" +
 	"\x05Slots\x12\x12\n" +
 	"\x04used\x18\x01 \x01(\x03R\x04used\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total2b\n" +
@@ -830,45 +957,48 @@ func file_neaptide_v1alpha1_inspector_proto_rawDescGZIP() []byte {
 	return file_neaptide_v1alpha1_inspector_proto_rawDescData
 }
 
-var file_neaptide_v1alpha1_inspector_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_neaptide_v1alpha1_inspector_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_neaptide_v1alpha1_inspector_proto_goTypes = []any{
 	(*ExplainRequest)(nil),      // 0: neaptide.v1alpha1.ExplainRequest
 	(*ExplainResponse)(nil),     // 1: neaptide.v1alpha1.ExplainResponse
 	(*Explanation)(nil),         // 2: neaptide.v1alpha1.Explanation
 	(*Decision)(nil),            // 3: neaptide.v1alpha1.Decision
 	(*Inputs)(nil),              // 4: neaptide.v1alpha1.Inputs
-	(*Reading)(nil),             // 5: neaptide.v1alpha1.Reading
-	(*Queue)(nil),               // 6: neaptide.v1alpha1.Queue
-	(*Worker)(nil),              // 7: neaptide.v1alpha1.Worker
-	(*Slots)(nil),               // 8: neaptide.v1alpha1.Slots
-	nil,                         // 9: neaptide.v1alpha1.Explanation.SettingsEntry
-	(*durationpb.Duration)(nil), // 10: google.protobuf.Duration
+	(*Pod)(nil),                 // 5: neaptide.v1alpha1.Pod
+	(*Reading)(nil),             // 6: neaptide.v1alpha1.Reading
+	(*Queue)(nil),               // 7: neaptide.v1alpha1.Queue
+	(*Worker)(nil),              // 8: neaptide.v1alpha1.Worker
+	(*Slots)(nil),               // 9: neaptide.v1alpha1.Slots
+	nil,                         // 10: neaptide.v1alpha1.Explanation.SettingsEntry
+	(*durationpb.Duration)(nil), // 11: google.protobuf.Duration
 }
 var file_neaptide_v1alpha1_inspector_proto_depIdxs = []int32{
 	2,  // 0: neaptide.v1alpha1.ExplainResponse.explanations:type_name -> neaptide.v1alpha1.Explanation
 	3,  // 1: neaptide.v1alpha1.Explanation.decision:type_name -> neaptide.v1alpha1.Decision
 	4,  // 2: neaptide.v1alpha1.Explanation.inputs:type_name -> neaptide.v1alpha1.Inputs
-	9,  // 3: neaptide.v1alpha1.Explanation.settings:type_name -> neaptide.v1alpha1.Explanation.SettingsEntry
-	6,  // 4: neaptide.v1alpha1.Inputs.queues:type_name -> neaptide.v1alpha1.Queue
-	5,  // 5: neaptide.v1alpha1.Inputs.queues_read:type_name -> neaptide.v1alpha1.Reading
-	5,  // 6: neaptide.v1alpha1.Inputs.pollers_read:type_name -> neaptide.v1alpha1.Reading
-	7,  // 7: neaptide.v1alpha1.Inputs.workers:type_name -> neaptide.v1alpha1.Worker
-	5,  // 8: neaptide.v1alpha1.Inputs.workers_read:type_name -> neaptide.v1alpha1.Reading
-	5,  // 9: neaptide.v1alpha1.Inputs.open_workflows_read:type_name -> neaptide.v1alpha1.Reading
-	10, // 10: neaptide.v1alpha1.Reading.age:type_name -> google.protobuf.Duration
-	10, // 11: neaptide.v1alpha1.Queue.backlog_age:type_name -> google.protobuf.Duration
-	10, // 12: neaptide.v1alpha1.Worker.heartbeat_age:type_name -> google.protobuf.Duration
-	8,  // 13: neaptide.v1alpha1.Worker.workflow_slots:type_name -> neaptide.v1alpha1.Slots
-	8,  // 14: neaptide.v1alpha1.Worker.activity_slots:type_name -> neaptide.v1alpha1.Slots
-	8,  // 15: neaptide.v1alpha1.Worker.local_activity_slots:type_name -> neaptide.v1alpha1.Slots
-	8,  // 16: neaptide.v1alpha1.Worker.nexus_slots:type_name -> neaptide.v1alpha1.Slots
-	0,  // 17: neaptide.v1alpha1.Inspector.Explain:input_type -> neaptide.v1alpha1.ExplainRequest
-	1,  // 18: neaptide.v1alpha1.Inspector.Explain:output_type -> neaptide.v1alpha1.ExplainResponse
-	18, // [18:19] is the sub-list for method output_type
-	17, // [17:18] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	10, // 3: neaptide.v1alpha1.Explanation.settings:type_name -> neaptide.v1alpha1.Explanation.SettingsEntry
+	7,  // 4: neaptide.v1alpha1.Inputs.queues:type_name -> neaptide.v1alpha1.Queue
+	6,  // 5: neaptide.v1alpha1.Inputs.queues_read:type_name -> neaptide.v1alpha1.Reading
+	6,  // 6: neaptide.v1alpha1.Inputs.pollers_read:type_name -> neaptide.v1alpha1.Reading
+	8,  // 7: neaptide.v1alpha1.Inputs.workers:type_name -> neaptide.v1alpha1.Worker
+	6,  // 8: neaptide.v1alpha1.Inputs.workers_read:type_name -> neaptide.v1alpha1.Reading
+	6,  // 9: neaptide.v1alpha1.Inputs.open_workflows_read:type_name -> neaptide.v1alpha1.Reading
+	6,  // 10: neaptide.v1alpha1.Inputs.activities_read:type_name -> neaptide.v1alpha1.Reading
+	5,  // 11: neaptide.v1alpha1.Inputs.pods:type_name -> neaptide.v1alpha1.Pod
+	11, // 12: neaptide.v1alpha1.Reading.age:type_name -> google.protobuf.Duration
+	11, // 13: neaptide.v1alpha1.Queue.backlog_age:type_name -> google.protobuf.Duration
+	11, // 14: neaptide.v1alpha1.Worker.heartbeat_age:type_name -> google.protobuf.Duration
+	9,  // 15: neaptide.v1alpha1.Worker.workflow_slots:type_name -> neaptide.v1alpha1.Slots
+	9,  // 16: neaptide.v1alpha1.Worker.activity_slots:type_name -> neaptide.v1alpha1.Slots
+	9,  // 17: neaptide.v1alpha1.Worker.local_activity_slots:type_name -> neaptide.v1alpha1.Slots
+	9,  // 18: neaptide.v1alpha1.Worker.nexus_slots:type_name -> neaptide.v1alpha1.Slots
+	0,  // 19: neaptide.v1alpha1.Inspector.Explain:input_type -> neaptide.v1alpha1.ExplainRequest
+	1,  // 20: neaptide.v1alpha1.Inspector.Explain:output_type -> neaptide.v1alpha1.ExplainResponse
+	20, // [20:21] is the sub-list for method output_type
+	19, // [19:20] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_neaptide_v1alpha1_inspector_proto_init() }
@@ -887,7 +1017,7 @@ func file_neaptide_v1alpha1_inspector_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_neaptide_v1alpha1_inspector_proto_rawDesc), len(file_neaptide_v1alpha1_inspector_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
@@ -20,8 +21,26 @@ func (c TemporalClient) CountPinnedWorkflows(ctx context.Context, deploymentName
 }
 
 // CountOpenWorkflows implements scaler.Temporal. All of the example worker's workflows are pinned.
-func (c TemporalClient) CountOpenWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error) {
-	return c.CountPinnedWorkflows(ctx, deploymentName, buildID)
+func (c TemporalClient) CountOpenWorkflows(ctx context.Context, subject temporal.Subject) (int64, error) {
+	return c.CountPinnedWorkflows(ctx, subject.DeploymentName, subject.BuildID)
+}
+
+// HasWorkflows implements scaler.Temporal.
+func (c TemporalClient) HasWorkflows(ctx context.Context, subject temporal.Subject) (bool, error) {
+	return read(ctx, c, Call{Name: "list workflows", Class: budget.Visibility}, subject.DeploymentName, func(d *Deployment) bool {
+		return slices.ContainsFunc(slices.Concat(d.closed, d.Workflows), func(w *Workflow) bool { return w.BuildID == subject.BuildID })
+	})
+}
+
+// ListRunningActivities implements scaler.Temporal. A task of the model runs on its workflow's own build, whose open workflows show it.
+func (c TemporalClient) ListRunningActivities(ctx context.Context, _ temporal.Subject, _ time.Time) ([]temporal.RunningActivity, error) {
+	return nil, c.call(ctx, Call{Name: "list workflows", Class: budget.Visibility}, func() error { return nil })
+}
+
+// ReadUnversionedStats implements scaler.Temporal.
+func (c TemporalClient) ReadUnversionedStats(ctx context.Context, id temporal.QueueID) (temporal.Stats, error) {
+	queue, err := c.DescribeQueue(ctx, id, temporal.WithStats)
+	return queue.Sum, err
 }
 
 // CountOutcomes implements connection.Temporal.

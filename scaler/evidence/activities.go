@@ -1,0 +1,74 @@
+package evidence
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+)
+
+// NeedsActivities reports whether only the pending activities of open workflows, which are costly to read, can show which pods are busy.
+func (s Sample) NeedsActivities() bool {
+	sessions := s.UsesSessions()
+	if slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.alive(s.Seen.Workers.Until) && (sessions || w.activityInDoubt()) }) {
+		return true
+	}
+	if s.Version.Status == temporal.NotRegistered || !s.Seen.Workers.Began() {
+		return false
+	}
+	// Open workflows of their own keep pods that poll. Without those, the activity of any other workflow still can.
+	pollersInDoubt := s.hasSilentPollers() && s.Seen.OpenWorkflows.Began() && s.OpenWorkflows == 0 && s.Version.Status != temporal.Inactive
+	return pollersInDoubt || s.hasDroppedPollers() || (len(s.Workers) == 0 && len(s.UnlistedPods()) > 0)
+}
+
+// LastTask is the latest time at which a worker may have taken a task.
+func (s Sample) LastTask() time.Time {
+	last := s.WatchedSince
+	for _, q := range s.Queues {
+		last = later(last, q.LastDispatch)
+	}
+	for _, w := range s.Workers {
+		last = later(last, w.LastWorked)
+	}
+	return last
+}
+
+// RunsNoActivity reports whether a read since the last task found no activity. That holds until the next task.
+func (s Sample) RunsNoActivity() bool {
+	seen := s.Seen.Activities
+	return len(s.Activities) == 0 && !seen.Unsupported && seen.Until.After(s.LastTask())
+}
+
+// ActivitiesRead is the result of looking for running activities.
+type ActivitiesRead struct {
+	Began   time.Time
+	Running []temporal.RunningActivity
+	// OwnWorkflows means that it looked only in the subject's own workflows.
+	OwnWorkflows bool
+	Err          error
+}
+
+// WithActivities takes in such a read.
+func (s Sample) WithActivities(now time.Time, interval time.Duration, read ActivitiesRead) Sample {
+	tooMany := errors.Is(read.Err, temporal.ErrTooManyWorkflows)
+	if read.Err != nil && !tooMany {
+		s.Seen.Activities = s.Seen.Activities.failed(read.Err)
+		return s
+	}
+	s.Activities, s.ActivitiesOfOwnWorkflows = nil, read.OwnWorkflows
+	for _, a := range read.Running {
+		ours := a.TaskQueue == "" || slices.ContainsFunc(s.Queues, func(q Queue) bool { return q.Name == a.TaskQueue })
+		if worker := (temporal.Origin{Identity: a.Identity}); ours && !slices.Contains(s.Activities, worker) {
+			s.Activities = append(s.Activities, worker)
+		}
+	}
+	s.Seen.Activities = s.Seen.Activities.extended(read.Began, now.Add(interval+VisibilityLife))
+	s.Seen.Activities.Unsupported = tooMany
+	return s
+}
+
+// RunsActivity reports whether the latest read of activities names the worker of an identity.
+func (s Sample) RunsActivity(identity string) bool {
+	return slices.Contains(s.Activities, temporal.Origin{Identity: identity})
+}

@@ -1,0 +1,37 @@
+package evidence
+
+import "github.com/neaptide-dev/neaptide/internal/temporal"
+
+// capacity is how many slots of each kind a worker has shown while none was in use. Zero is unknown.
+type capacity struct{ workflow, activity, nexus, localActivity int64 }
+
+// correct takes out of a heartbeat the slot that some SDKs count as used after they have freed it.
+// Used and free slots then add up to one more than the worker has: 1 + 100 of 100 is idle, and 1 + 99 is not.
+func (c *capacity) correct(h *temporal.Heartbeat) {
+	if !h.SDK.UsesCore() {
+		return
+	}
+	correct := func(slots *temporal.Slots, total *int64) {
+		if slots.Used == 0 {
+			*total = max(*total, slots.Total)
+		} else if *total > 0 && slots.Total == *total+1 {
+			slots.Used, slots.Total = slots.Used-1, *total
+		}
+	}
+	correct(&h.Workflow, &c.workflow)
+	correct(&h.Activity, &c.activity)
+	correct(&h.Nexus, &c.nexus)
+	correct(&h.LocalActivity, &c.localActivity)
+}
+
+// activityInDoubt reports whether the worker's one used slot for activities may be such a false one.
+// A worker that was never seen idle, or has no fixed number of slots, has no sum to compare.
+func (w Worker) activityInDoubt() bool {
+	return w.Activity.Used == 1 && w.capacity.activity == 0 && w.SDK.OvercountsSlots()
+}
+
+// disproves reports whether a look at all open workflows has found no activity for a worker's heartbeat.
+func (s Sample) disproves(w Worker) bool {
+	seen := s.Seen.Activities
+	return !seen.Unsupported && !s.ActivitiesOfOwnWorkflows && !s.RunsActivity(w.Identity) && (seen.Until.After(w.HeartbeatAt) || s.RunsNoActivity())
+}

@@ -1,0 +1,49 @@
+package policy
+
+import (
+	"slices"
+	"time"
+)
+
+// Step limits growth to some pods in any period. The zero value is no limit.
+type Step struct {
+	Pods   int32
+	Period time.Duration
+}
+
+// limitGrowth cuts a need down to the smallest size of the last period, and one step.
+// It never cuts below the pods that there are.
+func (h History) limitGrowth(in inputs, n need) need {
+	step := in.settings.MaxScaleUp
+	if step.Pods == 0 {
+		return n
+	}
+	present := max(h.last, in.podsSeen())
+	least := present
+	if i := slices.IndexFunc(h.lows, func(low size) bool { return in.now.Sub(low.at) < step.Period }); i >= 0 {
+		least = h.lows[i].pods
+	}
+	limit := max(least+int64(step.Pods), present)
+	if n.pods <= limit {
+		return n
+	}
+	return because(limit, n.reason, n.format+"; that needs %d pods, but maxScaleUp adds only %d in %s",
+		append(slices.Clone(n.args), n.pods, step.Pods, step.Period)...)
+}
+
+// recordSize notes the size before and after a decision, for limitGrowth.
+func (h History) recordSize(in inputs, answer int64) History {
+	step := in.settings.MaxScaleUp
+	if step.Pods == 0 {
+		h.lows = nil
+		return h
+	}
+	lows := slices.Clone(h.lows)
+	for _, pods := range []int64{h.last, answer} {
+		pods = max(pods, in.podsSeen())
+		lows = slices.DeleteFunc(lows, func(low size) bool { return low.pods >= pods || in.now.Sub(low.at) >= step.Period })
+		lows = append(lows, size{in.now, pods})
+	}
+	h.lows = lows
+	return h
+}

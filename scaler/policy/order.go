@@ -1,0 +1,57 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
+)
+
+// mustStay returns one worker of each pod that a scale-in must leave: it runs a task, or may.
+func (in inputs) mustStay() []temporal.Origin {
+	var stay []temporal.Origin
+	for _, p := range in.pods {
+		if in.busy(p) || in.unheard(p) {
+			stay = append(stay, p[0].Origin)
+		}
+	}
+	if in.silentWork().pods > 0 {
+		for _, p := range in.silent {
+			if !slices.Contains(stay, p.Origin()) {
+				stay = append(stay, p.Origin())
+			}
+		}
+	}
+	return stay
+}
+
+// unorderedScaleIn keeps the size until Kubernetes is known to pick only pods that can go. Left to itself it takes the newest.
+func (in inputs) unorderedScaleIn(history History, wanted int64, stay []temporal.Origin) need {
+	pool := in.sample.Pool
+	if in.settings.AllowPacking || pool.Spares(stay, wanted) {
+		return need{}
+	}
+	why := "until the busy ones are marked to go last"
+	switch {
+	case pool.State == evidence.PoolUnreadable:
+		why = "while one may be busy, as Neaptide cannot mark pods here"
+	case pool.State == evidence.PoolRead && !pool.Ordered:
+		why = "while one may be busy, as they are not all of one ReplicaSet"
+	case !slices.ContainsFunc(stay, func(o temporal.Origin) bool { return o.Pod() != "" }):
+		why = "while one may be busy, as its worker's identity names no pod"
+	}
+	return because(max(history.last, in.podsPresent()), ReasonUnorderedScaleIn, "%d pods would do, but all are kept %s", wanted, why)
+}
+
+// podsPresent counts the pods that are sure to exist. Dead ones linger in Temporal's lists.
+func (in inputs) podsPresent() int64 {
+	if pool := in.sample.Pool; pool.State == evidence.PoolRead {
+		return min(int64(pool.Replicas), in.podsSeen()+int64(len(in.unlisted)))
+	}
+	// A pod that was heard after the work began was not scaled in before, and one heard after the newest began was not replaced by it.
+	since := in.lastSurge
+	for _, p := range in.pods {
+		since = later(since, p[0].UpSince)
+	}
+	return in.countPods(func(p pod) bool { return !p[0].HeartbeatAt.Before(since) })
+}
