@@ -91,9 +91,12 @@ linters:
             - $gostd
             - k8s.io
             - sigs.k8s.io
+            - golang.org/x
+            - github.com/go-logr/logr
             - github.com/kedacore/keda/v2/apis
             - github.com/neaptide-dev/neaptide/internal/fair
             - github.com/neaptide-dev/neaptide/internal/stored
+            - github.com/neaptide-dev/neaptide/internal/temporal$
             - github.com/neaptide-dev/neaptide/rollout/api
             - github.com/neaptide-dev/neaptide/scaler
         plan:

@@ -33,12 +33,24 @@ type Admission struct {
 
 	grants lookup.Cache[grant, struct{}]
 	owners lookup.Cache[client.ObjectKey, *owner]
+	// A trigger with no version needs a fresher look at its caller than one with a version does.
+	callers, recentCallers lookup.Cache[client.ObjectKey, caller]
 }
 
 type grant struct {
 	ref            scaler.Ref
 	source         temporal.Source
 	deploymentName string
+	// queues are those of a trigger with no version.
+	queues string
+}
+
+func grantOf(ref scaler.Ref, t trigger.Trigger) grant {
+	g := grant{ref: ref, source: t.Source, deploymentName: t.DeploymentName}
+	if t.DeploymentName == "" {
+		g.queues = fmt.Sprintf("%q", t.TaskQueues)
+	}
+	return g
 }
 
 // NewAdmission returns an Admission. cluster is nil if there is none.
@@ -46,6 +58,7 @@ type grant struct {
 func NewAdmission(cluster client.Reader, namespaces []string, checkAllowed func(address string) error) *Admission {
 	a := &Admission{cluster: cluster, namespaces: namespaces, checkAllowed: checkAllowed}
 	a.grants.TTL, a.owners.TTL = grantLife, ownerLife
+	a.callers.TTL, a.recentCallers.TTL = grantLife, recentCallerLife
 	return a
 }
 
@@ -83,6 +96,9 @@ func (c *call) places() int {
 
 func (a *Admission) admit(ctx context.Context, ref *externalscaler.ScaledObjectRef) (scaler.Request, error) {
 	c, err := parseCall(ref)
+	if err == nil {
+		err = a.checkCaller(ctx, c.request)
+	}
 	if err != nil {
 		return scaler.Request{}, err
 	}
@@ -96,7 +112,7 @@ func (a *Admission) authorize(ctx context.Context, c *call) (request scaler.Requ
 	} else {
 		err = a.checkConnection(ctx, c)
 	}
-	if err == nil && request.Trigger.RolloutTarget == policy.TargetAuto && a.canRead(request.Ref) {
+	if err == nil && request.Trigger.DeploymentName != "" && request.Trigger.RolloutTarget == policy.TargetAuto && a.canRead(request.Ref) {
 		request.Trigger.RolloutTarget, err = a.askOwner(ctx, request)
 	}
 	return request, err
@@ -113,25 +129,30 @@ func (a *Admission) checkConnection(ctx context.Context, c *call) error {
 	if a.cluster == nil {
 		return status.Error(codes.InvalidArgument, `trigger key "connection" needs a cluster, and Neaptide runs with --no-cluster: use "endpoint"`)
 	}
-	ref, asked := c.request.Ref, &c.request.Trigger
+	ref := c.request.Ref
 	key := client.ObjectKey(ref)
 	if !a.canRead(ref) {
 		return status.Errorf(codes.PermissionDenied, `trigger key "connection": Neaptide cannot read ScaledObject %q; check its --watch-namespaces`, key)
 	}
-	_, err := a.grants.Get(ctx, grant{ref, asked.Source, asked.DeploymentName}, func(ctx context.Context) (struct{}, error) {
+	asked := grantOf(ref, c.request.Trigger)
+	_, err := a.grants.Get(ctx, asked, func(ctx context.Context) (struct{}, error) {
 		var so stored.ScaledObject
-		if err := a.cluster.Get(ctx, key, &so); err != nil {
+		if err := a.cluster.Get(ctx, key, &so); apierrors.IsNotFound(err) && a.findScaledJob(ctx, key) == nil {
+			return struct{}{}, errScaledJob
+		} else if err != nil {
 			return struct{}{}, err
 		}
 		for _, t := range so.Spec.Triggers {
 			written, err := trigger.Parse(trigger.FillFromEnv(t.Metadata, c.fromEnv))
-			if err == nil && written.Source == asked.Source && written.DeploymentName == asked.DeploymentName {
+			if err == nil && grantOf(ref, written) == asked {
 				return struct{}{}, nil
 			}
 		}
 		return struct{}{}, lookup.ErrRefused
 	})
-	if errors.Is(err, lookup.ErrRefused) || apierrors.IsNotFound(err) {
+	if errors.Is(err, errScaledJob) {
+		return refuseScaledJob(key)
+	} else if errors.Is(err, lookup.ErrRefused) || apierrors.IsNotFound(err) {
 		return status.Errorf(codes.PermissionDenied,
 			`trigger key "connection" is honoured only for a ScaledObject that exists with this trigger, and %s does not`, key)
 	} else if err != nil {

@@ -113,6 +113,10 @@ func (s *externalScaler) StreamIsActive(ref *externalscaler.ScaledObjectRef, str
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
 	defer context.AfterFunc(s.serving, cancel)()
+	// Once is enough, since KEDA opens a new stream after every edit.
+	if err := s.admission.checkCaller(ctx, c.request); err != nil {
+		return err
+	}
 
 	var wasActive bool
 	err = s.scaler.Follow(ctx, func() (scaler.Request, error) { return s.admission.authorize(ctx, c) }, func(report scaler.Report) error {

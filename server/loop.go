@@ -10,6 +10,7 @@ import (
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -56,7 +57,7 @@ func (l *loop) setUp(ctx context.Context, config Config, sizer *scaler.Scaler, r
 	cached, direct := mgr.GetClient(), mgr.GetAPIReader()
 	l.rollouts.Client, l.rollouts.Reader, l.rollouts.Sizer = cached, direct, sizer
 	l.rollouts.Events, l.rollouts.Scaler = mgr.GetEventRecorder("neaptide"), reach
-	l.pacer.Client, l.pacer.Reader, l.pacer.Sizer = cached, direct, sizer
+	l.pacer.Client, l.pacer.Sizer = cached, sizer
 	l.connections.Client = cached
 
 	watchForRollouts, rolloutsErr := l.rollouts.Setup(ctx, mgr)
@@ -83,15 +84,20 @@ func (l *loop) setUp(ctx context.Context, config Config, sizer *scaler.Scaler, r
 	}))
 }
 
+// unlimited drops the client's limit on calls, which would make one tenant's calls wait for another's.
+// The API server has its own, which is fair.
+func unlimited(cluster *rest.Config) *rest.Config {
+	cluster = rest.CopyConfig(cluster)
+	cluster.QPS = -1
+	return cluster
+}
+
 func newManager(config Config) (ctrl.Manager, error) {
 	cacheOptions, err := rollout.CacheOptions(config.Namespaces)
 	if err != nil {
 		return nil, err
 	}
-	// A limit in the client would make one tenant's calls wait for another's. The API server has its own, which is fair.
-	cluster := *config.Cluster
-	cluster.QPS = -1
-	mgr, err := ctrl.NewManager(&cluster, ctrl.Options{
+	mgr, err := ctrl.NewManager(unlimited(config.Cluster), ctrl.Options{
 		Scheme: stored.NewScheme(), Cache: cacheOptions,
 		Metrics:        metricsserver.Options{BindAddress: "0"}, // They are on --http.
 		LeaderElection: config.Loop.LeaderElect, LeaderElectionID: config.Loop.LeaseName, LeaderElectionNamespace: config.Loop.LeaseNamespace,

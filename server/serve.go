@@ -20,6 +20,7 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/temporal/frontend"
 	"github.com/neaptide-dev/neaptide/rollout/render"
 	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/pacer"
 	"github.com/neaptide-dev/neaptide/server/metrics"
 )
 
@@ -42,13 +43,22 @@ func Serve(ctx context.Context, config Config) error {
 	dialer := dial.NewDialer(pool, cluster, config.Credentials)
 
 	loop := newLoop(dialer, counters)
-	sizer := scaler.New(scaler.Options{
+	options := scaler.Options{
 		Dial: func(ctx context.Context, kubeNamespace string, source temporal.Source) (scaler.Temporal, error) {
 			return dialer.ForTrigger(ctx, kubeNamespace, source)
 		},
 		Interval: config.SampleInterval, MaxTriggers: config.MaxTriggers, Log: config.Log, OnChange: loop.scaleChanged, OnWake: counters.Wake,
-	})
+	}
+	keeper := &pacer.Keeper{Namespaces: config.Namespaces, Log: config.Log}
+	if cluster != nil {
+		if keeper.Client, err = client.New(unlimited(config.Cluster), client.Options{Scheme: stored.NewScheme()}); err != nil {
+			return fmt.Errorf("connect to the cluster: %w", err)
+		}
+		options.OnPool = keeper.Notice
+	}
+	sizer := scaler.New(options)
 	defer sizer.Close()
+	keeper.Scaler = sizer
 	ctrlmetrics.Registry.MustRegister(metrics.Versions{Scaler: sizer})
 	grpc := GRPC{Scaler: sizer, OnCall: counters.Served, Admission: NewAdmission(cluster, config.Namespaces, pool.CheckAllowed)}
 	if config.TLS.Cert != "" {
@@ -68,6 +78,13 @@ func Serve(ctx context.Context, config Config) error {
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
+	if cluster != nil {
+		keep, err := keeper.Setup(ctx)
+		if err != nil {
+			return err
+		}
+		group.Go(keep)
+	}
 	if config.Loop != nil {
 		manager, err := loop.setUp(ctx, config, sizer, render.Scaler{
 			Address: config.Loop.scalerAddress(grpcListener.Addr()), TLS: grpc.TLS != nil, Authentication: config.Loop.TriggerAuthentication,

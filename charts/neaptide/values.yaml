@@ -30,7 +30,7 @@ crds:
 
 # The namespaces to serve. Empty means all. Otherwise Neaptide gets a Role in each, and no ClusterRole.
 watchNamespaces: []
-# Run the scaler without the rollout loop, and with rights to read only.
+# Run the scaler without the rollout loop, and with no right to create or delete anything.
 scalerOnly: false
 # The HOST:PORT that goes into ScaledObjects. Empty means the Service's.
 advertise: ""

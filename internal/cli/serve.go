@@ -71,7 +71,7 @@ func (f *serveFlags) addTo(flags *pflag.FlagSet) {
 	f.kube.KubeConfig, f.kube.Context = new(""), new("")
 	f.kube.AddFlags(flags)
 	flags.BoolVar(&f.noCluster, "no-cluster", false, "run the scaler alone, with no access to Kubernetes")
-	flags.BoolVar(&f.scalerOnly, "scaler-only", false, "run the scaler alone, with access to WorkerConnections")
+	flags.BoolVar(&f.scalerOnly, "scaler-only", false, "run the scaler without the rollout loop; it still marks busy pods and holds cooldowns")
 	flags.BoolVar(&f.loop.LeaderElect, "leader-elect", false, "run the rollout loop on one replica at a time")
 	flags.StringVar(&f.loop.LeaseNamespace, "leader-elect-namespace", "", "namespace of the Lease; the default is the pod's or the context's")
 	flags.StringVar(&f.loop.LeaseName, "leader-elect-name", "neaptide", "name of the Lease")

@@ -65,7 +65,7 @@ func withPool(t *testing.T, test func(*testing.T, *fixture)) {
 				return c.Patch(ctx, o, patch, options...)
 			},
 		}).Build()
-		f.pacer = &Pacer{Client: f, Reader: f, Sizer: f}
+		f.pacer = &Pacer{Client: f, Sizer: f}
 		f.kedaSays(metav1.ConditionTrue, metav1.ConditionFalse)
 		test(t, f)
 	})

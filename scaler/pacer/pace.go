@@ -1,8 +1,14 @@
-// Package pacer sets how fast KEDA may change the size of a rollout's pools: at once upward, and to zero only when we say so.
+// Package pacer sets how KEDA may change the size of a pool: which pods go first, and when the last may go.
 //
 // KEDA counts a poll as inactive, with no error, if its scalers are closed under it, as an edit or an
-// error to the HPA does. If the cooldown has run out by then, every pod goes. So a pool's cooldown is ten
-// years, which holds while Neaptide is down. To let a pool sleep, the pacer shortens it for a moment.
+// error to the HPA does. If the cooldown has run out by then, every pod goes. Two controllers prevent that,
+// in ways that hold while Neaptide is down.
+//
+// The Pacer edits the spec of a rollout's ScaledObjects. Their cooldown is ten years, which it shortens
+// for a moment to let a pool sleep. It also raises their minimum for a burst.
+//
+// The Keeper serves every ScaledObject that its replica is asked about, and edits no spec. It gives busy
+// pods a deletion cost, shows the pods to the scaler, and holds a user's ScaledObject active by an annotation.
 package pacer
 
 import "time"
@@ -36,15 +42,12 @@ type pace struct {
 	minimum int32
 	// sleep lets KEDA take the pool to zero.
 	sleep bool
-	// protect asks for deletion costs, because some pods may be about to go.
-	protect bool
 	// recheck is when this could change with no event, or zero.
 	recheck time.Duration
 }
 
 func decide(now time.Time, p pool) pace {
 	decided := pace{minimum: minimumFor(p)}
-	decided.protect = !p.unknown && p.replicas > decided.minimum && p.load < p.replicas
 	if p.replicas == 0 || p.failing || p.active || p.unknown || p.pods > 0 {
 		return decided
 	}

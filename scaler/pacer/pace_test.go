@@ -22,9 +22,6 @@ func TestOnlyAPoolThatAllCallIdleMaySleep(t *testing.T) {
 		"our scaler cannot tell":        {func(p *pool) { p.unknown = true }, pace{}},
 		"just after trouble":            {func(p *pool) { p.troubledAt = now.Add(-time.Second) }, pace{recheck: 59 * time.Second}},
 		"trouble, and a short cooldown": {func(p *pool) { p.troubledAt, p.cooldown = now, 5*time.Second }, pace{recheck: 5 * time.Second}},
-		"pods may go":                   {func(p *pool) { p.replicas, p.pods, p.load = 3, 2, 2 }, pace{protect: true}},
-		"all pods are needed":           {func(p *pool) { p.replicas, p.pods, p.load = 3, 3, 3 }, pace{}},
-		"nothing is known of the pods":  {func(p *pool) { p.replicas, p.unknown = 3, true }, pace{}},
 	} {
 		p := pool{cooldown: 5 * time.Minute, floor: 1, ceiling: 20, minimum: 1, replicas: 1, lastActive: now.Add(-5 * time.Minute), troubledAt: now.Add(-time.Hour)}
 		c.edit(&p)

@@ -44,11 +44,10 @@ type Sizer interface {
 	Peek(request scaler.Request) scaler.Report
 }
 
-// Pacer paces the ScaledObjects that have v1alpha1.CooldownAnnotation. Set its exported fields first.
+// Pacer paces the ScaledObjects that have v1alpha1.CooldownAnnotation. It runs in the leader. Set its exported fields first.
 type Pacer struct {
-	// Client reads from a cache. Reader does not, and reads pods.
+	// Client reads from a cache.
 	Client client.Client
-	Reader client.Reader
 	Sizer  Sizer
 
 	gate fair.Gate
@@ -60,16 +59,11 @@ type memory struct {
 	troubledAt time.Time
 	// troubled is set if the last look found trouble, which may have lasted until this one.
 	troubled bool
-	// protected describes the workers for which deletion costs were last set.
-	protected string
 }
 
 // Setup adds the pacer to a manager. It returns the function that starts its watch on ScaledObjects, for when the cluster has those.
 func (p *Pacer) Setup(mgr ctrl.Manager) (watchKEDA func() error, err error) {
-	p.gate.Reconciler = p
-	p.gate.Lanes = func(_ context.Context, request reconcile.Request) []fair.Lane {
-		return []fair.Lane{{Name: request.Namespace, Width: 4}}
-	}
+	p.gate.Reconciler, p.gate.Lanes = p, namespaceLane
 	built, err := ctrl.NewControllerManagedBy(mgr).Named("pacer").WatchesRawSource(&p.gate).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: 32,
@@ -88,6 +82,10 @@ func (p *Pacer) Setup(mgr ctrl.Manager) (watchKEDA func() error, err error) {
 			}})),
 			built.Watch(source.Kind[client.Object](mgr.GetCache(), &appsv1.Deployment{}, itself, predicate.GenerationChangedPredicate{})))
 	}, nil
+}
+
+func namespaceLane(_ context.Context, request reconcile.Request) []fair.Lane {
+	return []fair.Lane{{Name: request.Namespace, Width: 4}}
 }
 
 // Matters reports whether a change to a ScaledObject can change its pace. KEDA writes the rest at every poll.
@@ -134,21 +132,12 @@ func (p *Pacer) Reconcile(ctx context.Context, key reconcile.Request) (reconcile
 
 	report := p.Sizer.Peek(request)
 	seen := observe(so, d, report, cooldown)
-	m := p.recall(key.NamespacedName, seen)
-	seen.troubledAt = m.troubledAt
+	seen.troubledAt = p.recall(key.NamespacedName, seen).troubledAt
 	decided := decide(time.Now(), seen)
 
-	// Costs come first, since a lowered minimum lets the HPA remove pods.
-	var protectErr error
-	if decided.protect {
-		protectErr = protectBusyPods(ctx, p.Client, p.Reader, d, report.Sample.LiveWorkers(), &m.protected)
-	}
-	if protectErr != nil {
-		decided.minimum = max(decided.minimum, min(seen.minimum, seen.ceiling))
-	}
 	if err := p.set(ctx, so, decided, cooldown); apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil // The cache is behind.
-	} else if err := errors.Join(protectErr, client.IgnoreNotFound(err)); err != nil {
+	} else if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
 	if seen.replicas == 0 && decided.minimum == seen.floor {

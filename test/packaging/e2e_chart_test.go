@@ -3,6 +3,7 @@
 package packaging
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,12 +57,16 @@ func TestWatchNamespacesBindsNoClusterRole(t *testing.T) {
 	assert.Contains(t, m.container(t).Args, "--watch-namespaces=orders,system")
 }
 
-func TestScalerOnlyMayOnlyGet(t *testing.T) {
+func TestScalerOnlyMayOnlyReadAndMark(t *testing.T) {
 	m := render(t, "scalerOnly: true")
 	assert.Empty(t, m.keys("Role/"))
+	beyondGet := map[string][]string{}
 	for _, rule := range get[rbacv1.ClusterRole](t, m, "ClusterRole//neaptide").Rules {
-		assert.Equal(t, []string{"get"}, rule.Verbs, rule.Resources)
+		if !slices.Equal(rule.Verbs, []string{"get"}) {
+			beyondGet[strings.Join(rule.Resources, ",")] = rule.Verbs
+		}
 	}
+	assert.Equal(t, map[string][]string{"pods": {"list", "patch"}, "scaledobjects": {"get", "list", "patch"}}, beyondGet)
 	assert.Contains(t, m.container(t).Args, "--scaler-only=true")
 }
 

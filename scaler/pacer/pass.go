@@ -1,0 +1,112 @@
+package pacer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
+)
+
+// soon is when a pass follows one that has raced with KEDA or another writer.
+const soon = time.Second
+
+// kept is the pool of one ScaledObject, with what the Keeper remembers of it until it comes to rest.
+type kept struct {
+	client client.Client
+	scaler Scaler
+	ref    scaler.Ref
+
+	hold  hold
+	marks marks
+	// marked means that the last list showed a pod with our mark.
+	marked bool
+	// wakeWait is the last wait for KEDA to wake the pool, or zero.
+	wakeWait time.Duration
+}
+
+// pass returns when the next is due with no event, or zero.
+func (p *kept) pass(ctx context.Context) (recheck time.Duration, err error) {
+	so := &stored.ScaledObject{}
+	if err := p.client.Get(ctx, client.ObjectKey(p.ref), so); err != nil {
+		p.scaler.SetPool(p.ref, evidence.Pool{State: evidence.PoolUnreadable})
+		if apierrors.IsForbidden(err) && slices.ContainsFunc(p.scaler.ReportsOf(p.ref), func(r scaler.Report) bool { return r.Decision.Pods > 0 }) {
+			recheck = whileAwake // The right may yet be granted.
+		}
+		return recheck, fmt.Errorf("read the ScaledObject: %w", err)
+	}
+	var t *target
+	shown := evidence.Pool{State: evidence.PoolUnreadable}
+	if a := p.answers(so); a.asked || p.marked || hasHoldLabel(so) {
+		if t, err = readTarget(ctx, p.client, so); err == nil {
+			shown, err = p.tendPods(ctx, so, t, a)
+		}
+	}
+	p.scaler.SetPool(p.ref, shown)
+
+	// The pool may have changed the answers.
+	a, wasHeld := p.answers(so), isHeld(so)
+	wanted := p.hold.decide(time.Now(), so, t, a)
+	if failure := p.hold.set(ctx, p.client, so, wanted, a); failure != nil {
+		return whileAwake, errors.Join(failure, err)
+	}
+	if wanted && !wasHeld && a.pods == 0 {
+		return soon, err // KEDA may have just taken the pool to zero, and its next poll would wake it.
+	}
+	return p.next(so, t, len(shown.Pods), a), err
+}
+
+func (p *kept) answers(so *stored.ScaledObject) answers {
+	return sumUp(so.Spec.Triggers, p.scaler.ReportsOf(p.ref))
+}
+
+// tendPods marks pods if some may be about to go, and returns the pool with the costs as they then stand.
+func (p *kept) tendPods(ctx context.Context, so *stored.ScaledObject, t *target, a answers) (shown evidence.Pool, err error) {
+	if a.written && !a.asked {
+		return evidence.Pool{State: evidence.PoolUnreadable}, nil // Another replica may be asked.
+	}
+	pods, err := t.listPods(ctx, p.client)
+	if err != nil {
+		return evidence.Pool{State: evidence.PoolUnreadable}, err
+	}
+	if !a.written || a.complete() && int(min(a.wanted, so.GetHPAMaxReplicas())) < len(pods) {
+		err = p.marks.set(ctx, p.client, t.Namespace, pods, a.keep)
+	}
+	p.marked = slices.ContainsFunc(pods, func(p pod) bool { return p.writtenCost == busyCost })
+	if !a.asked {
+		return evidence.Pool{State: evidence.PoolUnreadable}, err
+	}
+	return t.poolOf(pods), err
+}
+
+// next returns zero for a pool that is asleep, or idle at its least size. A change to its answers brings the next pass.
+func (p *kept) next(so *stored.ScaledObject, t *target, pods int, a answers) time.Duration {
+	if a.pods > 0 && t != nil && t.replicas <= ptr.Deref(so.Spec.IdleReplicaCount, 0) {
+		// No event tells when KEDA has woken the pool, which can take it a whole pollingInterval.
+		p.wakeWait = min(max(2*p.wakeWait, soon), whileAwake)
+		return p.wakeWait
+	}
+	p.wakeWait = 0
+	least := max(a.wanted, *cmp.Or(so.Spec.IdleReplicaCount, so.Spec.MinReplicaCount, new(int32(0))))
+	switch {
+	case !a.asked:
+		return 0
+	case isHeld(so), a.working:
+		return whileAwake
+	case t == nil && a.pods == 0, t != nil && t.replicas == 0:
+		return 0
+	case t != nil && a.complete() && t.replicas <= least && pods <= int(least):
+		return 0
+	default:
+		return whileAwake
+	}
+}
