@@ -26,15 +26,20 @@ type cluster struct {
 
 	written   map[string]string
 	ownerKind string
-	err       error
+	// isScaledJob puts a ScaledJob in the place of the ScaledObject.
+	isScaledJob bool
+	err         error
 }
 
 func (c cluster) Get(_ context.Context, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
 	if c.err != nil {
 		return c.err
 	}
-	if so, ok := o.(*stored.ScaledObject); ok && key.String() == "shop/orders-v1" {
-		so.Spec.Triggers = []kedav1alpha1.ScaleTriggers{{Type: "cron"}, {Metadata: c.written}}
+	if c.isScaledJob && key.String() == "shop/orders-v1" && o.GetObjectKind().GroupVersionKind().Kind == "ScaledJob" {
+		return nil
+	}
+	if so, ok := o.(*stored.ScaledObject); ok && key.String() == "shop/orders-v1" && !c.isScaledJob {
+		so.Spec.Triggers = []kedav1alpha1.ScaleTriggers{{Type: "cron"}, {Type: "external", Metadata: c.written}}
 		return nil
 	}
 	if u, ok := o.(*unstructured.Unstructured); ok && key.String() == "shop/orders" && u.GetKind() == c.ownerKind {

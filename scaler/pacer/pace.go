@@ -22,6 +22,8 @@ type pool struct {
 	cooldown time.Duration
 	// floor is the least size while awake, and ceiling the greatest.
 	floor, ceiling int32
+	// step is the most pods that may be added at once, or 0 for no limit.
+	step int32
 	// minimum is the present minReplicaCount.
 	minimum, replicas int32
 
@@ -59,10 +61,14 @@ func decide(now time.Time, p pool) pace {
 // minimumFor makes a burst quick: KEDA acts on a raised minimum at once, where the HPA would take up to 15 s.
 func minimumFor(p pool) int32 {
 	load, raised := min(p.load, p.ceiling), min(p.minimum, p.ceiling)
+	if p.step > 0 {
+		// A raised minimum would pass by the HPA's limit on growth, so only the first step is taken here.
+		load = min(load, max(p.step, raised))
+	}
 	switch {
 	case p.unknown || p.failing:
 		return max(p.floor, raised)
-	case load > p.replicas:
+	case load > p.replicas && (p.step == 0 || p.replicas == 0):
 		return max(p.floor, load)
 	case load >= raised:
 		// Each edit restarts KEDA's loop, so a raised minimum stays until it is in the way.

@@ -43,6 +43,9 @@ func TestBurstRaisesTheMinimumInOneStep(t *testing.T) {
 		"lowered when in the way":     {pool{replicas: 12, minimum: 12, load: 4}, 2},
 		"held while unknown":          {pool{replicas: 12, minimum: 12, unknown: true}, 12},
 		"held while KEDA fails":       {pool{replicas: 12, minimum: 12, failing: true}, 12},
+		"one step under maxScaleUp":   {pool{minimum: 2, load: 12, step: 3}, 3},
+		"and no second":               {pool{replicas: 3, minimum: 3, load: 12, step: 3}, 3},
+		"nor a first when awake":      {pool{replicas: 2, minimum: 2, load: 12, step: 3}, 2},
 		"held within maxReplicas":     {pool{replicas: 30, minimum: 30, unknown: true}, 20},
 	} {
 		c.pool.floor, c.pool.ceiling = 2, 20

@@ -150,7 +150,7 @@ func (p *Pacer) Reconcile(ctx context.Context, key reconcile.Request) (reconcile
 func observe(so *stored.ScaledObject, d *appsv1.Deployment, report scaler.Report, cooldown time.Duration) pool {
 	ceiling := so.GetHPAMaxReplicas()
 	return pool{
-		cooldown: cooldown, floor: min(max(report.Trigger.Floor, report.Trigger.MinCount), ceiling), ceiling: ceiling,
+		cooldown: cooldown, floor: min(max(report.Trigger.Floor, report.Trigger.MinCount), ceiling), ceiling: ceiling, step: report.Trigger.MaxScaleUp.Pods,
 		minimum: ptr.Deref(so.Spec.MinReplicaCount, 0), replicas: ptr.Deref(d.Spec.Replicas, 1),
 		failing: isFailing(so), active: mayBeActive(so), lastActive: cmp.Or(so.Status.LastActiveTime, &so.CreationTimestamp).Time,
 		unknown: report.Err != nil, pods: report.Decision.Pods, load: report.Decision.Load,
@@ -183,7 +183,8 @@ func (p *Pacer) recall(key types.NamespacedName, seen pool) *memory {
 	return m
 }
 
-// set writes only a change. The lock makes sure that KEDA has seen no work since the ScaledObject was read.
+// set writes only a change. The lock makes sure that, since the ScaledObject was
+// read, KEDA has seen no work and the rollout loop has not lowered the maximum.
 func (p *Pacer) set(ctx context.Context, so *stored.ScaledObject, decided pace, cooldown time.Duration) error {
 	seconds := v1alpha1.HeldCooldownSeconds
 	if decided.sleep {
@@ -195,7 +196,7 @@ func (p *Pacer) set(ctx context.Context, so *stored.ScaledObject, decided pace, 
 		return nil
 	}
 	var options []client.MergeFromOption
-	if decided.sleep {
+	if decided.sleep || decided.minimum > ptr.Deref(before.Spec.MinReplicaCount, 0) {
 		options = append(options, client.MergeFromWithOptimisticLock{})
 	}
 	return p.Client.Patch(ctx, so, client.MergeFromWithOptions(before, options...), client.FieldOwner(fieldManager))

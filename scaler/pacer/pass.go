@@ -26,8 +26,10 @@ type kept struct {
 	scaler Scaler
 	ref    scaler.Ref
 
-	hold  hold
-	marks marks
+	// workload is the name of the scale target, or "".
+	workload string
+	hold     hold
+	marks    marks
 	// marked means that the last list showed a pod with our mark.
 	marked bool
 	// wakeWait is the last wait for KEDA to wake the pool, or zero.
@@ -38,15 +40,22 @@ type kept struct {
 func (p *kept) pass(ctx context.Context) (recheck time.Duration, err error) {
 	so := &stored.ScaledObject{}
 	if err := p.client.Get(ctx, client.ObjectKey(p.ref), so); err != nil {
-		p.scaler.SetPool(p.ref, evidence.Pool{State: evidence.PoolUnreadable})
+		if apierrors.IsNotFound(err) {
+			p.workload = ""
+		}
+		p.scaler.SetPool(p.ref, p.unreadable())
 		if apierrors.IsForbidden(err) && slices.ContainsFunc(p.scaler.ReportsOf(p.ref), func(r scaler.Report) bool { return r.Decision.Pods > 0 }) {
 			recheck = whileAwake // The right may yet be granted.
 		}
 		return recheck, fmt.Errorf("read the ScaledObject: %w", err)
 	}
 	var t *target
-	shown := evidence.Pool{State: evidence.PoolUnreadable}
-	if a := p.answers(so); a.asked || p.marked || hasHoldLabel(so) {
+	a := p.answers(so)
+	if p.workload = ""; a.asked && so.Spec.ScaleTargetRef != nil {
+		p.workload = so.Spec.ScaleTargetRef.Name
+	}
+	shown := p.unreadable()
+	if a.asked || p.marked || hasHoldLabel(so) {
 		if t, err = readTarget(ctx, p.client, so); err == nil {
 			shown, err = p.tendPods(ctx, so, t, a)
 		}
@@ -65,6 +74,11 @@ func (p *kept) pass(ctx context.Context) (recheck time.Duration, err error) {
 	return p.next(so, t, len(shown.Pods), a), err
 }
 
+// unreadable still names the workload if it can. That tells its workers from others that poll the same queue.
+func (p *kept) unreadable() evidence.Pool {
+	return evidence.Pool{State: evidence.PoolUnreadable, Workload: p.workload}
+}
+
 func (p *kept) answers(so *stored.ScaledObject) answers {
 	return sumUp(so.Spec.Triggers, p.scaler.ReportsOf(p.ref))
 }
@@ -72,18 +86,18 @@ func (p *kept) answers(so *stored.ScaledObject) answers {
 // tendPods marks pods if some may be about to go, and returns the pool with the costs as they then stand.
 func (p *kept) tendPods(ctx context.Context, so *stored.ScaledObject, t *target, a answers) (shown evidence.Pool, err error) {
 	if a.written && !a.asked {
-		return evidence.Pool{State: evidence.PoolUnreadable}, nil // Another replica may be asked.
+		return p.unreadable(), nil // Another replica may be asked.
 	}
 	pods, err := t.listPods(ctx, p.client)
 	if err != nil {
-		return evidence.Pool{State: evidence.PoolUnreadable}, err
+		return p.unreadable(), err
 	}
 	if !a.written || a.complete() && int(min(a.wanted, so.GetHPAMaxReplicas())) < len(pods) {
 		err = p.marks.set(ctx, p.client, t.Namespace, pods, a.keep)
 	}
 	p.marked = slices.ContainsFunc(pods, func(p pod) bool { return p.writtenCost == busyCost })
 	if !a.asked {
-		return evidence.Pool{State: evidence.PoolUnreadable}, err
+		return p.unreadable(), err
 	}
 	return t.poolOf(pods), err
 }
