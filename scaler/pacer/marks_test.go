@@ -103,7 +103,7 @@ func TestPoolShowsOnlyTheLivePodsOfItsTarget(t *testing.T) {
 		s.addPod("terminating", func(p *corev1.Pod) { p.Finalizers = []string{"example.com/slow"} })
 		require.NoError(t, s.Delete(t.Context(), &corev1.Pod{ObjectMeta: named("terminating")}))
 		s.says(wants(1, "of-a-canary"))
-		require.Equal(t, evidence.Pool{State: evidence.PoolRead, Workload: "worker", Ordered: true, Pods: []evidence.Pod{
+		require.Equal(t, evidence.Pool{State: evidence.PoolRead, Workload: "worker", Replicas: 3, Ordered: true, Pods: []evidence.Pod{
 			{Name: "a", Ready: true}, {Name: "b", Ready: true}, {Name: "c", Ready: true},
 		}}, s.shown())
 		require.Empty(t, s.costs())

@@ -133,7 +133,6 @@ func (t *target) listPods(ctx context.Context, c client.Reader) (pods []pod, err
 func (t *target) summarize(p *corev1.Pod) pod {
 	summary := pod{Pod: evidence.Pod{Name: p.Name}, resourceVersion: p.ResourceVersion}
 	summary.setCost(p.Annotations[corev1.PodDeletionCost])
-	summary.StartedAt = ptr.Deref(p.Status.StartTime, p.CreationTimestamp).Time
 	summary.Ready = slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
@@ -152,7 +151,7 @@ func (p *pod) setCost(text string) {
 }
 
 func (t *target) poolOf(pods []pod) evidence.Pool {
-	shown := evidence.Pool{State: evidence.PoolRead, Workload: t.Name, Ordered: true}
+	shown := evidence.Pool{State: evidence.PoolRead, Workload: t.Name, Replicas: t.replicas, Ordered: true}
 	for _, p := range pods {
 		shown.Pods = append(shown.Pods, p.Pod)
 		shown.Ordered = shown.Ordered && p.replicaSet != "" && p.replicaSet == pods[0].replicaSet

@@ -82,7 +82,7 @@ func startProcess(w wiring) *process {
 		Interval: 5 * time.Second, Log: slog.New(slog.DiscardHandler),
 		OnChange: func(report scaler.Report) { p.changes.Add(1); w.onChange(report) },
 	})
-	p.pacer = &pacer.Pacer{Client: w.pacer.cache, Reader: w.pacer.reader, Sizer: p.scaler}
+	p.pacer = &pacer.Pacer{Client: w.pacer.cache, Sizer: p.scaler}
 	p.reconciler = &rollout.Reconciler{
 		Client: w.loop.cache, Reader: w.loop.reader, Events: w.onEvent, Sizer: p.scaler, Scaler: render.Scaler{Address: "neaptide:9090"},
 		Dial: func(_ context.Context, c *v1alpha1.WorkerConnection, _ string) (connection.Temporal, error) {
