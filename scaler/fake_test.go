@@ -173,9 +173,12 @@ func (w *world) DescribeVersion(ctx context.Context, _, buildID string, _ tempor
 	return r, err
 }
 
-func (w *world) DescribeQueue(ctx context.Context, _ temporal.QueueID, _ temporal.Detail) (r temporal.Queue, err error) {
+func (w *world) DescribeQueue(ctx context.Context, id temporal.QueueID, _ temporal.Detail) (r temporal.Queue, err error) {
 	err = w.call(ctx, "queue", budget.QueueRead, func() {
-		r.RoutedAt = w.routedAt
+		r.RoutedAt, r.Versioned = w.routedAt, true
+		if id != jobs {
+			return
+		}
 		for _, identity := range w.pollers {
 			r.Pollers = append(r.Pollers, temporal.Poller{Identity: identity, LastAccess: time.Now(), DeploymentName: "orders", BuildID: "v1"})
 		}

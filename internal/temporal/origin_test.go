@@ -33,3 +33,16 @@ func TestWorkersCountAsOnePodOnlyIfTheyNameIt(t *testing.T) {
 		assert.Len(t, pollers, pods, host)
 	}
 }
+
+func TestOnlyAWorkerThatNamesAnotherDeploymentsPodIsRuledOut(t *testing.T) {
+	for origin, may := range map[Origin]bool{
+		{Host: "mail-5d8f7c6b9-x2x9z"}:                    true,
+		{Identity: "worker-mail-5d8f7c6b9-x2x9z"}:         true,
+		{Identity: "billing", Host: "node-1"}:             true,
+		{Host: strings.Repeat("a", 50) + "-5d8f7c6x2x9z"}: true,
+		{Host: "bulk-mail-5d8f7c6b9-x2x9z"}:               false,
+		{Identity: "1@mail-flows-5d8f7c6b9-x2x9z"}:        false,
+	} {
+		assert.Equal(t, may, origin.MayBelongTo("mail"), origin)
+	}
+}

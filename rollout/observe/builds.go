@@ -152,8 +152,8 @@ func scaleOf(report scaler.Report) plan.Scale {
 	work := report.Decision.Work
 	scale := plan.Scale{Pods: work.Pods, Load: report.Decision.Load, Reason: v1alpha1.PoolReason(work.Reason), Drained: report.Sample.Version.Status == temporal.Drained}
 	switch work.Reason {
-	case policy.ReasonBacklog, policy.ReasonBacklogAge, policy.ReasonSlots, policy.ReasonBusyPods,
-		policy.ReasonRecentTasks, policy.ReasonAwaitingHeartbeat, policy.ReasonScaleDownWindow:
+	case policy.ReasonBacklog, policy.ReasonBacklogAge, policy.ReasonRateLimited, policy.ReasonSlots, policy.ReasonBusyPods, policy.ReasonSessions,
+		policy.ReasonRecentTasks, policy.ReasonAwaitingHeartbeat, policy.ReasonUnlistedPods, policy.ReasonScaleDownWindow:
 		scale.Reason = v1alpha1.PoolWork
 	default:
 	}

@@ -32,6 +32,6 @@ func (w Worker) activityInDoubt() bool {
 
 // disproves reports whether a look at all open workflows has found no activity for a worker's heartbeat.
 func (s Sample) disproves(w Worker) bool {
-	seen := s.Seen.Activities
-	return !seen.Unsupported && !s.ActivitiesOfOwnWorkflows && !s.RunsActivity(w.Identity) && (seen.Until.After(w.HeartbeatAt) || s.RunsNoActivity())
+	seen, listedAt := s.Seen.Activities, later(w.Arrived.To, s.Seen.Workers.From)
+	return !seen.Unsupported && !s.ActivitiesOfOwnWorkflows && !s.RunsActivity(w.Identity) && (seen.Until.After(listedAt) || s.RunsNoActivity())
 }

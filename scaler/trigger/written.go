@@ -75,7 +75,9 @@ func parseAs(written map[string]string, t Trigger) (Trigger, error) {
 // Matches reports whether KEDA could have asked about a trigger because of the written one. Their sizes and floors may differ.
 func Matches(written map[string]string, asked Trigger) bool {
 	t, err := parseAs(written, asked)
-	t.APIKey = asked.APIKey
+	if t.APIKey != "" {
+		t.APIKey = asked.APIKey // Metadata leaves its value out.
+	}
 	return err == nil && t.Source == asked.Source && t.Subject().Equal(asked.Subject()) &&
 		slices.Equal(t.TaskQueues, asked.TaskQueues) && slices.Equal(t.QueueTypes, asked.QueueTypes)
 }

@@ -22,13 +22,14 @@ import (
 
 func TestFailuresHaveKindsAndAreNeverAnEmptyAnswer(t *testing.T) {
 	for failure, kind := range map[error]temporal.Kind{
-		serviceerror.NewUnavailable("restarting"):     temporal.Unreachable,
-		serviceerror.NewDeadlineExceeded("slow"):      temporal.Unreachable,
-		serviceerror.NewNamespaceNotFound("prod"):     temporal.NamespaceNotFound,
-		serviceerror.NewPermissionDenied("no", ""):    temporal.CredentialsRejected,
-		status.Error(codes.Unauthenticated, "no"):     temporal.CredentialsRejected,
-		serviceerror.NewFailedPrecondition("no"):      temporal.Refused,
-		status.Error(codes.ResourceExhausted, "slow"): temporal.Throttled,
+		serviceerror.NewUnavailable("restarting"):                  temporal.Unreachable,
+		serviceerror.NewDeadlineExceeded("slow"):                   temporal.Unreachable,
+		serviceerror.NewNamespaceNotActive("prod", "east", "west"): temporal.Unreachable,
+		serviceerror.NewNamespaceNotFound("prod"):                  temporal.NamespaceNotFound,
+		serviceerror.NewPermissionDenied("no", ""):                 temporal.CredentialsRejected,
+		status.Error(codes.Unauthenticated, "no"):                  temporal.CredentialsRejected,
+		serviceerror.NewFailedPrecondition("no"):                   temporal.Refused,
+		status.Error(codes.ResourceExhausted, "slow"):              temporal.Throttled,
 	} {
 		c := plainClient(t, failing(failure))
 		_, versionErr := c.DescribeVersion(t.Context(), "orders", "v1", temporal.WithStats)

@@ -1,0 +1,49 @@
+package evidence
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+)
+
+// The figures are those of TypeScript workers with 100 slots.
+func TestFalseUsedSlotIsToldFromOneRealTask(t *testing.T) {
+	old, fixed := temporal.SDK{Name: "temporal-typescript", Version: "1.20.3"}, temporal.SDK{Name: "temporal-typescript", Version: "1.28.0"}
+	beat := func(second int, sdk temporal.SDK, used, free int64) read {
+		h := sent(second)
+		h.SDK, h.Activity = sdk, temporal.Slots{Used: used, Total: used + free}
+		return list(second, h)
+	}
+	local := func(workflowSlots int64) read {
+		h := sent(60)
+		h.SDK, h.Workflow.Used, h.LocalActivity.Used = old, workflowSlots, 1
+		return list(60, h)
+	}
+	ownWorkflows := func(s Sample) Sample {
+		return s.WithActivities(at(61), interval, ActivitiesRead{Began: at(61), OwnWorkflows: true})
+	}
+	running := temporal.RunningActivity{TaskQueue: jobs.Name, Identity: "1@host"}
+	for name, c := range map[string]struct {
+		reads []read
+		busy  bool
+	}{
+		"one too many":                       {[]read{beat(0, old, 0, 100), beat(60, old, 1, 100)}, false},
+		"one task":                           {[]read{beat(0, old, 0, 100), beat(60, old, 1, 99)}, true},
+		"one task, and one too many":         {[]read{beat(0, old, 0, 100), beat(60, old, 2, 99)}, true},
+		"after a local activity":             {[]read{local(0)}, false},
+		"during one":                         {[]read{local(1)}, true},
+		"never seen idle":                    {[]read{beat(60, old, 1, 100)}, true},
+		"but no workflow has an activity":    {[]read{beat(60, old, 1, 100), activities(61)}, false},
+		"and one has":                        {[]read{beat(60, old, 1, 99), activities(61, running)}, true},
+		"and too many are open to tell":      {[]read{beat(60, old, 1, 100), tooManyWorkflows(61)}, true},
+		"and only its own were looked at":    {[]read{beat(60, old, 1, 100), ownWorkflows}, true},
+		"and the look came before the task":  {[]read{activities(1), backlog(50, busy), beat(60, old, 1, 99)}, true},
+		"a later release is always believed": {[]read{beat(60, fixed, 1, 99), activities(61)}, true},
+		"and so is Go":                       {[]read{beat(0, temporal.SDK{Name: "temporal-go"}, 0, 99), beat(60, temporal.SDK{Name: "temporal-go"}, 1, 99)}, true},
+	} {
+		s := fold(append([]read{backlog(0, quiet)}, c.reads...)...)
+		require.Equal(t, c.busy, s.LiveWorkers()[0].Busy(), name)
+	}
+}

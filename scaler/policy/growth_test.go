@@ -1,0 +1,37 @@
+package policy
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestMaxScaleUpAddsOneStepInEachPeriod(t *testing.T) {
+	s := newScene()
+	s.MaxScaleUp = Step{2, time.Minute}
+	require.Zero(t, s.wanted(t))
+	s.jobs().Backlog = 100
+	for second := 0; second < 180; second += 5 {
+		d, err := s.decide()
+		require.NoError(t, err)
+		require.EqualValues(t, 2+second/60*2, d.Pods, "after %d s", second)
+		require.Equal(t, d.Pods, d.Load, "a burst obeys it too")
+		require.Contains(t, d.Message, "that needs 20 pods, but maxScaleUp adds only 2 in 1m0s")
+		s.pass(5 * time.Second)
+	}
+	s.jobs().Backlog = 1
+	s.pass(time.Minute)
+	require.EqualValues(t, 6, s.wanted(t), "the window keeps the size, and does not grow to a need that has passed")
+}
+
+func TestMaxScaleUpTakesNothing(t *testing.T) {
+	limited := func(change func(*scene)) func(*scene) {
+		return func(s *scene) { s.MaxScaleUp, s.jobs().Backlog = Step{2, time.Minute}, 100; change(s) }
+	}
+	checkRules(t, []rule{
+		{"after a start it counts from the pods there are", limited(func(s *scene) { s.pods(7, 1, 10) }), 9, ReasonBacklog},
+		{"a gang is whole", limited(func(s *scene) { s.MinCount = 8 }), 8, ReasonBacklog},
+		{"so is a floor", limited(func(s *scene) { s.Floor = 4 }), 4, ReasonFloor},
+	})
+}

@@ -1,0 +1,56 @@
+package policy
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
+)
+
+func TestSizeFallsOnlyOnceKubernetesWouldSpareTheBusyPod(t *testing.T) {
+	five := func(change func(*scene)) func(*scene) {
+		return func(s *scene) { s.pods(4, 0, 10); s.pods(1, 1, 10); s.mark(); change(s) }
+	}
+	checkRules(t, []rule{
+		{"it is marked", five(func(*scene) {}), 1, ReasonBusyPods},
+		{"it is not marked yet", five(func(s *scene) { s.Pool.Pods[4].Cost = 0 }), 5, ReasonUnorderedScaleIn},
+		{"another has a user's higher cost", five(func(s *scene) { s.Pool.Pods[0].Cost = 5000 }), 5, ReasonUnorderedScaleIn},
+		{"it is not ready", five(func(s *scene) { s.Pool.Pods[4].Ready = false }), 5, ReasonUnorderedScaleIn},
+		{"it is newer than the list of pods", five(func(s *scene) { s.Pool.Pods = s.Pool.Pods[:4] }), 5, ReasonUnorderedScaleIn},
+		{"its worker names no pod", five(func(s *scene) { s.Workers[4].Origin = temporal.Origin{Identity: "billing"} }), 5, ReasonUnorderedScaleIn},
+		{"a rolling update, whose surge must not count", five(func(s *scene) { s.Pool.Ordered, s.Pool.Replicas = false, 4 }), 4, ReasonUnorderedScaleIn},
+		{"there is no cluster", five(func(s *scene) { s.Pool = evidence.Pool{} }), 5, ReasonUnorderedScaleIn},
+		{"workers finish their tasks when stopped", five(func(s *scene) { s.Pool, s.AllowPacking = evidence.Pool{}, true }), 1, ReasonBusyPods},
+		{"the others are not ready", five(func(s *scene) {
+			s.Pool.Pods = []evidence.Pod{{Name: podName(0)}, {Name: podName(1)}, {Name: podName(4), Ready: true}}
+		}), 1, ReasonBusyPods},
+	})
+}
+
+func TestWithoutAClusterSizeFallsOnceNoPodIsBusy(t *testing.T) {
+	s := newScene()
+	s.ScaleDownWindow, s.jobs().Backlog = 0, 25
+	require.EqualValues(t, 5, s.wanted(t))
+	s.pods(1, 1, 10)
+	s.jobs().Backlog = 1
+	d, err := s.decide()
+	require.NoError(t, err)
+	require.Equal(t, []int32{5, 1, 1}, []int32{d.Pods, d.Wanted, d.Work.Pods})
+	require.Equal(t, []temporal.Origin{s.Workers[0].Origin}, d.Keep)
+	require.Contains(t, d.Message, "cannot mark pods")
+
+	s.Workers[0].Activity.Used = 0
+	require.EqualValues(t, 1, s.wanted(t))
+}
+
+func TestWithoutAClusterAReplacedPodAddsNone(t *testing.T) {
+	s := newScene()
+	s.pods(1, 1, 10)
+	require.EqualValues(t, 1, s.wanted(t))
+	s.pods(1, 1, 10)
+	s.Workers[0].Activity.Used, s.Workers[0].HeartbeatAt, s.Workers[1].UpSince = 0, s.ago(30*time.Second), s.ago(20*time.Second)
+	require.EqualValues(t, 1, s.wanted(t))
+}
