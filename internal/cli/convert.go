@@ -15,12 +15,15 @@ import (
 func newConvertCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "convert [FILE|FOLDER]...",
-		Short: "Turn temporal-worker-controller's manifests into Neaptide's",
-		Long: "Turn temporal-worker-controller's manifests into Neaptide's, and list on standard error what cannot be carried over.\n" +
+		Short: "Turn KEDA's temporal triggers and temporal-worker-controller's manifests into Neaptide's",
+		Long: "Turn KEDA's temporal triggers and temporal-worker-controller's manifests into Neaptide's.\n" +
+			"Standard error lists what cannot be carried over.\n" +
 			"Other objects pass through. With no file, or with -, it reads standard input. It needs no cluster.",
-		Example: "  neaptide convert worker.yaml autoscaler.yaml > rollout.yaml\n  helm template ./chart | neaptide convert",
+		Example: "  neaptide convert scaledobject.yaml authentication.yaml\n  neaptide convert worker.yaml autoscaler.yaml > rollout.yaml\n  helm template ./chart | neaptide convert",
 	}
 	output, options := addOutputFlag(cmd), addConvertFlags(cmd)
+	options.ScalerAddress = convert.DefaultScalerAddress
+	cmd.Flags().Var((*hostPort)(&options.ScalerAddress), "scaler-address", "where KEDA finds Neaptide")
 	files := cmd.Flags().StringArrayP("filename", "f", nil, "a file or folder, as for kubectl; may be repeated")
 	strict := cmd.Flags().Bool("strict", false, "fail if anything cannot be carried over")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -34,8 +37,9 @@ func newConvertCommand() *cobra.Command {
 		}
 		printNotes(cmd.ErrOrStderr(), result.Notes)
 		switch {
-		case len(result.Rollouts)+len(result.Connections) == 0:
-			return errors.New("the input holds no WorkerDeployment or Connection\nGive the manifests, or pipe in: kubectl get workerdeployments,connections,workerresourcetemplates -o yaml")
+		case len(result.Rollouts)+len(result.Connections)+result.TemporalScalers == 0:
+			return errors.New("the input holds no ScaledObject with a temporal trigger, WorkerDeployment or Connection\n" +
+				"Give the manifests, or pipe in the output of kubectl get -o yaml")
 		case *strict && slices.ContainsFunc(result.Notes, func(n convert.Note) bool { return n.Lost }):
 			return errors.New("not everything can be carried over\nRemove those settings, or leave out --strict")
 		}

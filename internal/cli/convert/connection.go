@@ -16,10 +16,7 @@ func (c *converter) convertConnection(d Document, namespace, name string) error 
 	if err != nil {
 		return err
 	}
-	address := old.Spec.HostPort
-	for _, scheme := range []string{"dns:///", "dns://", "passthrough:///", "passthrough://"} {
-		address = strings.TrimPrefix(address, scheme)
-	}
+	address := withoutScheme(old.Spec.HostPort)
 	if _, _, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "/") {
 		return fmt.Errorf("spec.hostPort is %q: give the host:port of Temporal's frontend, as Neaptide resolves names by DNS alone", old.Spec.HostPort)
 	}
@@ -35,6 +32,14 @@ func (c *converter) convertConnection(d Document, namespace, name string) error 
 	}
 	c.result.Connections = append(c.result.Connections, connection)
 	return nil
+}
+
+// withoutScheme returns the host:port of a gRPC target that is found by DNS.
+func withoutScheme(target string) string {
+	for _, scheme := range []string{"dns:///", "dns://", "passthrough:///", "passthrough://"} {
+		target = strings.TrimPrefix(target, scheme)
+	}
+	return target
 }
 
 // localCopy returns the name of the WorkerConnection that stands for a ClusterConnection beside a worker.

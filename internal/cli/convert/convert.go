@@ -18,15 +18,19 @@ import (
 type Options struct {
 	// TaskQueues are the queues of worker groups, by the group's name.
 	TaskQueues map[string][]string
+	// ScalerAddress is where KEDA finds Neaptide. The default is DefaultScalerAddress.
+	ScalerAddress string
 }
 
 // Result is a converted set of manifests.
 type Result struct {
-	// Others are the objects that are not the controller's. They need no change.
+	// Others are the objects that are not the controller's. Only the temporal triggers of a ScaledObject change.
 	Others      []Document
 	Connections []*v1alpha1.WorkerConnection
 	Rollouts    []*v1alpha1.WorkerRollout
-	Notes       []Note
+	// TemporalScalers counts the ScaledObjects and ScaledJobs that had a temporal trigger.
+	TemporalScalers int
+	Notes           []Note
 }
 
 // Note is something about one input object that its owner should know.
@@ -69,6 +73,7 @@ func Manifests(documents []Document, options Options) (Result, error) {
 			c.noteLost(d, "all of it. It becomes a WorkerConnection beside each WorkerDeployment that uses it, so convert them together")
 		}
 	}
+	c.dropReplacedAuthentications()
 	return c.result, errors.Join(errs...)
 }
 
@@ -80,6 +85,8 @@ func (c *converter) convert(d Document, earlier []Document) error {
 		return fmt.Errorf("write it as apiVersion %s and kind %s", twc.GroupVersion, kinds[meant])
 	case d.Kind == "":
 		c.note(d, "left out, as it is no Kubernetes object")
+	case hasTemporalTrigger(d):
+		return c.convertScalable(d)
 	case !ours:
 		c.result.Others = append(c.result.Others, d)
 	case len(validation.IsDNS1123Subdomain(d.Name)) > 0:

@@ -16,7 +16,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-var samples = []string{"hpa", "old", "groups"}
+var samples = []string{"hpa", "old", "groups", "keda"}
 
 func sample(t testing.TB, name string) string {
 	text, err := os.ReadFile("testdata/" + name + ".yaml")
@@ -165,5 +165,6 @@ func FuzzConvert(f *testing.F) {
 		again, err := convert(string(out), Options{})
 		require.NoError(t, err)
 		require.Len(t, again.Others, len(result.Others)+len(result.Connections)+len(result.Rollouts))
+		require.Empty(t, again.Connections)
 	})
 }

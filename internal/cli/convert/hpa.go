@@ -21,6 +21,7 @@ type hpaSpec struct {
 }
 
 type behavior struct {
+	ScaleUp   scaleUpRules `json:"scaleUp"`
 	ScaleDown struct {
 		StabilizationWindowSeconds *int32 `json:"stabilizationWindowSeconds"`
 	} `json:"scaleDown"`
@@ -34,6 +35,9 @@ func (b behavior) apply(scaling *v1alpha1.Scaling) {
 
 func (c *converter) applyHPA(d Document, object []byte, g *group) error {
 	old, err := decodeInner[hpaSpec](c, d, object)
+	if err != nil {
+		return err
+	}
 	g.Scaling.MinReplicas, g.Scaling.MaxReplicas = ptr.Deref(old.MinReplicas, 1), old.MaxReplicas
 	old.Behavior.apply(g.Scaling)
 	for i, metric := range old.Metrics {
@@ -44,7 +48,7 @@ func (c *converter) applyHPA(d Document, object []byte, g *group) error {
 				templatePath, i, metric.Type)
 		}
 	}
-	return err
+	return c.applyScaleUp(d, templatePath+"spec.behavior.scaleUp", old.Behavior.ScaleUp, g.Scaling)
 }
 
 // resourceTrigger gives KEDA's form of a CPU or memory metric.

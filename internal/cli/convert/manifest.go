@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,6 +46,11 @@ func (d Document) is(kinds ...string) bool {
 		}
 	}
 	return false
+}
+
+// isKEDA reports whether the document is of one of KEDA's kinds.
+func (d Document) isKEDA(kinds ...string) bool {
+	return d.GroupVersionKind().Group == kedav1alpha1.GroupVersion.Group && slices.Contains(kinds, d.Kind)
 }
 
 // Read returns the objects in a stream of YAML documents or JSON values. Lists give their items.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
@@ -54,7 +55,7 @@ func (c *converter) applyScaledObject(d Document, object []byte, g *group) error
 	for i, t := range old.Triggers {
 		path := fmt.Sprintf("%sspec.triggers[%d]", templatePath, i)
 		switch {
-		case t.Type == "temporal" || trigger.IsOurs(t.Type, t.Metadata):
+		case t.Type == temporalType || trigger.IsOurs(t.Type, t.Metadata):
 			if err := c.applyBacklogTrigger(d, path, t, g); err != nil {
 				return err
 			}
@@ -65,17 +66,19 @@ func (c *converter) applyScaledObject(d Document, object []byte, g *group) error
 			c.note(d, "%s, of type %s, now scales only the Current version", path, t.Type)
 		}
 	}
-	return nil
+	return c.applyScaleUp(d, templatePath+"spec.advanced.horizontalPodAutoscalerConfig.behavior.scaleUp", old.Advanced.HPA.Behavior.ScaleUp, scaling)
 }
 
 // applyBacklogTrigger takes over the settings of KEDA's temporal scaler, or of Neaptide's own trigger.
 func (c *converter) applyBacklogTrigger(d Document, path string, old v1alpha1.Trigger, g *group) error {
 	metadata := old.Metadata
-	if old.Type == "temporal" {
+	if old.Type == temporalType {
 		// The rollout and its connection say all that the other keys do.
 		metadata = map[string]string{"connection": "any", "workerDeploymentName": "any", "workerDeploymentBuildId": "any"}
-		for _, key := range []string{"taskQueue", "queueTypes", "targetQueueSize", "activationTargetQueueSize"} {
-			metadata[key] = old.Metadata[key]
+		for _, key := range []string{"taskQueue", "queueTypes", "targetQueueSize", "activationTargetQueueSize", "includeRunningWorkflowCount"} {
+			if value, ok := asKEDAReads(old.Metadata)[key]; ok {
+				metadata[key] = value
+			}
 		}
 	}
 	t, err := trigger.ParseWritten(metadata)
@@ -85,8 +88,15 @@ func (c *converter) applyBacklogTrigger(d Document, path string, old v1alpha1.Tr
 	if t.ActivationTargetQueueSize > 0 {
 		c.noteLost(d, "%s.metadata.activationTargetQueueSize. Any task wakes a version", path)
 	}
-	if len(t.QueueTypes) > 0 {
+	if t.IncludeRunningWorkflowCount {
+		c.noteLost(d, "%s.metadata.includeRunningWorkflowCount. Running tasks keep their pods, and a workflow that only waits keeps none", path)
+	}
+	if len(t.QueueTypes) > 0 && !(slices.Contains(t.QueueTypes, temporal.Workflow) && slices.Contains(t.QueueTypes, temporal.Activity)) {
 		c.noteLost(d, "%s.metadata.queueTypes. Tasks of every type count", path)
+	}
+	if old.Metadata["taskQueueFromEnv"] != "" && old.Metadata["taskQueue"] == "" {
+		c.noteLost(d, "%s.metadata.taskQueueFromEnv. Every queue that a version polls counts, unless taskQueues names some", path)
+		t.TaskQueues = nil // They are a stand-in.
 	}
 	g.TaskQueues = slices.Compact(slices.Sorted(slices.Values(slices.Concat(g.TaskQueues, t.TaskQueues, t.AwaitTaskQueues))))
 	applySettings(t.Settings, g.Scaling)
@@ -107,6 +117,9 @@ func applySettings(s policy.Settings, scaling *v1alpha1.Scaling) {
 	}
 	if s.ScaleDownWindow != defaults.ScaleDownWindow {
 		scaling.ScaleDownWindow = v1alpha1.NewDuration(s.ScaleDownWindow)
+	}
+	if step := s.MaxScaleUp; step.Pods > 0 {
+		limitScaleUp(scaling, &v1alpha1.ScaleUpLimit{Pods: step.Pods, Period: v1alpha1.NewDuration(step.Period)})
 	}
 	if s.MinCount > 1 {
 		scaling.MinCount = max(scaling.MinCount, s.MinCount)

@@ -53,13 +53,18 @@ func (c *converter) applyTemplate(d Document, groups []*group) error {
 	}
 
 	g, object := groups[i], old.Spec.Template.Raw
+	if len(old.Spec.VersionStatuses) > 0 {
+		c.noteLost(d, "spec.versionStatuses. Every version gets these settings")
+	}
 	autoscalers := map[string]func(Document, []byte, *group) error{"HorizontalPodAutoscaler": c.applyHPA, "ScaledObject": c.applyScaledObject}
 	switch apply := autoscalers[inner.Kind]; {
 	case apply != nil && g.scaledBy != nil:
 		c.noteLost(d, "all of it, since %s scales the same pods", g.scaledBy)
 	case apply != nil:
 		g.scaledBy = &d
-		return apply(d, object, g)
+		err := apply(d, object, g)
+		c.boundTotal(d, old.Spec.VersionStatuses, g.Scaling)
+		return err
 	case inner.Kind == "PodDisruptionBudget":
 		return c.applyBudget(d, object, g)
 	default:

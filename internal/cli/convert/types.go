@@ -1,7 +1,7 @@
-// Package convert reads the resources of temporal-worker-controller, and converts them to Neaptide's.
+// Package convert converts the resources of temporal-worker-controller, and KEDA's temporal triggers, to Neaptide's.
 //
-// Its types hold only what Neaptide carries over or knows to be moot. Strict
-// decoding then names every other field, those of later releases too.
+// Its types for the controller hold only what Neaptide carries over or knows to be moot.
+// Strict decoding then names every other field, those of later releases too.
 package convert
 
 import (
@@ -83,5 +83,6 @@ type templateSpec struct {
 	WorkerDeploymentRef         nameRef              `json:"workerDeploymentRef"`
 	TemporalWorkerDeploymentRef nameRef              `json:"temporalWorkerDeploymentRef"`
 	WorkerGroup                 string               `json:"workerGroup"`
+	VersionStatuses             []string             `json:"versionStatuses"`
 	Template                    runtime.RawExtension `json:"template"`
 }

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// YAML returns the result as a manifest. Objects that needed no change keep their comments.
+// YAML returns the result as a manifest. The objects in Others keep their comments.
 func (r Result) YAML() ([]byte, error) {
 	var out bytes.Buffer
 	for _, d := range r.documents() {
