@@ -41,26 +41,36 @@ func TestConvertReadsFilesFoldersAndStandardInput(t *testing.T) {
 	}
 }
 
+func TestConvertPointsKEDAsTriggersAtTheGivenAddress(t *testing.T) {
+	for want, args := range map[string][]string{"neaptide.keda:9090": nil, "scaler.ops:80": {"--scaler-address", "scaler.ops:80"}} {
+		out, _, err := execute(t, "", append([]string{"neaptide", "convert", manifests + "keda.yaml"}, args...)...)
+		require.NoError(t, err)
+		require.Equal(t, 2, strings.Count(out, "scalerAddress: "+want+"\n"))
+	}
+}
+
 func TestEveryErrorSaysWhatToDoNext(t *testing.T) {
 	withoutKubeconfig(t)
 	for args, want := range map[string]string{
-		"status":                    "--kubeconfig or --context",
-		"status a b":                "Use: neaptide status [NAME]",
-		"status a -A":               "use -n in place of -A",
-		"status -o wide":            "use json or yaml",
-		"stats":                     "Did you mean",
-		"wait":                      "Use: neaptide wait NAME",
-		"wait a --timeout -1s":      "such as 30m",
-		"wait a --timeout 5":        "--help",
-		"promote a b":               "Use: neaptide promote NAME",
-		"wake a":                    "Use: neaptide wake NAME BUILD",
-		"wake a b --for -1m":        "such as 10m",
-		"adopt":                     "Use: neaptide adopt NAME",
-		"doctor":                    "--kubeconfig or --context",
-		"convert":                   "Give the manifests",
-		"convert absent.yaml":       "Check the path",
-		"convert --task-queues a":   "as in mail=outbox,inbox",
-		"serve --log-format pretty": "json or text",
+		"status":                             "--kubeconfig or --context",
+		"status a b":                         "Use: neaptide status [NAME]",
+		"status a -A":                        "use -n in place of -A",
+		"status -o wide":                     "use json or yaml",
+		"stats":                              "Did you mean",
+		"wait":                               "Use: neaptide wait NAME",
+		"wait a --timeout -1s":               "such as 30m",
+		"wait a --timeout 5":                 "--help",
+		"promote a b":                        "Use: neaptide promote NAME",
+		"wake a":                             "Use: neaptide wake NAME BUILD",
+		"wake a b --for -1m":                 "such as 10m",
+		"adopt":                              "Use: neaptide adopt NAME",
+		"doctor":                             "--kubeconfig or --context",
+		"convert":                            "Give the manifests",
+		"convert absent.yaml":                "Check the path",
+		"convert --task-queues a":            "as in mail=outbox,inbox",
+		"convert --scaler-address neaptide":  "as in neaptide.keda:9090",
+		"doctor --scaler-address http://a:1": "as in neaptide.keda:9090",
+		"serve --log-format pretty":          "json or text",
 
 		"convert --strict " + manifests + "hpa.yaml": "leave out --strict",
 	} {

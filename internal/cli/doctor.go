@@ -13,6 +13,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/internal/cli/doctor"
 	"github.com/neaptide-dev/neaptide/internal/cli/view"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/internal/temporal/dial"
 	"github.com/neaptide-dev/neaptide/internal/temporal/frontend"
@@ -21,10 +22,12 @@ import (
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check KEDA, the CRDs, the scaler's address, connections and hand-written ScaledObjects",
+		Short: "Check KEDA, the CRDs, the scaler's address, connections, ScaledObjects and workers",
 		Args:  exactArgs(0),
 	}
 	output := addOutputFlag(cmd)
+	var scalerAddress hostPort
+	cmd.Flags().Var(&scalerAddress, "scaler-address", "where KEDA finds Neaptide, if not at its chart's Service")
 	kube := addKubeFlagsWithAll(cmd)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -32,7 +35,7 @@ func newDoctorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		findings, err := examine(cmd.Context(), c)
+		findings, err := examine(cmd.Context(), c, string(scalerAddress))
 		if err != nil {
 			return err
 		}
@@ -49,15 +52,22 @@ func newDoctorCommand() *cobra.Command {
 	return cmd
 }
 
-func examine(ctx context.Context, c *cluster) ([]doctor.Finding, error) {
+func examine(ctx context.Context, c *cluster, scalerAddress string) ([]doctor.Finding, error) {
 	apis, err := discovery.NewDiscoveryClientForConfig(c.config)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
 	}
 	pool := frontend.NewPool(frontend.Options{Limits: budget.DefaultLimits()})
 	defer pool.Close()
+	dialer := dial.NewDialer(pool, c.client, nil)
 	return doctor.Doctor{
-		Cluster: c.client, Namespace: c.namespace, Probe: dial.NewDialer(pool, c.client, nil).Probe, CheckPort: checkPort,
+		Cluster: c.client, Namespace: c.namespace, ScalerAddress: scalerAddress, Probe: dialer.Probe, CheckPort: checkPort,
+		Dial: func(ctx context.Context, kubeNamespace string, source temporal.Source) (doctor.Temporal, error) {
+			return dialer.ForTrigger(ctx, kubeNamespace, source)
+		},
+		OpenAPI: func(groupVersion string) ([]byte, error) {
+			return apis.RESTClient().Get().AbsPath("/openapi/v3/apis", groupVersion).SetHeader("Accept", "application/json").DoRaw(ctx)
+		},
 		CheckAPI: func(groupVersion string) error {
 			_, err := apis.ServerResourcesForGroupVersion(groupVersion)
 			return err
@@ -76,7 +86,7 @@ func checkPort(ctx context.Context, address string) error {
 func printFindings(out io.Writer, findings []doctor.Finding) {
 	const indent = "         "
 	terminal, _ := terminalOf(out)
-	colors := map[doctor.Level]view.Color{doctor.OK: view.Green, doctor.Skipped: view.Yellow, doctor.Warning: view.Yellow, doctor.Problem: view.Red}
+	colors := map[doctor.Level]view.Color{doctor.OK: view.Green, doctor.Note: view.Green, doctor.Skipped: view.Yellow, doctor.Warning: view.Yellow, doctor.Problem: view.Red}
 	for _, f := range findings {
 		text := terminal.Wrap(indent, indent, f.Subject+": "+f.Message)
 		fmt.Fprint(out, terminal.Paint(colors[f.Level], string(f.Level)), text[len(f.Level):])

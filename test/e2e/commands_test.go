@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/await"
+	"github.com/neaptide-dev/neaptide/test/rig"
 	"github.com/neaptide-dev/neaptide/test/worker"
 )
 
@@ -134,7 +136,8 @@ func TestDoctor(t *testing.T) {
 		return errors.Join(w.Kube.Get(t.Context(), w.key(c.Name), c), await.That(c.Status.Server.WorkerHeartbeats != nil, "it does not"))
 	})
 	report := w.mustRun("doctor")
-	assert.True(t, containsAll(report, "metrics API answers", "It answers from here", "Temporal 1."), report)
+	assert.True(t, containsAll(report, "metrics API answers", "It answers from here", "Temporal 1.", "CRD is of 2.18 or later"), report)
+	assert.Equal(t, !oldServer(), containsAll(report, "Go SDK 1.", "WorkerStopTimeout"), report)
 
 	w.handWritten("worker", w.neaptide.GRPC, func(so *kedav1alpha1.ScaledObject) {
 		so.Spec.Triggers[0].Metadata["minCount"], so.Spec.CooldownPeriod = "3", new(int32(3))
@@ -142,4 +145,63 @@ func TestDoctor(t *testing.T) {
 	}, "--no-poll")
 	report = w.mustFail("problems found", "doctor")
 	assert.True(t, containsAll(report, "minReplicaCount to 3", "Remove spec.fallback", "cooldownPeriod to 6"), report)
+}
+
+func TestAConvertedScaledObjectWakesAnUnversionedWorker(t *testing.T) {
+	w := newWorld(t, setup{})
+	deployment := rig.Deployment(w.namespace, "worker", rig.Version{Address: w.server.Address, TemporalNamespace: w.namespace}, "--heartbeat=1s", "--sessions")
+	deployment.Spec.Replicas = new(int32(0))
+	w.create(deployment)
+	convert := w.command("convert", "--strict", "--scaler-address", w.neaptide.GRPC)
+	convert.Stdin = strings.NewReader(fmt.Sprintf(`apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: worker}
+spec:
+  scaleTargetRef: {name: worker}
+  triggers:
+    - {type: temporal, metadata: {endpoint: %q, namespaceFromEnv: TEMPORAL_NAMESPACE, taskQueue: jobs, enableTLS: "true"}}
+`, w.address))
+	converted, err := convert.Output()
+	require.NoError(t, err)
+	w.create(w.objectsIn(string(converted))[0])
+	w.result(w.job(worker.JobInput{}))
+
+	if !oldServer() {
+		w.await("doctor to name the SDK and its sessions", func() error {
+			report := strings.Join(strings.Fields(w.mustRun("doctor")), " ")
+			return await.That(containsAll(report, "Its settings are sound", "Go SDK 1.", "Go sessions") && !strings.Contains(report, "tuner"), "%s", report)
+		})
+	}
+}
+
+func TestDoctorFindsWorkThatNoTriggerCounts(t *testing.T) {
+	w := newWorld(t, setup{})
+	w.handWritten("unregistered", w.neaptide.GRPC, func(*kedav1alpha1.ScaledObject) {}, "--no-poll")
+	w.handWritten("no-keys", w.neaptide.GRPC, func(so *kedav1alpha1.ScaledObject) {
+		so.Spec.Triggers[0].Metadata = map[string]string{"scalerAddress": w.neaptide.GRPC}
+	}, "--no-poll")
+	w.handWritten("no-variable", w.neaptide.GRPC, func(so *kedav1alpha1.ScaledObject) {
+		so.Spec.Triggers[0].Metadata["workerDeploymentBuildIdFromEnv"] = "BUILD"
+		so.Spec.Triggers[0].AuthenticationRef = &kedav1alpha1.AuthenticationRef{Name: "cloud"}
+	}, "--no-poll")
+	for _, object := range w.objectsIn(fmt.Sprintf(`apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata: {name: cloud}
+spec: {env: [{parameter: apiKey, name: KEY}]}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledJob
+metadata: {name: batch, annotations: {autoscaling.keda.sh/paused: "true"}}
+spec:
+  jobTargetRef: {template: {spec: {containers: [{name: worker, image: worker}]}}}
+  triggers: [{type: external, metadata: {scalerAddress: %q}}]
+`, w.neaptide.GRPC)) {
+		w.create(object)
+	}
+	w.job(worker.JobInput{})
+	w.await("doctor to find each fault", func() error {
+		report := w.mustFail("problems found", "doctor")
+		return await.That(containsAll(report, "no worker has ever registered", "/no-keys: The scaler refuses", `variable "BUILD"`,
+			"Temporal is called without them", "Jobs cannot be scaled in"), "%s", report)
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -14,12 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/neaptide-dev/neaptide/scaler/trigger"
 )
-
-// serviceHost matches NAME.NAMESPACE, with or without the rest of a Service's DNS name.
-var serviceHost = regexp.MustCompile(`^([a-z][a-z0-9-]*)\.([a-z0-9-]+)(\.svc(\..*)?)?$`)
 
 const fixAddress = "Set scalerAddress, or Neaptide's --advertise, to SERVICE.NAMESPACE:PORT of its Service, such as neaptide.keda:9090"
 
@@ -27,10 +21,8 @@ const fixAddress = "Set scalerAddress, or Neaptide's --advertise, to SERVICE.NAM
 func (e *examination) checkAddresses(ctx context.Context) {
 	addresses := map[string]bool{}
 	for _, so := range e.scaledObjects.Items {
-		for _, t := range so.Spec.Triggers {
-			if trigger.IsOurs(t.Type, t.Metadata) {
-				addresses[t.Metadata["scalerAddress"]] = true
-			}
+		for _, t := range e.ours(so.Spec.Triggers) {
+			addresses[t.Metadata["scalerAddress"]] = true
 		}
 	}
 	if len(addresses) == 0 {
@@ -38,28 +30,29 @@ func (e *examination) checkAddresses(ctx context.Context) {
 	}
 	for _, address := range slices.Sorted(maps.Keys(addresses)) {
 		finding := e.checkAddress(ctx, address)
-		e.report(finding.Level, "Scaler at "+strconv.Quote(address), finding.Message, finding.Fix)
+		e.report(finding.Level, scalerAt(address), finding.Message, finding.Fix)
 	}
 }
 
-func (e *examination) checkAddress(ctx context.Context, address string) Finding {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
+func scalerAt(address string) string { return "Scaler at " + strconv.Quote(address) }
+
+func (e *examination) checkAddress(ctx context.Context, text string) Finding {
+	a := e.parseAddress(text)
+	if a.port == "" {
 		return Finding{Level: Problem, Message: "That is no HOST:PORT", Fix: fixAddress}
 	}
-	if match := serviceHost.FindStringSubmatch(host); match != nil {
-		return e.checkService(ctx, client.ObjectKey{Name: match[1], Namespace: match[2]}, port)
+	if a.service.Name != "" {
+		return e.checkService(ctx, a.service, a.port)
 	}
-	if err := e.CheckPort(ctx, address); err != nil {
+	if err := e.CheckPort(ctx, net.JoinHostPort(a.host, a.port)); err != nil {
 		return Finding{Level: Warning, Message: fmt.Sprintf("It names no Service with its namespace, and does not answer from here: %v", err), Fix: fixAddress}
 	}
 	return Finding{Level: OK, Message: "It answers from here"}
 }
 
 func (e *examination) checkService(ctx context.Context, key client.ObjectKey, port string) Finding {
-	var service corev1.Service
 	var endpoints discoveryv1.EndpointSliceList
-	err := e.Cluster.Get(ctx, key, &service)
+	service, err := e.service(ctx, key)
 	if err == nil {
 		err = e.Cluster.List(ctx, &endpoints, client.InNamespace(key.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: key.Name})
 	}

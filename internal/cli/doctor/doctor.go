@@ -4,9 +4,11 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,8 +22,10 @@ import (
 type Level string
 
 // The levels. Skipped means that the check could not be made from here.
+// A Note tells of a limit that needs no change, or that the doctor cannot see to be lifted.
 const (
 	OK      Level = "ok"
+	Note    Level = "note"
 	Skipped Level = "skipped"
 	Warning Level = "warning"
 	Problem Level = "problem"
@@ -40,6 +44,12 @@ type Doctor struct {
 	Cluster client.Reader
 	// Namespace is the one to examine. Empty means all.
 	Namespace string
+	// ScalerAddress is one of Neaptide's addresses, if the user has given one.
+	ScalerAddress string
+	// OpenAPI returns the cluster's OpenAPI v3 document of an API group's version.
+	OpenAPI func(groupVersion string) ([]byte, error)
+	// Dial reaches a trigger's Temporal namespace from where the doctor runs.
+	Dial func(ctx context.Context, kubeNamespace string, source temporal.Source) (Temporal, error)
 	// CheckAPI returns nil if the cluster serves an API group's version.
 	CheckAPI func(groupVersion string) error
 	// CheckPort returns nil if something listens at an address.
@@ -56,27 +66,42 @@ type examination struct {
 	scaledObjects stored.ScaledObjectList
 	connections   stored.WorkerConnectionList
 	rollouts      stored.WorkerRolloutList
+	scaledJobs    []scalable
+
+	// services are those of Neaptide's chart, and scalers holds the address.scaler of each address that is Neaptide's.
+	services     []corev1.Service
+	scalers      map[string]bool
+	serviceReads map[client.ObjectKey]serviceRead
+	// uses are the triggers that the scaler accepts, and failed marks their sources that cannot be reached.
+	uses   []use
+	failed map[triggerSource]bool
 }
 
 // Examine makes every check. It fails only if the cluster cannot be reached.
 func (d Doctor) Examine(ctx context.Context, now time.Time) ([]Finding, error) {
-	e := &examination{Doctor: d, now: now}
+	e := &examination{Doctor: d, now: now, serviceReads: map[client.ObjectKey]serviceRead{}, failed: map[triggerSource]bool{}}
 	if err := e.checkInstallation(ctx); err != nil {
 		return nil, err
 	}
+	e.listScaledJobs(ctx)
+	e.findScalers(ctx)
 	e.checkAddresses(ctx)
-	e.checkConnections(ctx)
 	for i := range e.rollouts.Items {
 		e.checkRollout(&e.rollouts.Items[i])
 	}
 	for i := range e.scaledObjects.Items {
-		e.checkScaledObject(&e.scaledObjects.Items[i])
+		e.checkScaledObject(ctx, &e.scaledObjects.Items[i])
 	}
+	e.checkScaledJobs()
+	e.checkConnections(ctx)
+	e.checkWorkers(ctx)
 	return e.findings, nil
 }
 
 func (e *examination) report(level Level, subject, message, fix string) {
-	e.findings = append(e.findings, Finding{level, subject, message, fix})
+	if f := (Finding{level, subject, message, fix}); !slices.Contains(e.findings, f) {
+		e.findings = append(e.findings, f)
+	}
 }
 
 // reportUnreadable takes the place of an object's other checks, which would judge a part of it.
@@ -91,6 +116,7 @@ func nameOf(kind string, o client.Object) string {
 
 func (e *examination) checkInstallation(ctx context.Context) error {
 	const chart = "Install or upgrade Neaptide's chart, with crds.install on"
+	hasKEDA := true
 	for _, kind := range []struct {
 		name, fix string
 		list      client.ObjectList
@@ -104,18 +130,17 @@ func (e *examination) checkInstallation(ctx context.Context) error {
 			e.report(OK, subject, "It is installed", "")
 		case meta.IsNoMatchError(err):
 			e.report(Problem, subject, "It is not installed", kind.fix)
+			hasKEDA = hasKEDA && kind.list != &e.scaledObjects
 		case apierrors.IsForbidden(err):
 			e.report(Skipped, subject, err.Error(), "Ask for the right to list them, or examine one namespace with -n")
 		default:
 			return fmt.Errorf("list %ss: %w", kind.name, err)
 		}
 	}
-	if err := e.CheckAPI("external.metrics.k8s.io/v1beta1"); err != nil {
-		e.report(Problem, "KEDA", fmt.Sprintf("Its metrics API does not answer, so no HPA can size a version: %v", err),
-			"Check KEDA's metrics server, starting with: kubectl get apiservice v1beta1.external.metrics.k8s.io")
-	} else {
-		e.report(OK, "KEDA", "Its metrics API answers", "")
+	if hasKEDA {
+		e.checkKEDAVersion()
 	}
+	e.checkMetricsAPI()
 	return nil
 }
 

@@ -3,12 +3,14 @@ package doctor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -32,6 +34,15 @@ type installation struct {
 	endpoints        discoveryv1.EndpointSlice
 	apiErr, probeErr error
 	lacksCRDs        bool
+	service          corev1.Service
+	container        corev1.Container
+	// others are further objects of the cluster, and neighbours further ScaledObjects.
+	others     []client.Object
+	neighbours []stored.ScaledObject
+	// scaleUpFields are those in the schema of a ScaledObject.
+	scaleUpFields string
+	scalerAddress string
+	temporal      fakeTemporal
 }
 
 func (p *installation) metadata() map[string]string { return p.so.Spec.Triggers[0].Metadata }
@@ -47,12 +58,19 @@ func examine(t *testing.T, change func(*installation)) []Finding {
 			Endpoints:  []discoveryv1.Endpoint{{}},
 		},
 	}
+	p.service = corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "keda", Name: "neaptide", Labels: map[string]string{"app.kubernetes.io/name": "neaptide"}},
+		Spec:       corev1.ServiceSpec{ClusterIPs: []string{"10.0.0.7"}, Ports: []corev1.ServicePort{{Port: 9090, AppProtocol: new("grpc")}}},
+	}
+	p.container = corev1.Container{Name: "worker", Env: []corev1.EnvVar{{Name: "TEMPORAL_WORKER_BUILD_ID", Value: "v1"}}}
+	p.scaleUpFields = `"policies": {}, "tolerance": {}`
+	p.temporal = fakeTemporal{version: temporal.Version{Status: temporal.Current}, queues: map[temporal.QueueID]temporal.Queue{}}
 	p.so.ObjectMeta, p.connection.ObjectMeta, p.rollout.ObjectMeta = named, named, named
 	p.rollout.Status.Conditions = ready()
 	p.connection.Status = v1alpha1.WorkerConnectionStatus{Conditions: ready(), Server: v1alpha1.ServerStatus{Version: "1.31.0", WorkerHeartbeats: new(true)}}
 	p.so.Status.Conditions = *kedav1alpha1.GetInitializedConditions()
 	p.so.Spec = kedav1alpha1.ScaledObjectSpec{
-		IdleReplicaCount: new(int32(0)), MinReplicaCount: new(int32(3)),
+		ScaleTargetRef: &kedav1alpha1.ScaleTarget{Name: "orders"}, IdleReplicaCount: new(int32(0)), MinReplicaCount: new(int32(3)),
 		Triggers: []kedav1alpha1.ScaleTriggers{{Type: "external-push", Metadata: map[string]string{
 			"scalerAddress": "neaptide.keda.svc.cluster.local:9090", "connection": "orders", "minCount": "3",
 			"workerDeploymentName": "shop/orders", "workerDeploymentBuildIdFromEnv": "TEMPORAL_WORKER_BUILD_ID",
@@ -60,12 +78,13 @@ func examine(t *testing.T, change func(*installation)) []Finding {
 	}
 	change(p)
 
-	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "keda", Name: "neaptide"}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 9090}}}}
-	cluster := fake.NewClientBuilder().WithObjects(&p.endpoints, service).
+	deployment := &appsv1.Deployment{ObjectMeta: named}
+	deployment.Spec.Template.Spec.Containers = []corev1.Container{p.container, {Name: "proxy"}}
+	cluster := fake.NewClientBuilder().WithObjects(append(p.others, &p.endpoints, &p.service, deployment)...).
 		WithInterceptorFuncs(interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
 			switch list := list.(type) {
 			case *stored.ScaledObjectList:
-				list.Items = []stored.ScaledObject{p.so}
+				list.Items = append(p.neighbours, p.so)
 			case *stored.WorkerConnectionList:
 				list.Items = []stored.WorkerConnection{p.connection}
 			case *stored.WorkerRolloutList:
@@ -80,6 +99,15 @@ func examine(t *testing.T, change func(*installation)) []Finding {
 		}}).Build()
 	findings, err := Doctor{
 		Cluster: cluster, CheckAPI: func(string) error { return p.apiErr }, CheckPort: func(context.Context, string) error { return errDown },
+		ScalerAddress: p.scalerAddress,
+		Dial:          func(context.Context, string, temporal.Source) (Temporal, error) { return &p.temporal, nil },
+		OpenAPI: func(string) ([]byte, error) {
+			schema := `{"properties": {` + p.scaleUpFields + "}}"
+			for _, field := range []string{"scaleUp", "behavior", "horizontalPodAutoscalerConfig", "advanced", "spec"} {
+				schema = fmt.Sprintf(`{"properties": {%q: %s}}`, field, schema)
+			}
+			return []byte(`{"components": {"schemas": {"sh.keda.v1alpha1.ScaledObject": ` + schema + "}}}"), nil
+		},
 		Probe: func(context.Context, *v1alpha1.WorkerConnection, string) (temporal.Server, error) {
 			return temporal.Server{}, p.probeErr
 		},
@@ -98,27 +126,29 @@ func TestEachFaultGivesOneFindingWithItsFix(t *testing.T) {
 		fix    string
 		change func(*installation)
 	}{
-		"no CRD":            {Problem, "crds.install", func(p *installation) { p.lacksCRDs = true }},
-		"no metrics server": {Problem, "apiservice", func(p *installation) { p.apiErr = errDown }},
-		"no such Service":   {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.other:9090" }},
-		"wrong port":        {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.keda:80" }},
-		"no port":           {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.keda" }},
-		"bare name":         {Warning, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide:9090" }},
-		"no ready pod":      {Problem, "describe deployment neaptide", func(p *installation) { p.endpoints.Endpoints[0].Conditions.Ready = new(false) }},
-		"broken connection": {Problem, "edit workerconnection", func(p *installation) { p.connection.Status.Conditions[0].Status = metav1.ConditionFalse }},
-		"out of reach":      {Skipped, "inside the cluster", func(p *installation) { p.connection.Status.Conditions, p.probeErr = nil, errDown }},
-		"server 1.28":       {Problem, "1.29 or later", func(p *installation) { p.connection.Status.Server.Version = "1.28.1" }},
-		"server 1.29":       {Warning, "1.30 or later", func(p *installation) { p.connection.Status.Server.Version = "1.29.1" }},
-		"no heartbeats":     {Warning, "WorkerHeartbeatsEnabled", func(p *installation) { p.connection.Status.Server.WorkerHeartbeats = new(false) }},
-		"no loop":           {Problem, "--scaler-only", func(p *installation) { p.rollout.Status.Conditions = nil }},
-		"no operator":       {Problem, "operator", func(p *installation) { p.so.Status.Conditions = nil }},
-		"KEDA fails":        {Problem, "describe scaledobject", func(p *installation) { p.so.Status.Conditions.SetReadyCondition(metav1.ConditionFalse, "", "") }},
-		"no minimum":        {Problem, "minReplicaCount to 3", func(p *installation) { p.so.Spec.MinReplicaCount = nil }},
-		"no idle count":     {Warning, "idleReplicaCount to 0", func(p *installation) { p.so.Spec.IdleReplicaCount = nil }},
-		"fallback":          {Problem, "Remove spec.fallback", func(p *installation) { p.so.Spec.Fallback = &kedav1alpha1.Fallback{} }},
-		"short cooldown":    {Problem, "cooldownPeriod to 90", func(p *installation) { p.so.Spec.CooldownPeriod = new(int32(59)) }},
-		"misspelt key":      {Problem, `did you mean "floor"`, func(p *installation) { p.metadata()["flor"] = "1" }},
-		"no connection":     {Problem, "Create it", func(p *installation) { p.metadata()["connection"] = "other" }},
+		"no CRD":             {Problem, "crds.install", func(p *installation) { p.lacksCRDs = true }},
+		"no metrics server":  {Problem, "apiservice", func(p *installation) { p.apiErr = errDown }},
+		"KEDA 2.17":          {Problem, "2.18 or later", func(p *installation) { p.scaleUpFields = `"policies": {}` }},
+		"KEDA has no schema": {Skipped, "2.18 or later", func(p *installation) { p.scaleUpFields = "" }},
+		"no such Service":    {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.other:9090" }},
+		"wrong port":         {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.keda:80" }},
+		"no port":            {Problem, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "neaptide.keda" }},
+		"bare name":          {Warning, "--advertise", func(p *installation) { p.metadata()["scalerAddress"] = "scaler:9090" }},
+		"no ready pod":       {Problem, "describe deployment neaptide", func(p *installation) { p.endpoints.Endpoints[0].Conditions.Ready = new(false) }},
+		"broken connection":  {Problem, "edit workerconnection", func(p *installation) { p.connection.Status.Conditions[0].Status = metav1.ConditionFalse }},
+		"out of reach":       {Skipped, "inside the cluster", func(p *installation) { p.connection.Status.Conditions, p.probeErr = nil, errDown }},
+		"server 1.28":        {Problem, "1.29 or later", func(p *installation) { p.connection.Status.Server.Version = "1.28.1" }},
+		"server 1.29":        {Warning, "1.30 or later", func(p *installation) { p.connection.Status.Server.Version = "1.29.1" }},
+		"no heartbeats":      {Warning, "WorkerHeartbeatsEnabled", func(p *installation) { p.connection.Status.Server.WorkerHeartbeats = new(false) }},
+		"no loop":            {Problem, "--scaler-only", func(p *installation) { p.rollout.Status.Conditions = nil }},
+		"no operator":        {Problem, "operator", func(p *installation) { p.so.Status.Conditions = nil }},
+		"KEDA fails":         {Problem, "describe scaledobject", func(p *installation) { p.so.Status.Conditions.SetReadyCondition(metav1.ConditionFalse, "", "") }},
+		"no minimum":         {Problem, "minReplicaCount to 3", func(p *installation) { p.so.Spec.MinReplicaCount = nil }},
+		"no idle count":      {Warning, "idleReplicaCount to 0", func(p *installation) { p.so.Spec.IdleReplicaCount = nil }},
+		"fallback":           {Problem, "Remove spec.fallback", func(p *installation) { p.so.Spec.Fallback = &kedav1alpha1.Fallback{} }},
+		"short cooldown":     {Problem, "cooldownPeriod to 90", func(p *installation) { p.so.Spec.CooldownPeriod = new(int32(59)) }},
+		"misspelt key":       {Problem, `did you mean "floor"`, func(p *installation) { p.metadata()["flor"] = "1" }},
+		"no connection":      {Problem, "Create it", func(p *installation) { p.metadata()["connection"] = "other" }},
 	} {
 		findings := examine(t, c.change)
 		require.Len(t, findings, 1, name)

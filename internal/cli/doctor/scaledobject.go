@@ -1,10 +1,10 @@
 package doctor
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
-	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"k8s.io/utils/ptr"
 
 	"github.com/neaptide-dev/neaptide/internal/stored"
@@ -18,13 +18,16 @@ const (
 	defaultCooldownPeriod  = 300
 )
 
-func (e *examination) checkScaledObject(so *stored.ScaledObject) {
+// orderedKinds are the targets that remove their pods through a ReplicaSet, which heeds deletion costs. Rollout is Argo's.
+var orderedKinds = []string{"Deployment", "ReplicaSet", "Rollout"}
+
+func (e *examination) checkScaledObject(ctx context.Context, so *stored.ScaledObject) {
 	if so.Unreadable != nil {
 		// It counts whoever wrote it, since KEDA cannot decode it either.
 		e.reportUnreadable("ScaledObject", so, so.Unreadable)
 		return
 	}
-	ours := slices.DeleteFunc(slices.Clone(so.Spec.Triggers), func(t kedav1alpha1.ScaleTriggers) bool { return !trigger.IsOurs(t.Type, t.Metadata) })
+	ours := e.ours(so.Spec.Triggers)
 	if len(ours) == 0 {
 		return
 	}
@@ -38,11 +41,23 @@ func (e *examination) checkScaledObject(so *stored.ScaledObject) {
 		e.report(Problem, subject, "KEDA has never looked at it", "Check that KEDA's operator runs and watches this namespace")
 	}
 	if so.Labels[v1alpha1.RolloutLabel] != "" {
-		return // The rollout loop keeps it in order.
+		// The rollout loop keeps it in order, and writes no FromEnv key.
+		if t, err := trigger.Parse(ours[0].Metadata); err == nil {
+			e.uses = append(e.uses, use{t, so})
+		}
+		return
 	}
 
 	for _, t := range ours {
-		e.checkTrigger(subject, so, t)
+		e.checkTrigger(ctx, subject, so, t)
+	}
+	if kind := targetOf(so).Kind; !slices.Contains(orderedKinds, kind) {
+		e.report(Warning, subject, fmt.Sprintf("Its target is a %.100q, whose pods cannot be ordered by deletion cost. So its count does not fall while any pod is busy", kind),
+			"Run the worker as a Deployment. If it finishes its tasks when stopped, set allowPacking instead")
+	}
+	if so.Spec.Advanced != nil && so.Spec.Advanced.ScalingModifiers.Formula != "" {
+		e.report(Warning, subject, "Its formula gets a number of pods from Neaptide, and a smaller result can stop busy ones",
+			"Remove spec.advanced.scalingModifiers, or have the formula give at least Neaptide's number, against a target of 1")
 	}
 	if so.Spec.Fallback != nil {
 		e.report(Problem, subject, "It has a fallback, which wakes every sleeping version when Temporal is down, and can stop busy pods",
@@ -61,23 +76,3 @@ func (e *examination) checkScaledObject(so *stored.ScaledObject) {
 // isPaced reports whether Neaptide's pacer sets the object's minReplicaCount and cooldown.
 // It keeps the cooldown at ten years, and shortens it to let a pool sleep.
 func isPaced(so *stored.ScaledObject) bool { return so.Annotations[v1alpha1.CooldownAnnotation] != "" }
-
-func (e *examination) checkTrigger(subject string, so *stored.ScaledObject, written kedav1alpha1.ScaleTriggers) {
-	t, err := trigger.ParseWritten(written.Metadata)
-	if err != nil {
-		e.report(Problem, subject, "The scaler refuses its trigger", "Correct "+err.Error())
-		return
-	}
-	isGang := t.MinCount > 1 && !isPaced(so)
-	if isGang && (ptr.Deref(so.Spec.MinReplicaCount, 0) < t.MinCount || ptr.Deref(so.Spec.IdleReplicaCount, 0) != 0) {
-		e.report(Problem, subject, fmt.Sprintf("Its minCount is %d, but KEDA can give it fewer pods", t.MinCount),
-			fmt.Sprintf("Set spec.idleReplicaCount to 0 and spec.minReplicaCount to %d", t.MinCount))
-	} else if isGang && so.Spec.IdleReplicaCount == nil {
-		e.report(Warning, subject, "Its gang never sleeps, as it has a minReplicaCount and no idleReplicaCount", "Set spec.idleReplicaCount to 0")
-	}
-	if t.Connection != "" && !slices.ContainsFunc(e.connections.Items, func(c stored.WorkerConnection) bool {
-		return c.Namespace == so.Namespace && c.Name == t.Connection
-	}) {
-		e.report(Problem, subject, fmt.Sprintf("Its trigger names WorkerConnection %q, which does not exist", t.Connection), "Create it in namespace "+so.Namespace)
-	}
-}

@@ -20,6 +20,7 @@ var poolReasons = map[v1alpha1.PoolReason]string{
 	v1alpha1.PoolNoHeartbeats:       "it has open workflows, and its workers send no heartbeats",
 	v1alpha1.PoolPinnedWorkflows:    "it has open workflows, and Temporal has lost its record",
 	v1alpha1.PoolPartialEvidence:    "held, as its workers cannot be read",
+	v1alpha1.PoolMaxTotalReplicas:   "it needs more, but scaling.maxTotalReplicas leaves no room",
 	v1alpha1.PoolUnknown:            "held, as Temporal cannot be read",
 }
 
