@@ -77,6 +77,7 @@ func TestManifestsAsPeopleKeepThem(t *testing.T) {
 
 	for form, text := range map[string]string{
 		"CRLF":                strings.ReplaceAll(text, "\n", "\r\n"),
+		"CR":                  strings.ReplaceAll(text, "\n", "\r"),
 		"BOM":                 "\ufeff" + text,
 		"UTF-16":              utf16,
 		"no last newline":     strings.TrimSpace(text),

@@ -59,8 +59,9 @@ func scalableOf(d Document) (scalable, error) {
 	return r.Spec, nil
 }
 
+// hasTemporalTrigger also knows an object whose kind or apiVersion is misspelt, so that it does not pass through in silence.
 func hasTemporalTrigger(d Document) bool {
-	if !d.isKEDA(kindScaledObject, kindScaledJob) {
+	if d.APIVersion != "" && !strings.HasPrefix(strings.ToLower(d.APIVersion), kedav1alpha1.GroupVersion.Group) {
 		return false
 	}
 	spec, _ := scalableOf(d) // The faults of an object that passes through are not ours to report.
@@ -70,6 +71,9 @@ func hasTemporalTrigger(d Document) bool {
 // convertScalable points the temporal triggers of an object at Neaptide.
 // A trigger that would then scale wrongly, or not at all, stays with KEDA's own scaler.
 func (c *converter) convertScalable(d Document) error {
+	if !d.isKEDA(kindScaledObject, kindScaledJob) {
+		return fmt.Errorf("write it as apiVersion %s and kind %s", kedav1alpha1.GroupVersion, kindScaledObject)
+	}
 	spec, err := scalableOf(d)
 	if err != nil {
 		return err

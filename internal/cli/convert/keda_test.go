@@ -226,6 +226,7 @@ func TestABadTriggerIsRefusedByItsField(t *testing.T) {
 	for want, c := range map[string]kedaCase{
 		"spec.triggers[0].metadata.targetQueueSize": {metadata: "targetQueueSize: 5"},
 		"metadata.taskQueue is missing":             {metadata: `taskQueue: ""`},
+		"kind ScaledObject":                         {kind: "Scaledobject"},
 		"queueTypes":                                {metadata: "queueTypes: timers"},
 		"workerDeploymentBuildId":                   {metadata: "workerDeploymentName: orders"},
 		"is not a host:port":                        {metadata: "endpoint: temporal", authentication: apiKeyInSecret},

@@ -98,6 +98,8 @@ func splitJSON(data []byte) (values [][]byte, ok bool) {
 }
 
 func splitYAML(data []byte) (documents [][]byte, err error) {
+	// YAML also ends a line at a lone CR. The reader does not, and would lose every document but the first.
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
 	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))); ; {
 		document, err := reader.Read()
 		if errors.Is(err, io.EOF) {
