@@ -29,10 +29,11 @@ import (
 
 const neaptide model.Actor = "Neaptide"
 
-// process is the real scaler, pacer and reconciler, wired to the models as the program wires them to the real things.
+// process is the real scaler, pacer, keeper and reconciler, wired to the models as the program wires them to the real things.
 type process struct {
 	scaler     *scaler.Scaler
 	pacer      *pacer.Pacer
+	keeper     *pacer.Keeper
 	reconciler *rollout.Reconciler
 	cache      *model.Client
 	answers    map[answerKey]*answer
@@ -55,7 +56,9 @@ type wiring struct {
 	loop, pacer        clients
 	forScaler, forLoop model.TemporalClient
 	onChange           func(scaler.Report)
-	onEvent            recorder
+	// onPool is nil where there is no cluster.
+	onPool  func(scaler.Ref)
+	onEvent recorder
 }
 
 type clients struct{ cache, reader *model.Client }
@@ -80,9 +83,10 @@ func startProcess(w wiring) *process {
 			return w.forScaler, nil
 		},
 		Interval: 5 * time.Second, Log: slog.New(slog.DiscardHandler),
-		OnChange: func(report scaler.Report) { p.changes.Add(1); w.onChange(report) },
+		OnChange: func(report scaler.Report) { p.changes.Add(1); w.onChange(report) }, OnPool: w.onPool,
 	})
 	p.pacer = &pacer.Pacer{Client: w.pacer.cache, Sizer: p.scaler}
+	p.keeper = &pacer.Keeper{Client: w.pacer.reader, Scaler: p.scaler, Log: slog.New(slog.DiscardHandler)}
 	p.reconciler = &rollout.Reconciler{
 		Client: w.loop.cache, Reader: w.loop.reader, Events: w.onEvent, Sizer: p.scaler, Scaler: render.Scaler{Address: "neaptide:9090"},
 		Dial: func(_ context.Context, c *v1alpha1.WorkerConnection, _ string) (connection.Temporal, error) {

@@ -24,10 +24,12 @@ type replica struct {
 	// atPassStart serves the bug readsSpecOnce.
 	atPassStart *model.Client
 
-	mu   sync.Mutex // guards the items' dirty flags and pools, which the scaler's goroutines write
+	mu   sync.Mutex // guards the items' dirty flags and the work queues, which the scaler's goroutines write
 	loop item
-	// pools is the pacer's work queue, by the name of the ScaledObject.
-	pools map[string]*item
+	// These are the work queues of the pacer and the keeper, by the name of the ScaledObject.
+	paced, kept map[string]*item
+	// sweep is the keeper's search for holds.
+	sweep item
 
 	// missed are the changes that its watches have yet to show.
 	missed                 []change
@@ -67,7 +69,7 @@ func surviveDeath() {
 }
 
 func (r *run) startReplica() *replica {
-	p := &replica{pools: map[string]*item{}}
+	p := &replica{paced: map[string]*item{}, kept: map[string]*item{}}
 	w := wiring{
 		loop: newClients(r.API, func(request model.Request, cached bool, call func() error) error {
 			r.interleave(p)
@@ -81,6 +83,7 @@ func (r *run) startReplica() *replica {
 			return r.loopCall(ctx, p, c, call)
 		}},
 		onChange: func(report scaler.Report) { p.wake(true, true, report.Ref.Name) }, onEvent: r.judgeEvent,
+		onPool: func(ref scaler.Ref) { p.add(p.kept, ref.Name) },
 	}
 	p.process, p.caches = startProcess(w), []*model.Client{w.loop.cache, w.pacer.cache}
 	if r.bug.readsSpecOnce {
@@ -102,12 +105,19 @@ func (p *replica) stop() {
 }
 
 func (p *replica) wake(loop, pacer bool, pool string) {
+	if pacer {
+		p.add(p.paced, pool)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.loop.dirty = p.loop.dirty || loop; pacer {
-		p.pools[pool] = cmp.Or(p.pools[pool], &item{})
-		p.pools[pool].dirty = true
-	}
+	p.loop.dirty = p.loop.dirty || loop
+}
+
+func (p *replica) add(queue map[string]*item, pool string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	queue[pool] = cmp.Or(queue[pool], &item{})
+	queue[pool].dirty = true
 }
 
 // hear passes a change to the watches. If those are cut off, it arrives late, as it does when an informer lists again.
@@ -171,19 +181,33 @@ func (r *run) passIfDue(p *replica) {
 	r.judgePass()
 }
 
-// pace plays the pacer's work queue.
+// pace plays the work queues of the keeper and the pacer.
 func (r *run) pace(p *replica) {
 	if p == nil || p.stopped {
 		return
 	}
 	defer surviveDeath()
+	if p.take(&p.sweep) {
+		held, _ := p.keeper.Held(r.ctx) // A failure waits for the next sweep.
+		for _, request := range held {
+			p.add(p.kept, request.Name)
+		}
+		p.sweep.dueAt = time.Now().Add(sweepInterval)
+	}
+	r.work(p, p.kept, p.keeper, 30*time.Second)
+	r.work(p, p.paced, p.pacer, 5*time.Second)
+}
+
+const sweepInterval = 5 * time.Minute
+
+func (r *run) work(p *replica, queue map[string]*item, reconciler reconcile.Reconciler, longestBackOff time.Duration) {
 	p.mu.Lock()
-	pools := maps.Clone(p.pools)
+	items := maps.Clone(queue)
 	p.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(pools)) {
-		if p.take(pools[name]) {
-			result, err := p.pacer.Reconcile(r.ctx, requestFor(namespace, name))
-			pools[name].requeue(result, err, 5*time.Second)
+	for _, name := range slices.Sorted(maps.Keys(items)) {
+		if p.take(items[name]) {
+			result, err := reconciler.Reconcile(r.ctx, requestFor(namespace, name))
+			items[name].requeue(result, err, longestBackOff)
 		}
 	}
 }

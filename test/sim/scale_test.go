@@ -162,7 +162,7 @@ func (f *fleet) startNeaptide() (stop func()) {
 		f.calls[c.Class]++
 		return call()
 	}}
-	rollouts, pools := newQueue(), newQueue()
+	rollouts, pools, kept := newQueue(), newQueue(), newQueue()
 	wake := func(loop, pacer bool, kubeNamespace, pool string) {
 		if loop {
 			rollouts.Add(requestFor(kubeNamespace, rolloutName))
@@ -174,6 +174,7 @@ func (f *fleet) startNeaptide() (stop func()) {
 	p := startProcess(wiring{
 		loop: kube, pacer: kube, forScaler: frontend, forLoop: frontend, onEvent: func(v1alpha1.Reason, string) {},
 		onChange: func(report scaler.Report) { wake(true, true, report.Ref.Namespace, report.Ref.Name) },
+		onPool:   func(ref scaler.Ref) { kept.Add(requestFor(ref.Namespace, ref.Name)) },
 	})
 	f.process, f.Ask = p, p.answer
 	f.OnChange = func(_ model.Actor, before, after client.Object) {
@@ -197,7 +198,15 @@ func (f *fleet) startNeaptide() (stop func()) {
 		go work(ctx, rollouts, gate)
 	}
 	go work(ctx, pools, p.pacer)
-	return func() { cancel(); rollouts.ShutDown(); pools.ShutDown(); p.scaler.Close(); time.Sleep(time.Minute) }
+	go work(ctx, kept, p.keeper)
+	return func() {
+		cancel()
+		rollouts.ShutDown()
+		pools.ShutDown()
+		kept.ShutDown()
+		p.scaler.Close()
+		time.Sleep(time.Minute)
+	}
 }
 
 type workQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]

@@ -30,6 +30,8 @@ type autoscaler struct {
 	pushed             bool
 	// advice is what the HPA wanted within its scale-down window.
 	advice []advice
+	// steps are the changes that the HPA has made within the last half hour, which is the longest period of a policy.
+	steps []advice
 }
 
 type advice struct {
@@ -94,6 +96,8 @@ func (a *autoscaler) runKEDA() {
 	if !time.Now().Before(a.nextPoll) {
 		a.nextPoll = time.Now().Add(seconds(a.so.Spec.PollingInterval, 30))
 		switch {
+		case a.so.NeedToForceActivation():
+			a.force(err)
 		case edited && a.world.misreads(wrongFirstPoll), err != nil && a.world.misreads(wrongFailedPoll):
 			a.deactivate()
 		case active:
@@ -110,7 +114,7 @@ func (a *autoscaler) runKEDA() {
 	a.pushed = active
 }
 
-func (w *World) misreads(odds float64) bool { return w.random.Float64() < odds }
+func (w *World) misreads(odds float64) bool { return !w.NeverMisreads && w.random.Float64() < odds }
 
 // report writes the two conditions, if they have changed.
 func (a *autoscaler) report(ready, active metav1.ConditionStatus) {
@@ -135,6 +139,15 @@ func (a *autoscaler) activate() {
 	}
 }
 
+// force is a poll under the annotation force-activation. One that fails wakes the pool too, but does not restart the cooldown.
+func (a *autoscaler) force(err error) {
+	if err == nil || a.replicas() == 0 {
+		a.activate()
+	} else {
+		a.report(metav1.ConditionUnknown, metav1.ConditionTrue)
+	}
+}
+
 // deactivate counts the cooldown from the last active answer, however many errors came since.
 func (a *autoscaler) deactivate() {
 	a.report(metav1.ConditionTrue, metav1.ConditionFalse)
@@ -148,14 +161,14 @@ func (a *autoscaler) deactivate() {
 	}
 }
 
-// runHPA has no limit on a step, and no tolerance.
+// runHPA has no tolerance, and no limit on a step but a policy for so many more pods.
 func (a *autoscaler) runHPA() {
 	replicas, least, most := a.replicas(), max(a.minimum(), 1), ptr.Deref(a.so.Spec.MaxReplicaCount, 100)
 	if replicas == 0 {
 		return
 	}
 	if replicas < least || replicas > most {
-		a.scale(HPA, min(max(replicas, least), most))
+		a.step(min(max(replicas, least), most))
 		return
 	}
 	pods, err := a.world.Ask(a.so)
@@ -164,7 +177,11 @@ func (a *autoscaler) runHPA() {
 	}
 	window := 5 * time.Minute
 	if advanced := a.so.Spec.Advanced; advanced != nil {
-		window = seconds(advanced.HorizontalPodAutoscalerConfig.Behavior.ScaleDown.StabilizationWindowSeconds, 300)
+		behavior := advanced.HorizontalPodAutoscalerConfig.Behavior
+		window = seconds(behavior.ScaleDown.StabilizationWindowSeconds, 300)
+		if up := behavior.ScaleUp; up != nil {
+			most = min(most, max(replicas, a.sizeBefore(seconds(&up.Policies[0].PeriodSeconds, 0))+up.Policies[0].Value))
+		}
 	}
 	if a.advice == nil {
 		a.advice = []advice{{time.Now(), replicas}}
@@ -174,5 +191,23 @@ func (a *autoscaler) runHPA() {
 	for _, old := range a.advice {
 		wanted = max(wanted, min(old.pods, replicas))
 	}
-	a.scale(HPA, min(max(wanted, least), most))
+	a.step(min(max(wanted, least), most))
+}
+
+func (a *autoscaler) step(replicas int32) {
+	if change := replicas - a.replicas(); change != 0 {
+		a.steps = append(slices.DeleteFunc(a.steps, func(old advice) bool { return time.Since(old.at) > 30*time.Minute }), advice{time.Now(), change})
+		a.scale(HPA, replicas)
+	}
+}
+
+// sizeBefore takes back the HPA's own steps within a period. It knows nothing of those that KEDA or a person has made.
+func (a *autoscaler) sizeBefore(period time.Duration) int32 {
+	size := a.replicas()
+	for _, s := range a.steps {
+		if time.Since(s.at) < period {
+			size -= s.pods
+		}
+	}
+	return size
 }

@@ -88,9 +88,12 @@ func (c *Client) patch(o client.Object, patch client.Patch, manager string) erro
 	return nil
 }
 
-// merged applies the patch that leads to o.
+// rawPatch is the type of a patch that is not made from its object.
+var rawPatch = reflect.TypeOf(client.RawPatch("", nil))
+
+// merged applies a patch to the live object.
 func merged(live, o client.Object, patch client.Patch) (client.Object, error) {
-	if o.GetResourceVersion() == live.GetResourceVersion() {
+	if reflect.TypeOf(patch) != rawPatch && o.GetResourceVersion() == live.GetResourceVersion() {
 		// With no other change to merge, the result is the caller's object. That saves much time.
 		patched, _ := o.DeepCopyObject().(client.Object)
 		if setsNoManagers(o, live) {

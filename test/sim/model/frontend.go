@@ -41,6 +41,7 @@ const (
 	PinnedWorkflows Oversight = iota + 1
 	AgeOfPollers
 	StuckWorkflows
+	RunningActivities
 )
 
 func (c TemporalClient) call(ctx context.Context, call Call, run func() error) error {

@@ -9,6 +9,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // pod plays the kubelet for one pod of the example worker, whose flags and variables it reads.
@@ -24,9 +27,15 @@ type pod struct {
 	unreported bool
 }
 
+const templateHash = "bcdfg"
+
+// OvercountingImage is in the name of an image whose SDK, once it has freed a slot, counts that as used until it takes another.
+const OvercountingImage = "1.20.3"
+
 func (w *World) newPod(d *appsv1.Deployment) *pod {
 	const letters = "bcdfghjklmnpqrstvwxz"
-	name := []byte(d.Name + "-bcdfg-")
+	replicaSet := d.Name + "-" + templateHash
+	name := []byte(replicaSet + "-")
 	for range 5 {
 		name = append(name, letters[w.random.IntN(len(letters))])
 	}
@@ -34,8 +43,11 @@ func (w *World) newPod(d *appsv1.Deployment) *pod {
 		return w.newPod(d) // The API server draws again too.
 	}
 	p := &pod{world: w, owner: d.Name, startAt: time.Now().Add(time.Duration(1+w.random.IntN(6)) * time.Second), Pod: &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: string(name), Labels: d.Spec.Template.Labels}, Spec: d.Spec.Template.Spec,
+		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: string(name)}, Spec: d.Spec.Template.Spec,
 	}}
+	p.Labels = labels.Merge(d.Spec.Template.Labels, labels.Set{appsv1.DefaultDeploymentUniqueLabelKey: templateHash})
+	// The model stores no ReplicaSet, so the UID is the Deployment's.
+	p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: replicaSet, UID: d.UID, Controller: new(true)}}
 	w.API.create(Kubernetes, p.Pod)
 	return p
 }
@@ -56,7 +68,10 @@ func (p *pod) flag(name string) string {
 
 func (p *pod) env(name string) string {
 	variables := p.Spec.Containers[0].Env
-	return variables[slices.IndexFunc(variables, func(e corev1.EnvVar) bool { return e.Name == name })].Value
+	if i := slices.IndexFunc(variables, func(e corev1.EnvVar) bool { return e.Name == name }); i >= 0 {
+		return variables[i].Value
+	}
+	return ""
 }
 
 func (p *pod) tick() {
@@ -82,8 +97,13 @@ func (p *pod) start() {
 		Pod: p.Name, Owner: p.owner, BuildID: p.env("TEMPORAL_WORKER_BUILD_ID"), startedAt: time.Now(), slots: 1000, pollsFrom: map[string]time.Time{},
 		crashes: p.flag("crash") != "", diesAfterPoll: p.flag("die-after-poll") != "",
 		failsGate: p.flag("fail-gate") != "", failsJobs: p.flag("fail-percent") != "", panics: p.flag("panic") != "",
-		silent: strings.HasPrefix(p.flag("heartbeat"), "-"),
+		silent: strings.HasPrefix(p.flag("heartbeat"), "-"), activitiesOnly: p.flag("activities-only") != "",
+		sdk: temporal.SDK{Name: "temporal-go", Version: "1.49.0"},
 	}
+	if strings.Contains(p.Spec.Containers[0].Image, OvercountingImage) {
+		w.sdk = temporal.SDK{Name: "temporal-typescript", Version: OvercountingImage}
+	}
+	w.queueRate, _ = strconv.ParseFloat(p.flag("queue-rate"), 64) // Without the flag it is 0.
 	if slots, err := strconv.Atoi(p.flag("slots")); err == nil {
 		w.slots = slots
 	}

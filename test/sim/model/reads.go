@@ -42,14 +42,14 @@ func (c TemporalClient) DescribeVersion(ctx context.Context, deploymentName, bui
 				report.Queues[temporal.QueueID{Name: queue, Type: queueType}] = temporal.Stats{}
 			}
 			if detail == temporal.WithStats {
-				report.Queues[temporal.QueueID{Name: queue, Type: temporal.Workflow}] = d.stats(backlog{buildID, queue})
+				report.Queues[temporal.QueueID{Name: queue, Type: temporal.Workflow}] = d.stats(backlog{buildID, queue, temporal.Workflow})
 			}
 		}
 		return report
 	})
 }
 
-// queueTypes are those that the example worker polls. All tasks wait on the first.
+// queueTypes are those that the example worker polls. A version's tasks all wait on the first.
 var queueTypes = []temporal.QueueType{temporal.Workflow, temporal.Activity, temporal.Nexus}
 
 func (t *Temporal) record(v *Version) temporal.Version {
@@ -69,16 +69,15 @@ func (d *Deployment) conflictToken() []byte { return fmt.Append(nil, d.token) }
 // DescribeQueue implements scaler.Temporal.
 func (c TemporalClient) DescribeQueue(ctx context.Context, id temporal.QueueID, detail temporal.Detail) (report temporal.Queue, err error) {
 	err = c.call(ctx, Call{Name: "describe queue", Class: budget.QueueRead}, func() error {
-		d := c.Temporal.byQueue[id.Name]
-		if d == nil {
-			return nil
-		}
-		if report.RoutedAt = d.routedAt; id.Type == temporal.Workflow && detail == temporal.WithStats {
-			report.Sum = d.stats(backlog{everyBuild, id.Name})
+		d := c.Temporal.serving(id.Name)
+		report = temporal.Queue{RoutedAt: d.routedAt, Versioned: d.Routing.Current != "" || d.Routing.Ramping != "", RateLimit: d.rateLimit(id.Name, id.Type)}
+		if detail == temporal.WithStats {
+			report.Sum = d.stats(backlog{everyBuild, id.Name, id.Type})
 		}
 		for _, p := range d.pollers {
-			if p.queue == id.Name {
-				report.Pollers = append(report.Pollers, temporal.Poller{Identity: p.identity, LastAccess: c.lastAccess(p), DeploymentName: d.name, BuildID: p.buildID})
+			if at := p.lastPoll(id.Type); p.queue == id.Name && time.Since(at) <= c.Temporal.timings.PollerLife {
+				report.Pollers = append(report.Pollers, temporal.Poller{Identity: p.identity, LastAccess: c.lastAccess(at), DeploymentName: d.name, BuildID: p.buildID})
+				report.Versioned = report.Versioned || p.buildID != ""
 			}
 		}
 		return nil
@@ -86,21 +85,41 @@ func (c TemporalClient) DescribeQueue(ctx context.Context, id temporal.QueueID, 
 	return report, err
 }
 
-func (c TemporalClient) lastAccess(p *poller) time.Time {
+func (c TemporalClient) lastAccess(polledAt time.Time) time.Time {
 	if c.Overlooks == AgeOfPollers {
 		return c.Temporal.serverTime(time.Now())
 	}
-	return c.Temporal.serverTime(p.at)
+	return c.Temporal.serverTime(polledAt)
+}
+
+// ReadUnversionedStats implements scaler.Temporal.
+func (c TemporalClient) ReadUnversionedStats(ctx context.Context, id temporal.QueueID) (stats temporal.Stats, err error) {
+	err = c.call(ctx, Call{Name: "describe queue", Class: budget.QueueRead}, func() error {
+		stats = c.Temporal.serving(id.Name).stats(backlog{"", id.Name, id.Type})
+		return nil
+	})
+	return stats, err
 }
 
 // ListHeartbeats implements scaler.Temporal.
-func (c TemporalClient) ListHeartbeats(ctx context.Context, deploymentName string) ([]temporal.Heartbeat, error) {
-	return read(ctx, c, Call{Name: "list workers", Class: budget.Visibility}, deploymentName, func(d *Deployment) (list []temporal.Heartbeat) {
-		for _, h := range d.heartbeats {
-			list = append(list, h.Heartbeat)
+func (c TemporalClient) ListHeartbeats(ctx context.Context, deploymentName string) (list []temporal.Heartbeat, err error) {
+	err = c.call(ctx, Call{Name: "list workers", Class: budget.Visibility}, func() error {
+		for _, d := range c.Temporal.named(deploymentName) {
+			for _, h := range d.heartbeats {
+				list = append(list, h.Heartbeat)
+			}
 		}
-		return list
+		return nil
 	})
+	return list, err
+}
+
+// named returns one deployment, or for no name all.
+func (t *Temporal) named(name string) []*Deployment {
+	if name == "" {
+		return t.deployments
+	}
+	return []*Deployment{t.Deployment(name)}
 }
 
 // RunState implements connection.Temporal.

@@ -8,12 +8,46 @@ import (
 )
 
 // backlog names one build's own tasks on a queue. With no build, it is the tasks that are not pinned.
-type backlog struct{ buildID, queue string }
+type backlog struct {
+	buildID, queue string
+	kind           temporal.QueueType
+}
 
 // everyBuild stands for the sum of a queue, in the cache.
 const everyBuild = "*"
 
-type rates struct{ added, dispatched time.Time }
+type rates struct {
+	added time.Time
+	// dispatched has no time older than rateWindow before its last.
+	dispatched []time.Time
+}
+
+// admit notes the dispatch of a task, unless a rate limit holds that back.
+func (r *rates) admit(limit float64) bool {
+	r.dispatched = r.recent()
+	if n := len(r.dispatched); limit > 0 && n > 0 {
+		if span := time.Since(r.dispatched[0]) + Step; float64(n) >= reachedRate*limit*span.Seconds() {
+			return false
+		}
+	}
+	r.dispatched = append(r.dispatched, time.Now())
+	return true
+}
+
+func (r *rates) recent() []time.Time {
+	recent := r.dispatched
+	for len(recent) > 0 && time.Since(recent[0]) >= rateWindow {
+		recent = recent[1:]
+	}
+	return recent
+}
+
+func (d *Deployment) rateLimit(queue string, kind temporal.QueueType) float64 {
+	if kind != temporal.Activity {
+		return 0
+	}
+	return d.rateLimits[queue]
+}
 
 type cached struct {
 	stats temporal.Stats
@@ -32,14 +66,20 @@ func (d *Deployment) stats(b backlog) temporal.Stats {
 	if c, ok := d.cache[b]; ok && time.Since(c.at) < d.temporal.timings.StatsCache {
 		return c.stats
 	}
-	stats := d.ownStats(b)
-	if b.buildID == everyBuild {
-		stats = d.ownStats(backlog{queue: b.queue})
+	var stats temporal.Stats
+	share := d.shareOf(b.buildID)
+	switch b.buildID {
+	case everyBuild:
+		share = 100
 		for buildID := range d.Versions {
-			stats = add(stats, d.ownStats(backlog{buildID, b.queue}), 100)
+			stats = add(stats, d.ownStats(backlog{buildID, b.queue, b.kind}), 100)
 		}
-	} else if share := d.shareOf(b.buildID); share > 0 {
-		stats = add(stats, d.ownStats(backlog{queue: b.queue}), share)
+	case "": // Unversioned workers get the tasks that are not pinned only while no version is Current.
+	default:
+		stats = d.ownStats(b)
+	}
+	if share > 0 {
+		stats = add(stats, d.ownStats(backlog{"", b.queue, b.kind}), share)
 	}
 	d.cache[b] = cached{stats, time.Now()}
 	return stats
@@ -57,22 +97,18 @@ func (d *Deployment) shareOf(buildID string) float64 {
 
 func (d *Deployment) ownStats(b backlog) (stats temporal.Stats) {
 	for _, w := range d.Workflows {
-		if w.queued() && w.BuildID == b.buildID && w.Queue == b.queue {
+		if w.queued() && w.backlog() == b {
 			stats.Backlog, stats.BacklogAge = stats.Backlog+1, max(stats.BacklogAge, time.Since(w.QueuedAt))
 		}
 	}
 	if r := d.rates[b]; r != nil {
-		stats.AddRate, stats.DispatchRate = rateSince(r.added), rateSince(r.dispatched)
+		stats.DispatchRate = float64(len(r.recent())) / rateWindow.Seconds()
+		if time.Since(r.added) < rateWindow {
+			// This one tells only zero from not zero, which is all that it can be trusted for.
+			stats.AddRate = max(stats.DispatchRate, 0.25)
+		}
 	}
 	return stats
-}
-
-// rateSince tells only zero from not zero, which is all that the real rates can be trusted for.
-func rateSince(last time.Time) float64 {
-	if time.Since(last) < rateWindow {
-		return 0.25
-	}
-	return 0
 }
 
 // add rounds a share up, so one task in a ramp shows on both sides.

@@ -23,6 +23,8 @@ const (
 	maxPollBackOff = 10 * time.Second
 	// retryDelay is how long a task that was lost, or has failed, takes to be queued again.
 	retryDelay = 10 * time.Second
+	// reachedRate is the share of a rate limit that one worker gets. It was measured as 0.6 to 0.9.
+	reachedRate = 0.75
 	// failuresToReport is how often in a row a workflow task must fail before visibility shows a problem.
 	failuresToReport = 5
 )
@@ -45,7 +47,7 @@ type Temporal struct {
 	serial      int
 }
 
-// Deployment is a worker deployment, with its workers and workflows.
+// Deployment is a worker deployment, with its workers and workflows. The one with no name has all that are unversioned.
 type Deployment struct {
 	Routing  temporal.Routing
 	Versions map[string]*Version
@@ -64,6 +66,8 @@ type Deployment struct {
 	heartbeats []*heartbeat
 	rates      map[backlog]*rates
 	cache      map[backlog]cached
+	// rateLimits are on the activities of each queue. The latest poll sets one.
+	rateLimits map[string]float64
 }
 
 // Version is the record of a build.
@@ -91,6 +95,14 @@ func (t *Temporal) Deployment(name string) *Deployment {
 	return t.byName[name]
 }
 
+// serving returns the deployment that a queue belongs to.
+func (t *Temporal) serving(queue string) *Deployment {
+	if d := t.byQueue[queue]; d != nil {
+		return d
+	}
+	return t.Deployment("")
+}
+
 // Restart loses all that the server keeps in memory. It is a crash at the worst moment for every version that drains.
 func (t *Temporal) Restart() {
 	for _, d := range t.deployments {
@@ -108,6 +120,7 @@ func (d *Deployment) SpoilSummary(buildID string) { d.Versions[buildID].staleSum
 
 func (d *Deployment) forget() {
 	d.pollers, d.heartbeats, d.rates, d.cache = nil, nil, map[backlog]*rates{}, map[backlog]cached{}
+	d.rateLimits = map[string]float64{}
 	for _, w := range d.Workers {
 		clear(w.polls)
 	}

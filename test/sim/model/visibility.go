@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,27 +21,57 @@ func (c TemporalClient) CountPinnedWorkflows(ctx context.Context, deploymentName
 	})
 }
 
-// CountOpenWorkflows implements scaler.Temporal. All of the example worker's workflows are pinned.
+// CountOpenWorkflows implements scaler.Temporal.
 func (c TemporalClient) CountOpenWorkflows(ctx context.Context, subject temporal.Subject) (int64, error) {
-	return c.CountPinnedWorkflows(ctx, subject.DeploymentName, subject.BuildID)
+	open, err := c.search(ctx, Call{Name: "count workflows", BuildID: subject.BuildID}, subject, func(w *Workflow) bool { return !w.Closed })
+	if c.Overlooks == PinnedWorkflows {
+		return 0, err
+	}
+	return int64(len(open)), err
 }
 
 // HasWorkflows implements scaler.Temporal.
 func (c TemporalClient) HasWorkflows(ctx context.Context, subject temporal.Subject) (bool, error) {
-	return read(ctx, c, Call{Name: "list workflows", Class: budget.Visibility}, subject.DeploymentName, func(d *Deployment) bool {
-		return slices.ContainsFunc(slices.Concat(d.closed, d.Workflows), func(w *Workflow) bool { return w.BuildID == subject.BuildID })
+	all, err := c.search(ctx, Call{Name: "list workflows"}, subject, func(*Workflow) bool { return true })
+	return len(all) > 0, err
+}
+
+// ListRunningActivities implements scaler.Temporal. An activity whose worker was killed counts until its retry.
+func (c TemporalClient) ListRunningActivities(ctx context.Context, subject temporal.Subject, startedBefore time.Time) (running []temporal.RunningActivity, err error) {
+	open, err := c.search(ctx, Call{Name: "list workflows"}, subject, func(w *Workflow) bool {
+		return !w.Closed && !c.Temporal.serverTime(w.StartedAt).After(startedBefore)
 	})
+	if len(open) > temporal.MaxWorkflowsToDescribe {
+		return nil, temporal.ErrTooManyWorkflows
+	}
+	for _, w := range open {
+		if err := c.call(ctx, Call{Name: "describe workflow", Class: budget.QueueRead}, func() error {
+			if w.takenBy != "" && !w.queued() && c.Overlooks != RunningActivities {
+				running = append(running, temporal.RunningActivity{TaskQueue: w.Queue, Identity: w.takenBy})
+			}
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return running, err
 }
 
-// ListRunningActivities implements scaler.Temporal. A task of the model runs on its workflow's own build, whose open workflows show it.
-func (c TemporalClient) ListRunningActivities(ctx context.Context, _ temporal.Subject, _ time.Time) ([]temporal.RunningActivity, error) {
-	return nil, c.call(ctx, Call{Name: "list workflows", Class: budget.Visibility}, func() error { return nil })
-}
-
-// ReadUnversionedStats implements scaler.Temporal.
-func (c TemporalClient) ReadUnversionedStats(ctx context.Context, id temporal.QueueID) (temporal.Stats, error) {
-	queue, err := c.DescribeQueue(ctx, id, temporal.WithStats)
-	return queue.Sum, err
+// search makes one call for the workflows of a subject that match. One that is not pinned yet counts as unversioned.
+func (c TemporalClient) search(ctx context.Context, call Call, subject temporal.Subject, match func(*Workflow) bool) (found []*Workflow, err error) {
+	call.Class = budget.Visibility
+	err = c.call(ctx, call, func() error {
+		for _, d := range c.Temporal.named(subject.DeploymentName) {
+			for _, w := range slices.Concat(d.closed, d.Workflows) {
+				ofBuild := w.BuildID == subject.BuildID || (!subject.IsVersion() && !subject.UnversionedOnly)
+				if ofBuild && (len(subject.TaskQueues) == 0 || slices.Contains(subject.TaskQueues, cmp.Or(w.Home, w.Queue))) && match(w) {
+					found = append(found, w)
+				}
+			}
+		}
+		return nil
+	})
+	return found, err
 }
 
 // CountOutcomes implements connection.Temporal.

@@ -20,10 +20,13 @@ type Worker struct {
 	serial     int
 	queues     []string
 	slots      int
-	startedAt  time.Time
-	pollsFrom  map[string]time.Time // by queue, for one that is late
+	sdk        temporal.SDK
+	// queueRate is the limit that it asks for on each of its queues, or 0.
+	queueRate float64
+	startedAt time.Time
+	pollsFrom map[string]time.Time // by queue, for one that is late
 
-	crashes, diesAfterPoll, failsGate, failsJobs, panics, silent bool
+	crashes, diesAfterPoll, failsGate, failsJobs, panics, silent, activitiesOnly bool
 
 	// backOff is how much longer it waits, once Temporal is up, before it polls again.
 	backOff  time.Duration
@@ -32,12 +35,26 @@ type Worker struct {
 	lastBeat map[string]temporal.Heartbeat
 	beatAt   map[string]time.Time
 	finished map[string]int64
+	// freedSlot holds the queues on which it has finished a task since it last took one.
+	freedSlot map[string]bool
 }
 
 // poller and heartbeat outlive their worker.
 type poller struct {
 	queue, identity, buildID string
-	at                       time.Time
+	// at is when it last polled for any kind of task. A worker with no free slot does not poll for activities.
+	at, forActivitiesAt time.Time
+	activitiesOnly      bool
+}
+
+// lastPoll is zero for a kind of task that it has never polled for.
+func (p *poller) lastPoll(kind temporal.QueueType) time.Time {
+	if kind == temporal.Activity {
+		return p.forActivitiesAt
+	} else if p.activitiesOnly {
+		return time.Time{}
+	}
+	return p.at
 }
 
 type heartbeat struct {
@@ -49,6 +66,7 @@ func (d *Deployment) connect(w *Worker) {
 	d.temporal.serial++
 	w.deployment, w.serial, d.Workers = d, d.temporal.serial, append(d.Workers, w)
 	w.polls, w.lastBeat, w.beatAt, w.finished = map[string]*poller{}, map[string]temporal.Heartbeat{}, map[string]time.Time{}, map[string]int64{}
+	w.freedSlot = map[string]bool{}
 }
 
 // identity is the same for every run of one pod's container.
@@ -72,11 +90,14 @@ func (w *Worker) used(queue string) (n int) {
 	return n
 }
 
+func (w *Worker) full(queue string) bool { return w.used(queue) >= w.slots }
+
 func (w *Worker) tick() {
 	w.Running = slices.DeleteFunc(w.Running, func(workflow *Workflow) bool {
 		done := time.Since(workflow.RunningSince) >= workflow.Duration
 		if done {
 			w.finished[workflow.Queue]++
+			w.freedSlot[workflow.Queue] = true
 			w.deployment.finishTask(workflow, w)
 			delete(w.polls, workflow.Queue)
 		}
@@ -109,9 +130,21 @@ func (w *Worker) tickCutOff() {
 }
 
 func (w *Worker) poll(queue string) {
-	d, p := w.deployment, &poller{queue, w.identity(), w.BuildID, time.Now()}
-	d.Register(w.BuildID, queue)
-	d.pollers = append(slices.DeleteFunc(d.pollers, func(old *poller) bool { return old.queue == queue && old.identity == p.identity }), p)
+	if w.activitiesOnly && w.full(queue) {
+		return
+	}
+	d, identity := w.deployment, w.identity()
+	if w.BuildID != "" {
+		d.Register(w.BuildID, queue)
+	}
+	i := slices.IndexFunc(d.pollers, func(p *poller) bool { return p.queue == queue && p.identity == identity })
+	if i < 0 {
+		i, d.pollers = len(d.pollers), append(d.pollers, &poller{queue: queue, identity: identity, buildID: w.BuildID, activitiesOnly: w.activitiesOnly})
+	}
+	p := d.pollers[i]
+	if p.at = time.Now(); !w.full(queue) {
+		p.forActivitiesAt, d.rateLimits[queue] = p.at, w.queueRate
+	}
 	w.polls[queue], w.polled = p, true
 }
 
@@ -120,8 +153,14 @@ func (w *Worker) beat(queue string, stopped bool) {
 	last, notFirst := w.lastBeat[queue]
 	h := temporal.Heartbeat{
 		Origin: temporal.Origin{Identity: w.identity(), Host: w.Pod, Process: "1"},
-		Key:    fmt.Sprint(w.serial, queue), BuildID: w.BuildID, TaskQueue: queue, Stopped: stopped, StartedAt: w.startedAt.Add(skew), SentAt: time.Now().Add(skew),
-		Activity: temporal.Slots{Used: int64(w.used(queue)), Total: int64(w.slots)}, Tasks: w.finished[queue], NewTasks: w.finished[queue] - last.Tasks,
+		Key:    fmt.Sprint(w.serial, queue), DeploymentName: d.name, BuildID: w.BuildID, TaskQueue: queue, SDK: w.sdk,
+		Stopped: stopped, StartedAt: w.startedAt.Add(skew), SentAt: time.Now().Add(skew),
+		Activity: temporal.Slots{Used: int64(w.used(queue)), Total: int64(w.slots), NotPolling: w.full(queue)},
+		Tasks:    w.finished[queue], NewTasks: w.finished[queue] - last.Tasks,
+	}
+	if w.sdk.Version == OvercountingImage && w.freedSlot[queue] {
+		h.Activity.Used++
+		h.Activity.Total++
 	}
 	if notFirst {
 		h.Interval = time.Since(w.beatAt[queue])
@@ -140,6 +179,9 @@ func (w *Worker) stop(blamed Actor, graceful bool) {
 	}
 	for _, workflow := range w.Running {
 		workflow.RunningSince, workflow.QueuedAt = time.Time{}, time.Now().Add(retryDelay)
+		if graceful {
+			workflow.takenBy = ""
+		}
 	}
 	for _, queue := range w.queues {
 		if graceful && !d.temporal.Down && w.listens(queue) {

@@ -4,11 +4,15 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // Workflow has one task at a time. It is pinned to the build that takes its first.
 type Workflow struct {
 	Queue string
+	// Home, if set, is the workflow's own queue, whose workers the model leaves out. Its task is then an activity on Queue.
+	Home string
 	// BuildID is empty until it is pinned. Set at the start, it is an override.
 	BuildID string
 	// Duration is how long a task holds its slot.
@@ -20,6 +24,8 @@ type Workflow struct {
 	StartedAt, PinnedAt, QueuedAt, RunningSince time.Time
 	Closed, Failed                              bool
 
+	// takenBy is the identity of the worker that has its task, as far as Temporal knows.
+	takenBy  string
 	gateID   string
 	deadline time.Time
 	timedOut bool
@@ -56,7 +62,17 @@ func (d *Deployment) Terminate(w *Workflow) { d.close(w, false) }
 
 func (d *Deployment) enqueue(w *Workflow) {
 	w.QueuedAt = time.Now()
-	d.ratesOf(backlog{w.BuildID, w.Queue}).added = time.Now()
+	d.ratesOf(w.backlog()).added = time.Now()
+}
+
+func (w *Workflow) backlog() backlog { return backlog{w.BuildID, w.Queue, w.kind()} }
+
+// kind is that of the backlog in which its task waits.
+func (w *Workflow) kind() temporal.QueueType {
+	if w.Home != "" {
+		return temporal.Activity
+	}
+	return temporal.Workflow
 }
 
 func (d *Deployment) dispatch() {
@@ -82,15 +98,14 @@ func (d *Deployment) offer(w *Workflow) {
 	}
 	var taker *Worker
 	for _, worker := range d.Workers {
-		if p := worker.polls[w.Queue]; worker.BuildID == buildID && p != nil && worker.Serves(w.Queue) && worker.used(w.Queue) < worker.slots &&
+		if p := worker.polls[w.Queue]; worker.BuildID == buildID && p != nil && worker.Serves(w.Queue) && !worker.full(w.Queue) &&
 			(taker == nil || p.at.Before(taker.polls[w.Queue].at)) {
 			taker = worker
 		}
 	}
-	if taker == nil {
+	if taker == nil || !d.ratesOf(w.backlog()).admit(d.rateLimit(w.Queue, w.kind())) {
 		return
 	}
-	d.ratesOf(backlog{w.BuildID, w.Queue}).dispatched = time.Now()
 	if taker.panics {
 		// A task that fails pins nothing, so the next try follows the routing again.
 		w.taskFailures, w.failedOn, w.QueuedAt = w.taskFailures+1, buildID, time.Now().Add(retryDelay)
@@ -98,17 +113,21 @@ func (d *Deployment) offer(w *Workflow) {
 		return
 	}
 	w.taskFailures = 0
-	// Its activity is pinned too, and so shows in that version's own rates.
-	*d.ratesOf(backlog{buildID, w.Queue}) = rates{time.Now(), time.Now()}
-	if w.BuildID == "" {
+	if w.Home == "" {
+		// Its activity is pinned too, and so shows in that version's own rates.
+		own := d.ratesOf(backlog{buildID, w.Queue, temporal.Workflow})
+		own.added, own.dispatched = time.Now(), []time.Time{time.Now()}
+	}
+	if w.BuildID == "" && buildID != "" {
 		w.BuildID, w.PinnedAt = buildID, time.Now()
 	}
 	w.QueuedAt, w.RunningSince, taker.Running = time.Time{}, time.Now(), append(taker.Running, w)
+	w.takenBy, taker.freedSlot[w.Queue] = taker.identity(), false
 	taker.poll(w.Queue)
 }
 
 func (d *Deployment) finishTask(w *Workflow, by *Worker) {
-	if w.RunningSince = (time.Time{}); !w.Waits {
+	if w.RunningSince, w.takenBy = (time.Time{}), ""; !w.Waits {
 		d.close(w, (w.gateID != "" && by.failsGate) || (w.gateID == "" && by.failsJobs))
 	}
 }

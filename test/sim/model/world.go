@@ -39,6 +39,8 @@ type World struct {
 	OnChange func(actor Actor, before, after client.Object)
 	// KEDADown stops KEDA, and with it the HPA's metrics. ClusterDown stops all but the pods.
 	KEDADown, ClusterDown bool
+	// NeverMisreads makes KEDA count no poll as inactive by mistake.
+	NeverMisreads bool
 
 	random      *rand.Rand
 	deployments []*deployment

@@ -78,7 +78,7 @@ func (d *Deployment) checkRoute(route temporal.Route) error {
 		return nil
 	}
 	for _, queue := range current.Queues {
-		if stats := d.stats(backlog{d.Routing.Current, queue}); !slices.Contains(target.Queues, queue) && (stats.Backlog > 0 || stats.AddRate > 0) {
+		if stats := d.stats(backlog{d.Routing.Current, queue, temporal.Workflow}); !slices.Contains(target.Queues, queue) && (stats.Backlog > 0 || stats.AddRate > 0) {
 			return errors.New("missing active task queues")
 		}
 	}
