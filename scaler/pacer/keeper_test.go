@@ -317,3 +317,12 @@ func TestOneNamespaceCannotHoldUpAnother(t *testing.T) {
 		require.Equal(t, evidence.PoolRead, s.shown().State)
 	})
 }
+
+func TestGrowthIsSeenSoonWithNoEvent(t *testing.T) {
+	withShop(t, func(t *testing.T, s *shop) {
+		s.says(wants(4))
+		s.scaleTo(4)
+		s.wait(soon)
+		require.EqualValues(t, 4, s.shown().Replicas)
+	})
+}

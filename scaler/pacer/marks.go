@@ -50,7 +50,7 @@ func (m marks) set(ctx context.Context, c client.Writer, namespace string, pods 
 		}
 		object := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: p.Name}}
 		patch := metadataPatch{ResourceVersion: p.resourceVersion, Annotations: map[string]*string{corev1.PodDeletionCost: cost}}
-		if err := patch.apply(ctx, c, object); err != nil {
+		if err := patch.apply(ctx, c, object); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("set the deletion cost of pod %s: %w", p.Name, err)
 		}
 		if p.setCost(ptr.Deref(cost, "")); cost == nil {

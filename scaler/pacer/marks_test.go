@@ -134,3 +134,11 @@ func TestReplicasThatDisagreeDoNotFight(t *testing.T) {
 		require.False(t, s.isHeld())
 	})
 }
+
+func TestPodThatHasJustGoneDelaysNoOtherMark(t *testing.T) {
+	withShop(t, func(t *testing.T, s *shop) {
+		s.onCall("patch Pod a", func(ctx context.Context) error { return s.Delete(ctx, &corev1.Pod{ObjectMeta: named("a")}) })
+		s.says(wants(2, "a", "b"))
+		require.Equal(t, costs{"b": busyCost}, s.costs())
+	})
+}

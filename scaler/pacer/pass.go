@@ -32,8 +32,8 @@ type kept struct {
 	marks    marks
 	// marked means that the last list showed a pod with our mark.
 	marked bool
-	// wakeWait is the last wait for KEDA to wake the pool, or zero.
-	wakeWait time.Duration
+	// growthWait is the last wait for the pool to grow, or zero.
+	growthWait time.Duration
 }
 
 // pass returns when the next is due with no event, or zero.
@@ -104,12 +104,12 @@ func (p *kept) tendPods(ctx context.Context, so *stored.ScaledObject, t *target,
 
 // next returns zero for a pool that is asleep, or idle at its least size. A change to its answers brings the next pass.
 func (p *kept) next(so *stored.ScaledObject, t *target, pods int, a answers) time.Duration {
-	if a.pods > 0 && t != nil && t.replicas <= ptr.Deref(so.Spec.IdleReplicaCount, 0) {
-		// No event tells when KEDA has woken the pool, which can take it a whole pollingInterval.
-		p.wakeWait = min(max(2*p.wakeWait, soon), whileAwake)
-		return p.wakeWait
+	if a.pods > 0 && t != nil && (t.replicas <= ptr.Deref(so.Spec.IdleReplicaCount, 0) || t.replicas < min(a.pods, so.GetHPAMaxReplicas())) {
+		// No event tells when KEDA or the HPA has added the pods, which can take a whole pollingInterval.
+		p.growthWait = min(max(2*p.growthWait, soon), whileAwake)
+		return p.growthWait
 	}
-	p.wakeWait = 0
+	p.growthWait = 0
 	least := max(a.wanted, *cmp.Or(so.Spec.IdleReplicaCount, so.Spec.MinReplicaCount, new(int32(0))))
 	switch {
 	case !a.asked:
