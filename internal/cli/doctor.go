@@ -9,6 +9,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
 	"k8s.io/client-go/discovery"
 
 	"github.com/neaptide-dev/neaptide/internal/cli/doctor"
@@ -17,6 +21,7 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/internal/temporal/dial"
 	"github.com/neaptide-dev/neaptide/internal/temporal/frontend"
+	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -61,7 +66,7 @@ func examine(ctx context.Context, c *cluster, scalerAddress string) ([]doctor.Fi
 	defer pool.Close()
 	dialer := dial.NewDialer(pool, c.client, nil)
 	return doctor.Doctor{
-		Cluster: c.client, Namespace: c.namespace, ScalerAddress: scalerAddress, Probe: dialer.Probe, CheckPort: checkPort,
+		Cluster: c.client, Namespace: c.namespace, ScalerAddress: scalerAddress, Probe: dialer.Probe, CheckPort: checkPort, IsOtherScaler: isOtherScaler,
 		Dial: func(ctx context.Context, kubeNamespace string, source temporal.Source) (doctor.Temporal, error) {
 			return dialer.ForTrigger(ctx, kubeNamespace, source)
 		},
@@ -81,6 +86,19 @@ func checkPort(ctx context.Context, address string) error {
 		return err
 	}
 	return conn.Close()
+}
+
+// isOtherScaler asks for an explanation that matches nothing. Only Neaptide knows that call.
+func isOtherScaler(ctx context.Context, address string) bool {
+	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = conn.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	_, err = pb.NewInspectorClient(conn).Explain(ctx, &pb.ExplainRequest{Name: "-"})
+	return status.Code(err) == codes.Unimplemented
 }
 
 func printFindings(out io.Writer, findings []doctor.Finding) {

@@ -54,6 +54,8 @@ type Doctor struct {
 	CheckAPI func(groupVersion string) error
 	// CheckPort returns nil if something listens at an address.
 	CheckPort func(ctx context.Context, address string) error
+	// IsOtherScaler reports whether what answers at an address is sure not to be Neaptide.
+	IsOtherScaler func(ctx context.Context, address string) bool
 	// Probe tries a connection from where the doctor runs.
 	Probe func(ctx context.Context, connection *v1alpha1.WorkerConnection, temporalNamespace string) (temporal.Server, error)
 }

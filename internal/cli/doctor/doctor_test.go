@@ -108,6 +108,7 @@ func examine(t *testing.T, change func(*installation)) []Finding {
 			}
 			return []byte(`{"components": {"schemas": {"sh.keda.v1alpha1.ScaledObject": ` + schema + "}}}"), nil
 		},
+		IsOtherScaler: func(_ context.Context, address string) bool { return address == "192.0.2.1:9090" },
 		Probe: func(context.Context, *v1alpha1.WorkerConnection, string) (temporal.Server, error) {
 			return temporal.Server{}, p.probeErr
 		},
@@ -143,6 +144,7 @@ func TestEachFaultGivesOneFindingWithItsFix(t *testing.T) {
 		"no loop":            {Problem, "--scaler-only", func(p *installation) { p.rollout.Status.Conditions = nil }},
 		"no operator":        {Problem, "operator", func(p *installation) { p.so.Status.Conditions = nil }},
 		"KEDA fails":         {Problem, "describe scaledobject", func(p *installation) { p.so.Status.Conditions.SetReadyCondition(metav1.ConditionFalse, "", "") }},
+		"HPA with no metric": {Problem, "Change any field", func(p *installation) { p.so.Status.HpaName = "keda-hpa-orders" }},
 		"no minimum":         {Problem, "minReplicaCount to 3", func(p *installation) { p.so.Spec.MinReplicaCount = nil }},
 		"no idle count":      {Warning, "idleReplicaCount to 0", func(p *installation) { p.so.Spec.IdleReplicaCount = nil }},
 		"fallback":           {Problem, "Remove spec.fallback", func(p *installation) { p.so.Spec.Fallback = &kedav1alpha1.Fallback{} }},

@@ -62,7 +62,7 @@ func isNeaptide(s corev1.Service) bool {
 }
 
 // findScalers decides which addresses are Neaptide's: those of its Services, of its rollouts' triggers, and those that were given.
-// Any other address counts only if a trigger with Neaptide's keys names it, and either none is known or nothing is there.
+// Any other address counts only if a trigger with Neaptide's keys names it, and there is no sign that it is someone else's.
 func (e *examination) findScalers(ctx context.Context) {
 	var services corev1.ServiceList
 	_ = e.Cluster.List(ctx, &services, client.HasLabels{"app.kubernetes.io/name"}) // Those who may not list them can still get one by name.
@@ -94,7 +94,8 @@ func (e *examination) findScalers(ctx context.Context) {
 	for _, text := range slices.Compact(slices.Sorted(slices.Values(lookAlikes))) {
 		switch a := e.parseAddress(text); {
 		case e.scalers[a.scaler()]:
-		case anyKnown && e.checkAddress(ctx, text).Level == OK:
+		case a.service.Name == "" && a.port != "" && e.IsOtherScaler(ctx, net.JoinHostPort(a.host, a.port)):
+		case a.service.Name != "" && anyKnown && e.checkAddress(ctx, text).Level == OK:
 			e.report(Skipped, scalerAt(text), "A trigger with keys like Neaptide's names it, but it is not known to be Neaptide",
 				"If it is, run this again with --scaler-address")
 		default:

@@ -37,6 +37,9 @@ func (e *examination) checkScaledObject(ctx context.Context, so *stored.ScaledOb
 	case ready.IsFalse():
 		e.report(Problem, subject, "KEDA cannot scale it: "+ready.Message,
 			fmt.Sprintf("Its events hold the cause: kubectl -n %s describe scaledobject %s", so.Namespace, so.Name))
+	case so.Status.HpaName != "" && len(so.Status.ExternalMetricNames) == 0:
+		e.report(Problem, subject, "Its HPA lacks Neaptide's metric, and scales on CPU. KEDA before 2.20 writes such an HPA while it cannot reach the scaler",
+			"Change any field of its spec, so that KEDA writes the HPA again. Upgrade KEDA to 2.20 or later")
 	case unseen && e.now.Sub(so.CreationTimestamp.Time) > firstLookTime:
 		e.report(Problem, subject, "KEDA has never looked at it", "Check that KEDA's operator runs and watches this namespace")
 	}

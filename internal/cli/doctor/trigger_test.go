@@ -75,6 +75,7 @@ func TestSomeoneElsesScalerIsNotJudged(t *testing.T) {
 	}
 	require.Empty(t, beside(map[string]string{"hosts": "example.com"}))
 	requireOne(t, beside(map[string]string{"endpoint": "temporal:7233", "taskQueue": "jobs"}), Skipped, "--scaler-address")
+	require.Empty(t, beside(map[string]string{"scalerAddress": "192.0.2.1:9090", "endpoint": "temporal:7233", "taskQueue": "jobs"}))
 }
 
 func TestFaultsOfATriggerWithNoVersion(t *testing.T) {
