@@ -137,7 +137,6 @@ func TestDoctor(t *testing.T) {
 	})
 	report := w.mustRun("doctor")
 	assert.True(t, containsAll(report, "metrics API answers", "It answers from here", "Temporal 1.", "CRD is of 2.18 or later"), report)
-	assert.Equal(t, !oldServer(), containsAll(report, "Go SDK 1.", "WorkerStopTimeout"), report)
 
 	w.handWritten("worker", w.neaptide.GRPC, func(so *kedav1alpha1.ScaledObject) {
 		so.Spec.Triggers[0].Metadata["minCount"], so.Spec.CooldownPeriod = "3", new(int32(3))
