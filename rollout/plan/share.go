@@ -5,7 +5,7 @@ import (
 	"sort"
 )
 
-// claim is what one version's pool has, and asks, of a total. No count but replicas, ceiling and vacated is above most.
+// claim is what one version's pool has, and asks, of a total.
 type claim struct {
 	// gang is its minCount, and most its maxReplicas.
 	gang, most int32

@@ -178,7 +178,7 @@ func TestServiceAccountIsAppliedUnderBothItsNames(t *testing.T) {
 	require.Equal(t, "worker", p.Deployment().Spec.Template.Spec.DeprecatedServiceAccount)
 }
 
-func TestLimitsOnGrowthReachTheHPAAndNoPod(t *testing.T) {
+func TestLimitsOnGrowthReachKEDAAndNoPod(t *testing.T) {
 	p := gang()
 	before := p.Deployment()
 	p.Spec.Scaling.MaxScaleUp = &v1alpha1.ScaleUpLimit{Pods: 2, Period: v1alpha1.NewDuration(90500 * time.Millisecond)}
@@ -187,5 +187,8 @@ func TestLimitsOnGrowthReachTheHPAAndNoPod(t *testing.T) {
 	require.EqualValues(t, 5, *so.Spec.MaxReplicaCount)
 	require.Equal(t, []autoscalingv2.HPAScalingPolicy{{Type: autoscalingv2.PodsScalingPolicy, Value: 2, PeriodSeconds: 91}},
 		so.Spec.Advanced.HorizontalPodAutoscalerConfig.Behavior.ScaleUp.Policies)
+	parsed, err := trigger.Parse(so.Spec.Triggers[0].Metadata)
+	require.NoError(t, err)
+	require.Equal(t, policy.Step{Pods: 2, Period: 90500 * time.Millisecond}, parsed.MaxScaleUp)
 	require.Equal(t, before, p.Deployment())
 }

@@ -28,6 +28,9 @@ func (p Pool) Trigger() trigger.Trigger {
 	t.TargetQueueSize, t.TargetSlotUtilization = int64(scaling.TargetQueueSize), int64(scaling.TargetSlotUtilization)
 	t.TargetBacklogAge, t.ScaleDownWindow = scaling.TargetBacklogAge.Value(), scaling.ScaleDownWindow.Value()
 	t.AllowPacking, t.MinCount, t.Floor = scaling.AllowPacking, scaling.MinCount, p.Decision.Floor
+	if limit := scaling.MaxScaleUp; limit != nil {
+		t.MaxScaleUp = policy.Step{Pods: limit.Pods, Period: limit.Period.Value()}
+	}
 	t.RolloutTarget = policy.TargetNever
 	if p.Decision.Target {
 		t.RolloutTarget = policy.TargetAlways
