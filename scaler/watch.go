@@ -48,10 +48,10 @@ type watch struct {
 
 // outcome is the part of a report whose changes Options.OnChange hears of.
 type outcome struct {
-	pods, wanted, demand, load int32
-	work                       policy.Work
-	reason                     policy.Reason
-	status                     temporal.Status
+	pods, wanted, held, demand, load int32
+	work                             policy.Work
+	reason                           policy.Reason
+	status                           temporal.Status
 	// keep lists the workers whose pods must stay.
 	keep string
 }
@@ -61,7 +61,7 @@ var drainedAndAsleep = outcome{work: policy.Work{Reason: policy.ReasonIdle}, rea
 
 func outcomeOf(r Report) outcome {
 	d := r.Decision
-	return outcome{d.Pods, d.Wanted, d.Demand, d.Load, d.Work, d.Reason, r.Sample.Version.Status, describe(d.Keep)}
+	return outcome{d.Pods, d.Wanted, d.Held, d.Demand, d.Load, d.Work, d.Reason, r.Sample.Version.Status, describe(d.Keep)}
 }
 
 func describe(workers []temporal.Origin) string {

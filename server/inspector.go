@@ -52,7 +52,7 @@ func explain(now time.Time, r scaler.Report) *pb.Explanation {
 		Inputs: inputs(now, r.Sample), Settings: r.Trigger.Metadata(),
 	}
 	if d := r.Decision; r.Err == nil {
-		e.Outcome = &pb.Explanation_Decision{Decision: &pb.Decision{Pods: &d.Pods, Reason: string(d.Reason), Message: d.Message, Demand: d.Demand}}
+		e.Outcome = &pb.Explanation_Decision{Decision: &pb.Decision{Pods: &d.Pods, Reason: string(d.Reason), Message: d.Message, Demand: d.Demand, HeldPods: d.Held}}
 	} else {
 		e.Outcome = &pb.Explanation_Error{Error: r.Err.Error()}
 	}

@@ -5,9 +5,15 @@ import "fmt"
 // SDK is a Temporal SDK as a heartbeat names it, such as temporal-go 1.49.0.
 type SDK struct{ Name, Version string }
 
+// SidecarSDK is the name under which Neaptide's sidecar reports for the workers beside it.
+const SidecarSDK = "neaptide-sidecar"
+
+// IsSidecar reports whether the heartbeat is the sidecar's. Its counts are exact, and its pod finishes its tasks when stopped.
+func (s SDK) IsSidecar() bool { return s.Name == SidecarSDK }
+
 // UsesCore reports whether the SDK is built on Temporal's Rust core, as all but those of Go and Java are.
 func (s SDK) UsesCore() bool {
-	return s.Name != "" && s.Name != "temporal-go" && s.Name != "temporal-java"
+	return s.Name != "" && s.Name != "temporal-go" && s.Name != "temporal-java" && !s.IsSidecar()
 }
 
 // lastOvercounting holds the minor version of each SDK's last 1.x release on the core from before July 2026.

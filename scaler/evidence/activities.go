@@ -11,7 +11,9 @@ import (
 // NeedsActivities reports whether only the pending activities of open workflows, which are costly to read, can show which pods are busy.
 func (s Sample) NeedsActivities() bool {
 	sessions := s.UsesSessions()
-	if slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.alive(s.Seen.Workers.Until) && (sessions || w.activityInDoubt()) }) {
+	if slices.ContainsFunc(s.Workers, func(w Worker) bool {
+		return w.alive(s.Seen.Workers.Until) && ((sessions && !w.SDK.IsSidecar()) || w.activityInDoubt())
+	}) {
 		return true
 	}
 	if s.Version.Status == temporal.NotRegistered || !s.Seen.Workers.Began() {

@@ -70,8 +70,9 @@ func (s Sample) WithHeartbeats(now time.Time, interval time.Duration, read Heart
 		workers = append(workers, s.workerOf(gap, h, nil))
 	}
 	slices.SortFunc(workers, func(a, b Worker) int { return cmp.Compare(a.Key, b.Key) })
-	s.Workers, s.Seen.Workers = workers, s.Seen.Workers.extended(read.Began, now.Add(interval+VisibilityLife))
+	s.Workers, s.Seen.Workers = withoutReportedFor(workers), s.Seen.Workers.extended(read.Began, now.Add(interval+VisibilityLife))
 	s.Seen.Workers.Unsupported = unsupported
+	s.ActivitySlots = s.activitySlots()
 	return s
 }
 

@@ -28,7 +28,9 @@ type Sample struct {
 	// Declared holds the sums of the queues on which tasks wait in vain for a version that is not registered.
 	Declared []Queue
 
-	Workers       []Worker
+	Workers []Worker
+	// ActivitySlots is how many activities a worker runs at once, or 0 if none has said. It outlasts their sleep.
+	ActivitySlots int64
 	OpenWorkflows int64
 	// Activities holds the workers that run an activity from one of the queues.
 	Activities []temporal.Origin

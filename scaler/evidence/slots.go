@@ -1,6 +1,10 @@
 package evidence
 
-import "github.com/neaptide-dev/neaptide/internal/temporal"
+import (
+	"cmp"
+
+	"github.com/neaptide-dev/neaptide/internal/temporal"
+)
 
 // capacity is how many slots of each kind a worker has shown while none was in use. Zero is unknown.
 type capacity struct{ workflow, activity, nexus, localActivity int64 }
@@ -34,4 +38,14 @@ func (w Worker) activityInDoubt() bool {
 func (s Sample) disproves(w Worker) bool {
 	seen, listedAt := s.Seen.Activities, later(w.Arrived.To, s.Seen.Workers.From)
 	return !seen.Unsupported && !s.ActivitiesOfOwnWorkflows && !s.RunsActivity(w.Identity) && (seen.Until.After(listedAt) || s.RunsNoActivity())
+}
+
+// activitySlots returns the fewest that a worker has, or what was known before if none says.
+func (s Sample) activitySlots() (fewest int64) {
+	for _, w := range s.Workers {
+		if total := w.Activity.Total; total > 0 && (fewest == 0 || total < fewest) {
+			fewest = total
+		}
+	}
+	return cmp.Or(fewest, s.ActivitySlots)
 }

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"slices"
+
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
@@ -21,25 +23,26 @@ func (in inputs) recentTasks() need {
 	return need{}
 }
 
-// unheardPods keeps pods whose heartbeats are too old to show that they are idle.
+// unheardPods keeps each pod until a heartbeat shows it idle since the last task. Under unbroken load none does.
 //
-// The last pod needs a heartbeat newer than the last dispatch. Under steady load
-// no heartbeat ever is, so the others need only one newer than the last surge.
+// Where packing is safe that concerns only the last pod, and those that have not been heard since the work began.
 func (in inputs) unheardPods(history History) need {
-	if in.countPods(func(p pod) bool { return p.unheardSince(in.lastDispatch) }) == 0 {
+	if in.countPods(in.unheard) == 0 {
 		return need{}
 	}
 	pods := in.countPods(func(p pod) bool { return in.unheard(p) || in.busy(p) })
-	if in.settings.AllowPacking {
-		pods = min(int64(len(in.pods)), in.countPods(in.unheard)+in.slots().pods)
+	if in.packs {
+		uncounted := in.countPods(func(p pod) bool { return !p.hasSidecar() && p.unheardSince(in.lastSurge) })
+		pods = min(int64(len(in.pods)), uncounted+in.slots(history).pods)
 	}
 	return because(max(history.atMost(pods), 1), ReasonAwaitingHeartbeat,
 		"waiting for heartbeats that are newer than the last task")
 }
 
-// unheard reports whether a pod that is not the last may run a task that its heartbeats do not show yet.
+// unheard reports whether a pod may run a task that its heartbeats do not show yet. Tasks from
+// its sticky queue and eager activities show in no statistics, but follow on those that it has just finished.
 func (in inputs) unheard(p pod) bool {
-	return p.unheardSince(in.lastSurge) || (p.justStarted() && p.unheardSince(in.lastDispatch))
+	return p.unheardSince(in.lastDispatch) || slices.ContainsFunc(p, func(w evidence.Worker) bool { return w.LastWorked.Equal(w.HeartbeatAt) })
 }
 
 // runningWorkflows serves includeRunningWorkflowCount.

@@ -51,10 +51,12 @@ type Decision struct {
 	// Wanted is what Pods would be if a scale-in were sure to leave the pods of the workers in Keep, which run tasks or may.
 	Wanted int32
 	Keep   []temporal.Origin
+	// Held is how many of Pods stay only because they are not known to be safe to stop. Packing would free them.
+	Held int32
 	// Demand is what the work alone needs now, without floors, gang size or the scale-down window.
 	Demand int32
-	// Load is the part of Demand that two replicas agree on, as it needs no History but
-	// for MaxScaleUp: the backlog, its age, the slots in use and the busy pods.
+	// Load is the part of Demand that is no matter of doubt, so that two replicas soon
+	// agree on it: the backlog, its age, the slots in use and the busy pods.
 	Load    int32
 	Work    Work
 	Reason  Reason
@@ -103,6 +105,7 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 		return Decision{}, history, err
 	}
 	in := weigh(now, sample, settings)
+	history = history.recordUsage(in)
 	load, demand := in.demand(history)
 	registering := in.registering()
 	floor := largest(in.targetFloor(), in.fixedFloor(), registering)
@@ -132,6 +135,10 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 	}
 	work := largest(demand, registering, heldForWork)
 	decision := in.conclude(history, largest(demand, floor, held))
+	if decision.Held = in.countHeld(history, decision, floor); decision.Held > 0 {
+		decision.Message += fmt.Sprintf("; pods held only because a stop could cut a task short: %d, which the sidecar would free, "+
+			"or allowPacking if the workers finish their tasks when stopped", decision.Held)
+	}
 	decision.Demand, decision.Load = clamp(demand.pods), clamp(load.pods)
 	decision.Work = Work{clamp(work.pods), cmp.Or(work.reason, ReasonIdle)}
 	history = history.recordSize(in, int64(decision.Pods))
@@ -141,7 +148,7 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 
 // demand returns Decision's Load and Demand.
 func (in inputs) demand(history History) (load, demand need) {
-	running := largest(in.busyPods(), in.slots())
+	running := largest(in.busyPods(), in.slots(history))
 	doubt := largest(in.sessions(history), in.unheardPods(history), in.recentTasks(), in.silentWorkers(history),
 		in.unlistedPods(history), in.lostRecord(), in.runningWorkflows())
 	// As in KEDA, the threshold concerns only waking.
@@ -154,12 +161,28 @@ func (in inputs) demand(history History) (load, demand need) {
 	return load, largest(load, doubt)
 }
 
+// countHeld returns Decision.Held.
+func (in inputs) countHeld(history History, d Decision, floor need) int32 {
+	switch d.Reason {
+	case ReasonBusyPods, ReasonAwaitingHeartbeat, ReasonNoHeartbeats, ReasonUnlistedPods, ReasonSessions, ReasonUnorderedScaleIn:
+	default:
+		return 0
+	}
+	if in.packs {
+		return 0
+	}
+	in.packs = true
+	load := largest(in.slots(history), in.backlog(), in.backlogAge(), floor)
+	return clamp(max(min(int64(d.Pods), in.podsSeen())-max(load.pods, int64(in.settings.MinCount)), 0))
+}
+
 // conclude makes the decision for the greatest need.
 func (in inputs) conclude(history History, n need) (d Decision) {
 	if n.pods == 0 {
 		d.Reason, d.Message = in.explainZero()
 	} else {
-		d.Wanted, d.Keep = max(clamp(n.pods), in.settings.MinCount), in.mustStay()
+		d.Wanted = max(clamp(n.pods), in.settings.MinCount)
+		d.Keep = in.mustStay(int64(d.Wanted))
 		if held := in.unorderedScaleIn(history, int64(d.Wanted), d.Keep); held.pods > int64(d.Wanted) {
 			n = held
 		}

@@ -13,7 +13,7 @@ const tooManyWorkflows = "too many workflows are open to see whether one has an 
 // That includes those that have stopped polling, as a pod with no free slot does.
 func (in inputs) silentWorkers(history History) need {
 	n := in.silentWork()
-	if n.pods = min(n.pods, max(history.atMost(n.pods), 1)); in.settings.AllowPacking {
+	if n.pods = min(n.pods, max(history.atMost(n.pods), 1)); in.packs {
 		n.pods = min(n.pods, 1)
 	}
 	return n
@@ -43,7 +43,7 @@ func (in inputs) unlistedPods(history History) need {
 		return need{}
 	}
 	pods := history.atMost(in.podsPresent())
-	if in.settings.AllowPacking {
+	if in.packs {
 		pods = min(pods, 1)
 	}
 	const lacks = "Temporal's lists lack ready pods (%d), and "
@@ -70,7 +70,7 @@ func (in inputs) sessions(history History) need {
 		return need{}
 	}
 	pods := in.countPods(in.busy)
-	if in.settings.AllowPacking {
+	if in.packs {
 		pods = min(pods, 1)
 	}
 	switch {

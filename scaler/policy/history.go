@@ -15,7 +15,8 @@ type History struct {
 	// peaks holds the demand within the scale-down window, oldest and largest first.
 	peaks []size
 	// lows holds the sizes within the period of MaxScaleUp, oldest and smallest first.
-	lows []size
+	lows   []size
+	usages []usage
 }
 
 // size is a number of pods, and the latest time at which it held.
@@ -38,6 +39,9 @@ func (h History) record(in inputs, demand int64) (History, need) {
 		return h, need{}
 	}
 	window := in.settings.ScaleDownWindow
+	if in.packs && !in.settings.IsSet(Window) {
+		window = packedWindow
+	}
 	peaks = slices.DeleteFunc(peaks, func(p size) bool { return p.pods <= demand || in.now.Sub(p.at) >= window })
 	peaks = append(peaks, size{in.now, demand})
 	h.peaks = peaks

@@ -39,6 +39,8 @@ type inputs struct {
 	// These cover every queue that the pods serve, selected or not.
 	lastDispatch, lastSurge time.Time
 
+	// packs means that any pod can go, as it finishes its tasks first.
+	packs                             bool
 	needsActivities, sessionsHideWork bool
 }
 
@@ -65,6 +67,8 @@ func weigh(now time.Time, sample evidence.Sample, settings Settings) inputs {
 		in.lastDispatch = later(in.lastDispatch, q.LastDispatch)
 		in.lastSurge = later(in.lastSurge, q.LastSurge)
 	}
+	sidecars := len(in.pods) > 0 && in.countPods(pod.hasSidecar) == int64(len(in.pods)) && len(in.silent) == 0
+	in.packs, in.sessionsHideWork = settings.AllowPacking || sidecars, in.sessionsHideWork && !sidecars
 	recently := now.Add(-temporal.LivePollerAge)
 	in.silentPods, in.pollerPods = pollingPods(recently, in.silent), pollingPods(time.Time{}, in.silent)
 	in.pollerOnlyPods = pollingPods(recently, slices.DeleteFunc(slices.Clone(in.silent), func(p evidence.Poller) bool {

@@ -1,15 +1,25 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
-// mustStay returns one worker of each pod that a scale-in must leave: it runs a task, or may.
-func (in inputs) mustStay() []temporal.Origin {
+// mustStay returns one worker of each pod that a scale-in to some size must leave: it runs a task, or may.
+// Where packing is safe those are the busiest, so that the others drain quickly.
+func (in inputs) mustStay(size int64) []temporal.Origin {
 	var stay []temporal.Origin
+	if in.packs {
+		busy := slices.DeleteFunc(slices.Clone(in.pods), func(p pod) bool { return !in.busy(p) })
+		slices.SortStableFunc(busy, func(a, b pod) int { return cmp.Compare(b.used(), a.used()) })
+		for _, p := range busy[:min(int64(len(busy)), size)] {
+			stay = append(stay, p[0].Origin)
+		}
+		return stay
+	}
 	for _, p := range in.pods {
 		if in.busy(p) || in.unheard(p) {
 			stay = append(stay, p[0].Origin)
@@ -28,7 +38,7 @@ func (in inputs) mustStay() []temporal.Origin {
 // unorderedScaleIn keeps the size until Kubernetes is known to pick only pods that can go. Left to itself it takes the newest.
 func (in inputs) unorderedScaleIn(history History, wanted int64, stay []temporal.Origin) need {
 	pool := in.sample.Pool
-	if in.settings.AllowPacking || pool.Spares(stay, wanted) {
+	if in.packs || pool.Spares(stay, wanted) {
 		return need{}
 	}
 	why := "until the busy ones are marked to go last"

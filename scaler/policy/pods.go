@@ -12,6 +12,18 @@ type pod []evidence.Worker
 
 func (p pod) busy() bool { return slices.ContainsFunc(p, evidence.Worker.Busy) }
 
+func (p pod) hasSidecar() bool {
+	return !slices.ContainsFunc(p, func(w evidence.Worker) bool { return !w.SDK.IsSidecar() })
+}
+
+// used counts its tasks.
+func (p pod) used() (tasks int64) {
+	for _, w := range p {
+		tasks += w.Workflow.Used + w.Activity.Used + w.Nexus.Used
+	}
+	return tasks
+}
+
 // unheardSince reports whether the pod may have taken a task at t that its heartbeats do not show yet.
 func (p pod) unheardSince(t time.Time) bool {
 	return slices.ContainsFunc(p, func(w evidence.Worker) bool { return !w.HeardAfter(t) })

@@ -47,6 +47,31 @@ type Settings struct {
 	RolloutTarget TargetMode
 	// TargetTimeout bounds how long TargetAuto keeps a floor under a version that gets no traffic.
 	TargetTimeout time.Duration
+
+	// Given holds the targets that the user has set to their default value.
+	Given Target
+}
+
+// Target is a setting that Neaptide adapts to the workers unless the user has set it. Several can be joined with |.
+type Target uint8
+
+// The targets.
+const (
+	QueueSize Target = 1 << iota
+	SlotUtilization
+	Window
+)
+
+// IsSet reports whether the user has chosen a target's value.
+func (s Settings) IsSet(t Target) bool {
+	switch defaults := Defaults(); t {
+	case QueueSize:
+		return s.Given&t != 0 || s.TargetQueueSize != defaults.TargetQueueSize
+	case SlotUtilization:
+		return s.Given&t != 0 || s.TargetSlotUtilization != defaults.TargetSlotUtilization
+	default:
+		return s.Given&t != 0 || s.ScaleDownWindow != defaults.ScaleDownWindow
+	}
 }
 
 // Defaults returns the settings of a trigger that names only its version.

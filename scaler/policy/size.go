@@ -16,14 +16,22 @@ func (in inputs) waiting() (tasks int64) {
 	return tasks
 }
 
-// backlog gives each pod TargetQueueSize waiting tasks: 72 tasks at 5 a pod need 15 pods.
+// tasksPerPod is TargetQueueSize. Left at its default, it is no less than a pod can take at once.
+func (in inputs) tasksPerPod() int64 {
+	if in.settings.IsSet(QueueSize) {
+		return in.settings.TargetQueueSize
+	}
+	return max(in.settings.TargetQueueSize, in.sample.ActivitySlots)
+}
+
+// backlog gives each pod its share of the waiting tasks: 72 tasks at 5 a pod need 15 pods.
 func (in inputs) backlog() need {
 	var tasks int64
 	for _, q := range in.queues {
 		tasks += in.startable(q)
 	}
-	return because(ceilDiv(tasks, in.settings.TargetQueueSize), ReasonBacklog,
-		"waiting tasks: %d, at %d a pod", tasks, in.settings.TargetQueueSize)
+	return because(ceilDiv(tasks, in.tasksPerPod()), ReasonBacklog,
+		"waiting tasks: %d, at %d a pod", tasks, in.tasksPerPod())
 }
 
 // backlogAge adds pods for work that has waited too long for the pods there are:
@@ -47,7 +55,7 @@ func (in inputs) backlogAge() need {
 	// A pod that is newer than the statistics has had no chance to change them.
 	seenBy := in.sample.Seen.Backlogs.Until.Add(-temporal.StatsCacheLife)
 	pods := in.pollerOnlyPods + in.countPods(func(p pod) bool { return p[0].UpSince.Before(seenBy) })
-	n := because(pods+ceilDiv(overdue, in.settings.TargetQueueSize), ReasonBacklogAge,
+	n := because(pods+ceilDiv(overdue, in.tasksPerPod()), ReasonBacklogAge,
 		"tasks have waited %s, past the target of %s", oldest.Round(time.Second), in.settings.TargetBacklogAge)
 	if stalled > 0 {
 		n.format, n.args = n.format+"; pods that run no task and yet do not poll: %d", append(n.args, stalled)
@@ -82,36 +90,11 @@ func (in inputs) polls(w evidence.Worker, q evidence.Queue) bool {
 	})
 }
 
-// slots sizes for the fullest kind of slot: 25 in use, at 10 a pod and a target of 80%, need 4 pods.
-func (in inputs) slots() need {
-	var fullest need
-	for _, q := range in.queues {
-		var used, total, pods int64
-		for _, p := range in.pods {
-			before := total
-			for _, w := range p {
-				if s := w.SlotsFor(q.Type); w.TaskQueue == q.Name && s.Total > 0 {
-					used, total = used+s.Used, total+s.Total
-				}
-			}
-			if total > before {
-				pods++
-			}
-		}
-		if used > 0 {
-			fullest = largest(fullest, because(ceilDiv(100*used*pods, total*in.settings.TargetSlotUtilization), ReasonSlots,
-				"%d of %d %s slots on %q are in use, with a target of %d%%",
-				used, total, q.Type, q.Name, in.settings.TargetSlotUtilization))
-		}
-	}
-	return fullest
-}
-
 // busyPods keeps every pod that runs a task. Slots alone would pack five long
 // activities into one pod of 1,000 slots, by killing four of them.
 func (in inputs) busyPods() need {
 	busy := in.countPods(pod.busy)
-	if in.settings.AllowPacking {
+	if in.packs {
 		return because(min(busy, 1), ReasonBusyPods, "tasks are running")
 	}
 	return because(busy, ReasonBusyPods, "pods that are running tasks: %d", busy)

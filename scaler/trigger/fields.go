@@ -31,6 +31,25 @@ func text(p *string, check func(string) error) field {
 	}
 }
 
+// target notes that a value was given which Neaptide would otherwise adapt. It has no text while it is not set.
+func target(t *Trigger, which policy.Target, f field) field {
+	return field{
+		parse: func(s string) error {
+			err := f.parse(s)
+			if !t.IsSet(which) {
+				t.Given |= which
+			}
+			return err
+		},
+		format: func() string {
+			if !t.IsSet(which) {
+				return ""
+			}
+			return f.format()
+		},
+	}
+}
+
 // secret never shows its value, not even in an error.
 func secret(p *temporal.Secret) field {
 	return field{

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 // fromEnv marks a key whose value KEDA has taken from the workload's environment.
@@ -37,11 +39,11 @@ var keys = []*key{
 	{"workflowTaskQueueForCount", false, func(t *Trigger) field { return text(&t.WorkflowTaskQueueForCount, checkName) }},
 	{"awaitTaskQueues", false, func(t *Trigger) field { return list(&t.AwaitTaskQueues) }},
 	{"queueTypes", false, func(t *Trigger) field { return queueTypes(&t.QueueTypes) }},
-	{"targetQueueSize", false, func(t *Trigger) field { return number(&t.TargetQueueSize, 1, 1e9) }},
+	{"targetQueueSize", false, func(t *Trigger) field { return target(t, policy.QueueSize, number(&t.TargetQueueSize, 1, 1e9)) }},
 	{"activationTargetQueueSize", false, func(t *Trigger) field { return number(&t.ActivationTargetQueueSize, 0, 1e9) }},
-	{"targetSlotUtilization", false, func(t *Trigger) field { return percent(&t.TargetSlotUtilization) }},
+	{"targetSlotUtilization", false, func(t *Trigger) field { return target(t, policy.SlotUtilization, percent(&t.TargetSlotUtilization)) }},
 	{"targetBacklogAge", false, func(t *Trigger) field { return duration(&t.TargetBacklogAge) }},
-	{"scaleDownWindow", false, func(t *Trigger) field { return duration(&t.ScaleDownWindow) }},
+	{"scaleDownWindow", false, func(t *Trigger) field { return target(t, policy.Window, duration(&t.ScaleDownWindow)) }},
 	{"allowPacking", false, func(t *Trigger) field { return boolean(&t.AllowPacking) }},
 	{"maxScaleUp", false, func(t *Trigger) field { return step(&t.MaxScaleUp) }},
 	{"minCount", false, func(t *Trigger) field { return number(&t.MinCount, 1, maxPods) }},

@@ -72,7 +72,7 @@ func TestSeriesGoWithTheirVersion(t *testing.T) {
 		want map[string]float64
 	}{
 		"answered": {nil, map[string]float64{
-			"neaptide_version_answered": 1, "neaptide_version_wanted_pods Backlog": 3, "neaptide_version_backlog_tasks": 12,
+			"neaptide_version_answered": 1, "neaptide_version_wanted_pods Backlog": 3, "neaptide_version_held_pods": 0, "neaptide_version_backlog_tasks": 12,
 			"neaptide_version_backlog_age_seconds": 2, "neaptide_version_sample_age_seconds": 1,
 		}},
 		"unknown is not zero": {errors.New("down"), map[string]float64{"neaptide_version_answered": 0, "neaptide_version_sample_age_seconds": 1}},

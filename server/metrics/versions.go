@@ -20,6 +20,7 @@ func versionDesc(name, help string, more ...string) *prometheus.Desc {
 
 var (
 	wantedPods = versionDesc("neaptide_version_wanted_pods", "The number of pods that KEDA is told, and the reason. Absent while there is no answer.", "reason")
+	heldPods   = versionDesc("neaptide_version_held_pods", "Pods that stay only because they are not known to be safe to stop. The sidecar or allowPacking frees them.")
 	answered   = versionDesc("neaptide_version_answered", "1 if the scaler has an answer for the version, and 0 if KEDA gets an error.")
 	backlog    = versionDesc("neaptide_version_backlog_tasks", "Tasks waiting for the version, on all of its queues.")
 	backlogAge = versionDesc("neaptide_version_backlog_age_seconds", "How long the oldest of those tasks has waited.")
@@ -31,7 +32,7 @@ type Versions struct{ Scaler *scaler.Scaler }
 
 // Describe implements prometheus.Collector.
 func (Versions) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{wantedPods, answered, backlog, backlogAge, sampleAge} {
+	for _, desc := range []*prometheus.Desc{wantedPods, heldPods, answered, backlog, backlogAge, sampleAge} {
 		out <- desc
 	}
 }
@@ -57,6 +58,7 @@ func collectVersion(g gauges, labels []string, r *scaler.Report) {
 	g.flag(answered, r.Err == nil, labels...)
 	if r.Err == nil {
 		g.set(wantedPods, float64(r.Decision.Pods), append(slices.Clone(labels), string(r.Decision.Reason))...)
+		g.set(heldPods, float64(r.Decision.Held), labels...)
 	}
 	seen := r.Sample.Seen.Backlogs
 	if !seen.Began() {

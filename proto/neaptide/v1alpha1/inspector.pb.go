@@ -297,7 +297,9 @@ type Decision struct {
 	// The same in words.
 	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	// What the work alone needs, without floors, gang size or the scale-down window.
-	Demand        int32 `protobuf:"varint,4,opt,name=demand,proto3" json:"demand,omitempty"`
+	Demand int32 `protobuf:"varint,4,opt,name=demand,proto3" json:"demand,omitempty"`
+	// How many of the pods stay only because they are not known to be safe to stop.
+	HeldPods      int32 `protobuf:"varint,5,opt,name=held_pods,json=heldPods,proto3" json:"held_pods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -356,6 +358,13 @@ func (x *Decision) GetMessage() string {
 func (x *Decision) GetDemand() int32 {
 	if x != nil {
 		return x.Demand
+	}
+	return 0
+}
+
+func (x *Decision) GetHeldPods() int32 {
+	if x != nil {
+		return x.HeldPods
 	}
 	return 0
 }
@@ -889,12 +898,13 @@ const file_neaptide_v1alpha1_inspector_proto_rawDesc = "" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\t\n" +
-	"\aoutcome\"v\n" +
+	"\aoutcome\"\x93\x01\n" +
 	"\bDecision\x12\x17\n" +
 	"\x04pods\x18\x01 \x01(\x05H\x00R\x04pods\x88\x01\x01\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x16\n" +
-	"\x06demand\x18\x04 \x01(\x05R\x06demandB\a\n" +
+	"\x06demand\x18\x04 \x01(\x05R\x06demand\x12\x1b\n" +
+	"\theld_pods\x18\x05 \x01(\x05R\bheldPodsB\a\n" +
 	"\x05_pods\"\xd1\x04\n" +
 	"\x06Inputs\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x120\n" +
