@@ -60,6 +60,6 @@ func newRootCommand(version string, commandLine []string) *cobra.Command {
 	group("Look:", newStatusCommand(), newWaitCommand(), newDoctorCommand())
 	group("Steer:", append(newControlCommands(), newWakeCommand())...)
 	group("Move from temporal-worker-controller:", newConvertCommand(), newAdoptCommand())
-	group("Run:", newServeCommand())
+	group("Run:", newServeCommand(), newSidecarCommand())
 	return root
 }
