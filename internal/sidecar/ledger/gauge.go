@@ -26,8 +26,9 @@ type SDKSlots struct {
 
 // gauge is what the SDK's heartbeats have said of one kind of slot.
 type gauge struct {
-	supplier string
-	capacity int // 0 if unknown.
+	said SDKSlots
+	// These are 0 if unknown. The second is the capacity of an SDK that overcounts, once that is certain.
+	capacity, availableWhenIdle int
 	// readAt is the time of the last count that can be believed, and used is that count.
 	readAt time.Time
 	used   int
@@ -66,22 +67,30 @@ func (l *Ledger) Observe(now time.Time, conn *Conn, heartbeat SDKHeartbeat) {
 // readCapacity returns the number of used slots, less a false one where that can be told.
 //
 // With 100 slots, an SDK that overcounts says 1 used and 100 available while idle, and 1 and 99 with one task.
+// No SDK reads the two numbers at one instant, so any one sum may be wrong, and none is kept for good.
 func (l *Ledger) readCapacity(now time.Time, p *poller, kind Kind, heartbeat SDKHeartbeat) (used int) {
 	said, s := heartbeat.Slots[kind], &p.slots[kind]
-	s.gauge.supplier = said.Supplier
-	total := said.Used + said.Available
-	if said.Supplier != FixedSupplier || said.Available < 0 || total == 0 {
+	g, before := &s.gauge, s.gauge.said
+	g.said = said
+	if said.Supplier != FixedSupplier || said.Available < 0 || said.Used+said.Available == 0 {
 		return said.Used
 	}
-	knownIdle := !p.inherited && now.Sub(s.lastTask) >= settleTime && len(l.tasksOf(p, kind, now)) == 0
-	if heartbeat.Overcounts && knownIdle && said.Used == 1 && said.Available > 0 {
-		total = said.Available
+	g.capacity = said.Used + said.Available
+	if !heartbeat.Overcounts {
+		return said.Used
 	}
-	if s.gauge.capacity == 0 || total < s.gauge.capacity {
-		s.gauge.capacity = total
+	counted := len(l.tasksOf(p, kind, now))
+	countedIdle := !p.inherited && counted == 0 && now.Sub(s.lastTask) >= settleTime
+	lastTaskEnded := before.Used == 1 && said.Used == 1 && said.Available == before.Available+1
+	if said.Used == 0 || countedIdle || lastTaskEnded || g.availableWhenIdle > 0 {
+		g.availableWhenIdle = max(g.availableWhenIdle, said.Available)
 	}
-	if heartbeat.Overcounts {
-		return min(said.Used, s.gauge.capacity-said.Available)
+	if g.availableWhenIdle > 0 {
+		g.capacity = g.availableWhenIdle
+		return max(said.Used-1, g.capacity-said.Available)
+	}
+	if !p.inherited && said.Used == counted+1 {
+		g.capacity--
 	}
 	return said.Used
 }

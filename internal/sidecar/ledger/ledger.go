@@ -54,9 +54,26 @@ type Poll struct {
 
 // Call is a call that is open at the server, and whose answer may bring tasks.
 type Call struct {
-	conn   *Conn
-	poller *poller // Nil if the worker is unknown.
-	poll   *Poll   // Nil unless the call is a poll.
+	owner
+	poll *Poll // Nil unless the call is a poll.
+}
+
+// owner says whose a call or a task is.
+type owner struct {
+	// poller is nil while the worker is unknown, as it is if an eager start comes before its first poll.
+	poller *poller
+	// These matter only then.
+	conn                 *Conn
+	namespace, taskQueue string
+}
+
+// resolve looks for the poller of an owner that has none, or whose poller has been forgotten.
+func (l *Ledger) resolve(o *owner) {
+	if !slices.Contains(l.pollers, o.poller) {
+		o.poller = l.find(func(p *poller) bool {
+			return p.conn == o.conn && p.Namespace == o.namespace && p.TaskQueue == o.taskQueue
+		})
+	}
 }
 
 // poller is one worker of the SDK, on one queue.
@@ -141,16 +158,17 @@ func (l *Ledger) OpenPoll(now time.Time, conn *Conn, poll Poll) *Call {
 	}
 	p.countPoll(now, &poll, +1)
 	l.calls++
-	return &Call{conn: conn, poller: p, poll: &poll}
+	return &Call{owner: owner{poller: p, conn: conn}, poll: &poll}
 }
 
 // OpenCompletion opens the completion of a workflow task, which may bring the next one and eager activities.
 func (l *Ledger) OpenCompletion(conn *Conn, token string) *Call {
 	l.calls++
-	call := &Call{conn: conn}
+	call := new(Call)
 	if t := l.tasks[token]; t != nil {
-		call.poller = t.poller
+		call.owner = t.owner
 	}
+	call.conn = conn
 	return call
 }
 
@@ -160,9 +178,7 @@ func (l *Ledger) OpenEagerStart(conn *Conn, namespace, taskQueue string) *Call {
 		return nil
 	}
 	l.calls++
-	return &Call{conn: conn, poller: l.find(func(p *poller) bool {
-		return p.conn == conn && p.Namespace == namespace && p.TaskQueue == taskQueue
-	})}
+	return &Call{owner: owner{conn: conn, namespace: namespace, taskQueue: taskQueue}}
 }
 
 // Close ends a call, with the tasks that it brought. Every call must be closed once.
@@ -214,6 +230,9 @@ func (l *Ledger) pollerOf(conn *Conn, worker Worker, instance string) *poller {
 	if p == nil {
 		p = &poller{Worker: worker, conn: conn, inherited: !conn.greeted, namedForHost: namedForHost(worker.TaskQueue, l.hostName)}
 		l.pollers, l.heard = append(l.pollers, p), true
+		for _, t := range l.tasks {
+			l.resolve(&t.owner)
+		}
 	}
 	p.instance = instance
 	return p

@@ -293,3 +293,28 @@ func TestAWorkerThatHasGoneIsNoLongerReported(t *testing.T) {
 		assert.Empty(t, p.Reports(p.now), name)
 	}
 }
+
+func TestOneWrongSumOfSlotsIsNotKept(t *testing.T) {
+	for _, overcounts := range []bool{false, true} {
+		p := newPod()
+		p.says(0, 3, overcounts)
+		p.poll(on("jobs"), activity("a"))
+		p.says(0, 2, overcounts) // The SDK has updated one number, and not yet the other.
+		for range 3 {
+			p.wait(time.Minute)
+			p.says(1, 2, overcounts)
+		}
+		assert.Equal(t, 3, p.activities().Capacity)
+		assert.Equal(t, 1, p.activities().Used)
+	}
+}
+
+func TestEagerTasksFromBeforeTheFirstPollAreReported(t *testing.T) {
+	p := newPod()
+	p.Close(p.now, p.OpenEagerStart(p.conn, "shop", "jobs"), Task{Token: "first", Timeout: time.Minute})
+	completion := p.OpenCompletion(p.conn, "first")
+	p.End(p.now, "first", Completed)
+	p.Close(p.now, completion, activity("a"))
+	p.poll(on("jobs"))
+	assert.Equal(t, 1, p.activities().Used)
+}

@@ -59,7 +59,7 @@ func (l *Ledger) Reports(now time.Time) []Report {
 			if p == main && !p.conn.closed() {
 				sum.Polls += own.polls
 				sum.StickyPolls += own.stickyPolls
-				sum.Supplier = own.gauge.supplier
+				sum.Supplier = own.gauge.said.Supplier
 				sum.Capacity += l.capacity(now, p, kind, used)
 			}
 		}
@@ -81,7 +81,7 @@ func (c *Call) Unreported() bool { return !c.poller.reported }
 // capacity takes the SDK's word. Until there is one, a worker that has stopped polling is taken to be full.
 func (l *Ledger) capacity(now time.Time, p *poller, kind Kind, used int) int {
 	s := &p.slots[kind]
-	if s.gauge.capacity > 0 || s.gauge.supplier != "" && s.gauge.supplier != FixedSupplier {
+	if s.gauge.capacity > 0 || s.gauge.said.Supplier != "" && s.gauge.said.Supplier != FixedSupplier {
 		return s.gauge.capacity
 	}
 	polling := s.polls+s.stickyPolls > 0

@@ -44,8 +44,7 @@ const (
 
 type task struct {
 	Task
-	poller *poller // Nil if the worker is unknown.
-	conn   *Conn   // Matters only then.
+	owner
 	// session is set on the activity that stands for an open session.
 	session bool
 	// adopted is set on an activity that is known only by its heartbeats, and so has no known timeouts.
@@ -66,10 +65,10 @@ func (t *task) connection() *Conn {
 }
 
 func (l *Ledger) add(now time.Time, call *Call, delivered Task) {
-	t := &task{Task: delivered, conn: call.conn, deliveredAt: now, limit: now.Add(delivered.Timeout).Add(lateness)}
+	t := &task{Task: delivered, owner: call.owner, deliveredAt: now, limit: now.Add(delivered.Timeout).Add(lateness)}
 	t.session = call.poll != nil && call.poll.StartsSessions
-	if p := call.poller; p != nil && slices.Contains(l.pollers, p) {
-		t.poller, p.slots[t.Kind].lastTask = p, now
+	if l.resolve(&t.owner); t.poller != nil {
+		t.poller.slots[t.Kind].lastTask = now
 	}
 	t.renew(now)
 	l.tasks[t.Token] = t
@@ -92,7 +91,7 @@ func (l *Ledger) Heartbeat(now time.Time, conn *Conn, token, namespace, identity
 		p := l.find(func(p *poller) bool {
 			return p.Namespace == namespace && p.Identity == identity && p.slots[Activity].polled
 		})
-		l.add(now, &Call{conn: conn, poller: p}, Task{Token: token, Kind: Activity, Timeout: heartbeatGap})
+		l.add(now, &Call{owner: owner{poller: p, conn: conn}}, Task{Token: token, Kind: Activity, Timeout: heartbeatGap})
 		l.tasks[token].adopted = true
 		return
 	}
