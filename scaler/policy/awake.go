@@ -16,7 +16,7 @@ func (in inputs) recentTasks() need {
 		}
 	}
 	if in.anyWorker(func(w evidence.Worker) bool {
-		return w.LastWorked.Equal(w.HeartbeatAt) || in.now.Sub(w.LastWorked) < temporal.RateWindow
+		return in.now.Sub(w.LastWorked) < temporal.RateWindow
 	}) {
 		return because(1, ReasonRecentTasks, "a worker has just finished tasks")
 	}

@@ -28,7 +28,7 @@ func TestSleepNeedsEvidence(t *testing.T) {
 		{"a stopped worker", worker(1, time.Second, func(s *scene) { s.Workers[0].Stopped = true }), 0, ReasonIdle},
 		{"sticky or eager tasks, which no queue shows", worker(0, 50*time.Second, func(s *scene) {
 			s.Workers[0].LastWorked = s.Workers[0].HeartbeatAt
-		}), 1, ReasonRecentTasks},
+		}), 1, ReasonAwaitingHeartbeat},
 		{"a waiting workflow beside an idle worker", worker(0, time.Second, func(s *scene) { s.OpenWorkflows = 9 }), 0, ReasonIdle},
 		{"a waiting workflow beside a dead worker's poller", worker(0, 4*time.Minute, func(s *scene) { s.OpenWorkflows = 9 }), 0, ReasonIdle},
 		{"a killed worker's last poll, before its next heartbeat was due", worker(1, 140*time.Second, func(s *scene) {
@@ -42,7 +42,7 @@ func TestSleepNeedsEvidence(t *testing.T) {
 			s.pods(4, 0, 1000)
 			s.jobs().LastDispatch, s.jobs().LastSurge = s.now, s.now
 		}, 4, ReasonAwaitingHeartbeat},
-		{"a steady trickle keeps only the last pod", func(s *scene) { s.pods(4, 0, 1000); s.jobs().LastDispatch = s.now }, 1, ReasonAwaitingHeartbeat},
+		{"a steady trickle keeps every pod", func(s *scene) { s.pods(4, 0, 1000); s.jobs().LastDispatch = s.now }, 4, ReasonAwaitingHeartbeat},
 	})
 }
 

@@ -61,8 +61,9 @@ func TestOverdueTasksAddPods(t *testing.T) {
 func TestRunningWorkKeepsItsPods(t *testing.T) {
 	checkRules(t, []rule{
 		{"one long activity each, on default slots", func(s *scene) { s.pods(5, 1, 1000) }, 5, ReasonBusyPods},
-		{"full slots grow to the target of 80%", func(s *scene) { s.pods(5, 2, 2) }, 7, ReasonSlots},
-		{"25 of 30 slots", func(s *scene) { s.pods(2, 10, 10); s.pods(1, 5, 10) }, 4, ReasonSlots},
+		{"full slots add no pod that would have to stay", func(s *scene) { s.pods(5, 2, 2) }, 5, ReasonBusyPods},
+		{"unless a target of 80% is set", func(s *scene) { s.pods(5, 2, 2); s.Given = SlotUtilization }, 7, ReasonSlots},
+		{"25 of 30 slots", func(s *scene) { s.pods(2, 10, 10); s.pods(1, 5, 10); s.Given = SlotUtilization }, 4, ReasonSlots},
 		{"one busy pod of three", func(s *scene) { s.pods(1, 1, 1000); s.pods(2, 0, 1000); s.mark() }, 1, ReasonBusyPods},
 		{"slots with no fixed number", func(s *scene) { s.pods(2, 40, 0) }, 2, ReasonBusyPods},
 		{"a local activity", func(s *scene) { s.pods(1, 0, 10); s.Workers[0].LocalActivity.Used = 1 }, 1, ReasonBusyPods},

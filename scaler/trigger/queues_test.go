@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
 )
 
 // queue returns the least metadata that names a queue, changed by pairs of key and value.
@@ -81,4 +82,14 @@ func TestAPIKeyIsNeverShown(t *testing.T) {
 	_, malformed := Parse(queue("apiKeyFromEnv", "hunter2\nhunter2"))
 	require.Error(t, malformed)
 	require.NotContains(t, fmt.Sprintf("%v %+v %s %v", parsed.Metadata(), parsed, logged, malformed), "hunter2")
+}
+
+func TestTargetThatIsWrittenOutIsSetEvenAtItsDefault(t *testing.T) {
+	for key, c := range map[string]struct {
+		value  string
+		target policy.Target
+	}{"targetQueueSize": {"5", policy.QueueSize}, "targetSlotUtilization": {"80", policy.SlotUtilization}, "scaleDownWindow": {"2m", policy.Window}} {
+		require.False(t, mustParse(t, mustParse(t, queue()).Metadata()).IsSet(c.target), key)
+		require.True(t, mustParse(t, mustParse(t, queue(key, c.value)).Metadata()).IsSet(c.target), key)
+	}
 }
