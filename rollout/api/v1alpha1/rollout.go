@@ -74,6 +74,10 @@ type WorkerRolloutSpec struct {
 	// +kubebuilder:default={}
 	Scaling Scaling `json:"scaling,omitzero"`
 
+	// Sidecar lets every pod finish its tasks before it stops. It is off unless set.
+	// +optional
+	Sidecar *Sidecar `json:"sidecar,omitempty"`
+
 	// Rollout says how traffic moves to a new build.
 	// +optional
 	// +kubebuilder:default={}

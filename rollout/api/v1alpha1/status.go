@@ -132,4 +132,8 @@ type PoolStatus struct {
 	ReadyReplicas int32  `json:"readyReplicas"`
 	// Reason says why the pool has these pods.
 	Reason string `json:"reason"`
+	// HeldReplicas is how many pods the load does not need, but which are not known
+	// to be safe to stop. The sidecar or allowPacking frees them.
+	// +optional
+	HeldReplicas int32 `json:"heldReplicas,omitempty"`
 }

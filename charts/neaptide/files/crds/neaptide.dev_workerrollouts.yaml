@@ -4700,6 +4700,91 @@ spec:
                     or lower minReplicas'
                   rule: '!has(self.maxTotalReplicas) || !has(self.minReplicas) ||
                     self.minReplicas <= self.maxTotalReplicas'
+              sidecar:
+                description: Sidecar lets every pod finish its tasks before it stops.
+                  It is off unless set.
+                properties:
+                  drainTimeout:
+                    default: 1h
+                    description: |-
+                      DrainTimeout is how long a pod that is told to go may work on. It is added
+                      to the pod's grace period. A change replaces pods, and makes no new build.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be from 15s to 8760h: even an idle worker takes
+                        10s to drain'
+                      rule: duration(self) >= duration('15s') && duration(self) <=
+                        duration('8760h')
+                    - message: must be a duration in s, m or h, such as 30s, 5m or
+                        24h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('0s')
+                  enabled:
+                    description: Enabled adds the sidecar, and implies allowPacking.
+                      A change makes a new build.
+                    type: boolean
+                  resources:
+                    description: Resources replace those of the sidecar's container
+                      as a whole. A change replaces pods, and makes no new build.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                type: object
               sunset:
                 default: {}
                 description: Sunset says when an old build goes.
@@ -8831,6 +8916,12 @@ spec:
                             description: Deployment is the name of the Deployment,
                               and of its ScaledObject.
                             type: string
+                          heldReplicas:
+                            description: |-
+                              HeldReplicas is how many pods the load does not need, but which are not known
+                              to be safe to stop. The sidecar or allowPacking frees them.
+                            format: int32
+                            type: integer
                           name:
                             type: string
                           readyReplicas:

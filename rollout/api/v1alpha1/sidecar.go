@@ -1,0 +1,24 @@
+package v1alpha1
+
+import corev1 "k8s.io/api/core/v1"
+
+// Sidecar is a proxy in each pod, which lets the worker finish its tasks before it is stopped.
+type Sidecar struct {
+	// Enabled adds the sidecar, and implies allowPacking. A change makes a new build.
+	// +optional
+	Enabled bool `json:"enabled,omitempty"`
+
+	// DrainTimeout is how long a pod that is told to go may work on. It is added
+	// to the pod's grace period. A change replaces pods, and makes no new build.
+	// +optional
+	// +kubebuilder:default="1h"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('15s') && duration(self) <= duration('8760h')",message="must be from 15s to 8760h: even an idle worker takes 10s to drain"
+	DrainTimeout *Duration `json:"drainTimeout,omitempty"`
+
+	// Resources replace those of the sidecar's container as a whole. A change replaces pods, and makes no new build.
+	// +optional
+	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+}
+
+// HasSidecar reports whether the build that the spec describes has the sidecar.
+func (s *WorkerRolloutSpec) HasSidecar() bool { return s.Sidecar != nil && s.Sidecar.Enabled }
