@@ -126,7 +126,11 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 
 	var held, heldForWork need
 	if unknown == nil {
-		history, held = history.record(in, demand.pods)
+		peak := demand.pods
+		if in.packs {
+			peak = min(peak, max(load.pods, 1)) // Doubt that has passed is no reason to wait.
+		}
+		history, held = history.record(in, peak)
 		heldForWork = held
 	} else {
 		pods, forWork := history.hold(max(in.podsSeen(), in.pollerPods))

@@ -15,8 +15,9 @@ type History struct {
 	// peaks holds the demand within the scale-down window, oldest and largest first.
 	peaks []size
 	// lows holds the sizes within the period of MaxScaleUp, oldest and smallest first.
-	lows   []size
-	usages []usage
+	lows         []size
+	usages       []usage
+	sawFullSlots bool
 }
 
 // size is a number of pods, and the latest time at which it held.
@@ -39,7 +40,8 @@ func (h History) record(in inputs, demand int64) (History, need) {
 		return h, need{}
 	}
 	window := in.settings.ScaleDownWindow
-	if in.packs && !in.settings.IsSet(Window) {
+	// Pods that never fill their slots are sized by their backlog alone, which a short window would make flap.
+	if in.packs && h.sawFullSlots && !in.settings.IsSet(Window) {
 		window = packedWindow
 	}
 	peaks = slices.DeleteFunc(peaks, func(p size) bool { return p.pods <= demand || in.now.Sub(p.at) >= window })

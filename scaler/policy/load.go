@@ -47,8 +47,8 @@ func (u usage) duration() float64 {
 type slotCount struct {
 	used, total, pods int64
 	// reporting leaves out the pods that have sent only the heartbeat from before their first task.
-	reporting int64
-	stale     bool
+	reporting      int64
+	stale, anyFull bool
 }
 
 func (in inputs) countSlots(q evidence.Queue) (c slotCount) {
@@ -57,6 +57,7 @@ func (in inputs) countSlots(q evidence.Queue) (c slotCount) {
 		for _, w := range p {
 			if s := w.SlotsFor(q.Type); w.TaskQueue == q.Name && s.Total > 0 {
 				c.used, c.total = c.used+s.Used, c.total+s.Total
+				c.anyFull = c.anyFull || s.Used >= s.Total
 				c.stale = c.stale || !(w.SDK.IsSidecar() || (w.Interval > 0 && w.Interval <= freshHeartbeats))
 			}
 		}
@@ -87,6 +88,7 @@ func (h History) recordUsage(in inputs) History {
 			since := at.Sub(u.at)
 			u = usage{q.QueueID, at, average(u.load, used, since, loadSpan), average(u.used, used, since, durationSpan), average(u.rate, q.DispatchRate, since, durationSpan)}
 		}
+		h.sawFullSlots = h.sawFullSlots || c.anyFull
 		if !u.at.IsZero() {
 			usages = append(usages, u)
 		}

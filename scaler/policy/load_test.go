@@ -35,6 +35,7 @@ func TestUnbrokenLoadHoldsPodsUnlessTheyCanDrain(t *testing.T) {
 		"unless one has none": {func(s *scene) { s.sidecars(7, 1, 100); s.pods(1, 1, 100) }, 8, 7},
 	} {
 		s := newScene()
+		s.ScaleDownWindow = 0
 		c.given(s)
 		for range 3 {
 			s.underLoad(1)
@@ -77,7 +78,11 @@ func TestSizeFollowsTheLoad(t *testing.T) {
 			s.Workers[2].Stopped, s.Workers[3].Stopped = true, true
 		}, 5, ReasonSlots},
 		{"a pod takes as many waiting tasks as it has slots", func(s *scene) { s.ActivitySlots, s.jobs().Backlog = 100, 150 }, 2, ReasonBacklog},
-		{"unless the target is set", func(s *scene) { s.ActivitySlots, s.jobs().Backlog, s.Given = 100, 150, QueueSize }, 30, ReasonBacklog},
+		{"but not if they wait beside free slots", func(s *scene) {
+			s.sidecars(1, 30, 100)
+			s.ActivitySlots, s.jobs().Backlog, s.jobs().BacklogAge, s.TargetBacklogAge = 100, 50, time.Minute, time.Minute/2
+		}, 11, ReasonBacklogAge},
+		{"nor if the target is set", func(s *scene) { s.ActivitySlots, s.jobs().Backlog, s.Given = 100, 150, QueueSize }, 30, ReasonBacklog},
 	})
 }
 
@@ -91,6 +96,18 @@ func TestRateShowsAFallBeforeTheNextHeartbeat(t *testing.T) {
 		s.pass(6 * time.Second)
 		s.underLoad(4 / taskSeconds)
 		require.Equal(t, want, s.wanted(t), "tasks of %v s", taskSeconds)
+	}
+}
+
+func TestWindowIsShortOnlyWhereSlotsLimitThePods(t *testing.T) {
+	for slots, want := range map[int64]int32{2: 1, 1000: 4} {
+		s := newScene()
+		s.sidecars(4, 2, slots)
+		require.GreaterOrEqual(t, s.wanted(t), int32(4))
+		s.Workers = s.Workers[:1]
+		s.Workers[0].Activity.Used = 1
+		s.pass(time.Minute)
+		require.Equal(t, want, s.wanted(t), "%d slots", slots)
 	}
 }
 

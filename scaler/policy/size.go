@@ -41,11 +41,15 @@ func (in inputs) backlogAge() need {
 		return need{}
 	}
 	var overdue, stalled int64
+	perPod := in.tasksPerPod()
 	var oldest time.Duration
 	for _, q := range in.queues {
 		if q.BacklogAge > in.settings.TargetBacklogAge && !in.clearingInTime(q) && !in.hasIdleWorker(q) {
 			overdue += in.startable(q)
 			oldest = max(oldest, q.BacklogAge)
+			if in.waitsBesideFreeSlots(q) {
+				perPod = in.settings.TargetQueueSize
+			}
 			stalled = max(stalled, in.countPods(func(p pod) bool { return in.stalled(p, q) }))
 		}
 	}
@@ -55,12 +59,19 @@ func (in inputs) backlogAge() need {
 	// A pod that is newer than the statistics has had no chance to change them.
 	seenBy := in.sample.Seen.Backlogs.Until.Add(-temporal.StatsCacheLife)
 	pods := in.pollerOnlyPods + in.countPods(func(p pod) bool { return p[0].UpSince.Before(seenBy) })
-	n := because(pods+ceilDiv(overdue, in.tasksPerPod()), ReasonBacklogAge,
+	n := because(pods+ceilDiv(overdue, perPod), ReasonBacklogAge,
 		"tasks have waited %s, past the target of %s", oldest.Round(time.Second), in.settings.TargetBacklogAge)
 	if stalled > 0 {
 		n.format, n.args = n.format+"; pods that run no task and yet do not poll: %d", append(n.args, stalled)
 	}
 	return n
+}
+
+// waitsBesideFreeSlots reports whether something else than the slots for activities limits a pod, such as its processor.
+func (in inputs) waitsBesideFreeSlots(q evidence.Queue) bool {
+	return in.anyWorker(func(w evidence.Worker) bool {
+		return w.TaskQueue == q.Name && (q.Type != temporal.Activity || (in.heardWhileWaiting(w, q) && w.Activity.Used < w.Activity.Total))
+	})
 }
 
 // clearingInTime reports whether the backlog shrinks fast enough to be gone within the age target.
@@ -80,8 +91,11 @@ func (in inputs) stalled(p pod, q evidence.Queue) bool {
 }
 
 func (in inputs) satIdle(w evidence.Worker, q evidence.Queue) bool {
-	queuedAt := in.sample.Seen.Backlogs.Until.Add(-q.BacklogAge)
-	return w.TaskQueue == q.Name && w.Interval > 0 && w.SlotsFor(q.Type).Used == 0 && w.HeardAfter(queuedAt)
+	return w.TaskQueue == q.Name && w.SlotsFor(q.Type).Used == 0 && in.heardWhileWaiting(w, q)
+}
+
+func (in inputs) heardWhileWaiting(w evidence.Worker, q evidence.Queue) bool {
+	return w.Interval > 0 && w.HeardAfter(in.sample.Seen.Backlogs.Until.Add(-q.BacklogAge))
 }
 
 func (in inputs) polls(w evidence.Worker, q evidence.Queue) bool {
