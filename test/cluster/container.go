@@ -24,11 +24,12 @@ const (
 	reasonCrashLoop   = "CrashLoopBackOff"
 )
 
-// container is the history of a pod's process. The zero value has yet to start.
+// container is the history of a container's process. The zero value has yet to start.
 type container struct {
 	starts    int32
 	startedAt time.Time // Zero unless it runs.
 	readyAt   time.Time
+	probing   bool // It has yet to pass its startup probe.
 	lastExit  *corev1.ContainerStateTerminated
 	waiting   corev1.ContainerStateWaiting
 	backoff   time.Duration
@@ -37,6 +38,8 @@ type container struct {
 }
 
 func (c *container) running() bool { return !c.startedAt.IsZero() }
+
+func (c *container) up() bool { return c.running() && !c.probing }
 
 func (c *container) due(now time.Time) bool {
 	return !c.running() && !c.finished && !now.Before(c.restartAt)
@@ -88,8 +91,8 @@ func (c *container) status(spec corev1.Container, now time.Time) corev1.Containe
 	status := corev1.ContainerStatus{
 		Name:                 spec.Name,
 		Image:                spec.Image,
-		Started:              new(c.running()),
-		Ready:                c.running() && !now.Before(c.readyAt),
+		Started:              new(c.up()),
+		Ready:                c.up() && !now.Before(c.readyAt),
 		RestartCount:         max(0, c.starts-1),
 		LastTerminationState: corev1.ContainerState{Terminated: c.lastExit},
 	}

@@ -53,11 +53,11 @@ func (n *localNode) executable(image string) string {
 	return cmp.Or(n.images[repository], n.worker)
 }
 
-// KillPod sends SIGKILL to a pod's process. The pod stays, and the node restarts
+// KillPod sends SIGKILL to a pod's worker. The pod stays, and the node restarts
 // the process as it would after any crash.
 func (c *Cluster) KillPod(namespace, name string) error {
 	if c.node != nil {
-		if runner := c.node.runner(types.NamespacedName{Namespace: namespace, Name: name}); runner != nil && runner.kill() {
+		if runner := c.node.runner(types.NamespacedName{Namespace: namespace, Name: name}); runner != nil && runner.worker().kill() {
 			return nil
 		}
 	}
@@ -65,7 +65,7 @@ func (c *Cluster) KillPod(namespace, name string) error {
 }
 
 // PodLog returns the path of a pod's log, which covers all its restarts and
-// outlasts the pod.
+// outlasts the pod. On the stand-in node, that of a sidecar has the name POD.CONTAINER.
 func (c *Cluster) PodLog(namespace, name string) string { return podLog(c.dir, namespace, name) }
 
 func podLog(dir workDir, namespace, name string) string {
@@ -100,7 +100,7 @@ func (c *Cluster) startLocalNode() error {
 	return nil
 }
 
-// stop kills every pod's process.
+// stop kills every pod's processes.
 func (n *localNode) stop() {
 	n.cancel()
 	n.running.Wait()

@@ -1,14 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
+	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +24,7 @@ const ReadyAfterAnnotation = "test.neaptide.dev/ready-after"
 const retryInterval = time.Second
 
 // podRunner takes one pod through its life. Each pass looks at the latest pod
-// and at the process, acts, and reports, so a failed pass is simply repeated.
+// and at the processes, acts, and reports, so a failed pass is simply repeated.
 type podRunner struct {
 	node   *localNode
 	pods   corev1client.PodInterface
@@ -33,25 +32,28 @@ type podRunner struct {
 	cancel context.CancelFunc
 	wakeup chan struct{}
 
+	// containers are in the order of their starts, so the worker is last.
+	containers   []*podContainer
 	latest       atomic.Pointer[corev1.Pod]
-	process      atomic.Pointer[execution] // Nil while none runs.
 	staleVolumes atomic.Bool
 
 	// Only the runner's own goroutine uses the rest.
-	container container
-	volumes   secretVolumes
-	stopping  time.Time // When SIGTERM was sent.
+	volumes  secretVolumes
+	ports    podPorts
+	stopping time.Time // When the grace period began.
+	nextStop time.Time // When the clock next takes the stop further.
 }
 
 func (n *localNode) startRunner(ctx context.Context, pod *corev1.Pod) *podRunner {
 	ctx, cancel := context.WithCancel(ctx)
 	r := &podRunner{
-		node:    n,
-		pods:    n.client.Pods(pod.Namespace),
-		log:     n.log.With("pod", pod.Namespace+"/"+pod.Name),
-		cancel:  cancel,
-		wakeup:  make(chan struct{}, 1),
-		volumes: secretVolumes{dir: n.dir.file("pod-" + string(pod.UID))},
+		node:       n,
+		pods:       n.client.Pods(pod.Namespace),
+		log:        n.log.With("pod", pod.Namespace+"/"+pod.Name),
+		cancel:     cancel,
+		wakeup:     make(chan struct{}, 1),
+		containers: containersOf(pod),
+		volumes:    secretVolumes{dir: n.dir.file("pod-" + string(pod.UID))},
 	}
 	r.latest.Store(pod)
 	n.running.Go(func() { r.run(ctx) })
@@ -65,26 +67,20 @@ func (r *podRunner) wake() {
 	}
 }
 
-// kill ends the process, and says whether there was one.
-func (r *podRunner) kill() bool {
-	process := r.process.Load()
-	if process == nil || process.exited() {
-		return false
-	}
-	process.kill()
-	return true
-}
+func (r *podRunner) worker() *podContainer { return r.containers[len(r.containers)-1] }
 
 // run returns when the pod is gone or the node stops.
 func (r *podRunner) run(ctx context.Context) {
 	defer r.volumes.remove()
-	defer r.kill()
+	for _, c := range r.containers {
+		defer c.kill()
+	}
 	for ctx.Err() == nil {
 		pod, now := r.latest.Load(), time.Now()
 		err := r.sync(ctx, pod, now)
 
 		var alarm <-chan time.Time
-		if next := r.nextDeadline(pod); next.After(now) {
+		if next := r.nextDeadline(now); !next.IsZero() {
 			alarm = time.After(time.Until(next))
 		}
 		var retry <-chan time.Time
@@ -92,55 +88,61 @@ func (r *podRunner) run(ctx context.Context) {
 			r.log.Warn("will retry", "error", err)
 			retry = time.After(retryInterval)
 		}
-		var exited <-chan struct{}
-		if process := r.process.Load(); process != nil {
-			exited = process.done
-		}
 		select {
 		case <-ctx.Done():
 		case <-r.wakeup:
-		case <-exited:
 		case <-alarm:
 		case <-retry:
 		}
 	}
 }
 
-// nextDeadline returns when the pod next changes by the clock alone.
-func (r *podRunner) nextDeadline(pod *corev1.Pod) time.Time {
-	switch {
-	case !r.stopping.IsZero():
-		return r.stopping.Add(gracePeriod(pod))
-	case r.container.running():
-		return r.container.readyAt
-	default:
-		return r.container.restartAt
+// nextDeadline returns when the pod next changes by the clock alone, or zero.
+func (r *podRunner) nextDeadline(now time.Time) (next time.Time) {
+	if !r.stopping.IsZero() {
+		return r.nextStop
 	}
+	for _, c := range r.containers {
+		due := c.restartAt
+		if c.running() {
+			due = c.readyAt
+		}
+		if due.After(now) && (next.IsZero() || due.Before(next)) {
+			next = due
+		}
+	}
+	return next
 }
 
-func (r *podRunner) sync(ctx context.Context, pod *corev1.Pod, now time.Time) error {
+func (r *podRunner) sync(ctx context.Context, pod *corev1.Pod, now time.Time) (err error) {
 	if pod.Spec.NodeName == "" {
 		return r.schedule(ctx, pod, now)
 	}
-	if process := r.process.Load(); process != nil && process.exited() {
-		r.process.Store(nil)
-		r.container.exited(process.exitCode(), pod.Spec.RestartPolicy, now)
-		r.log.Info("exited", "code", process.exitCode())
+	for _, c := range r.containers {
+		r.observe(c, pod.Spec.RestartPolicy, now)
+	}
+	if pod.DeletionTimestamp != nil || r.worker().finished {
+		if r.stopping.IsZero() {
+			r.stopping = now
+			r.log.Info("stopping", "grace", gracePeriod(pod))
+		}
+		r.nextStop = r.stop(ctx, r.stopping.Add(gracePeriod(pod)), now)
+	} else {
+		err = r.start(ctx, pod, now)
 	}
 
-	var err error
-	switch {
-	case pod.DeletionTimestamp != nil:
-		err = r.terminate(ctx, pod, now)
-	case r.container.due(now):
-		err = r.launch(ctx, pod, now)
-	case r.container.running():
-		err = r.refreshVolumes(ctx, pod)
+	var states []container
+	for _, c := range r.containers {
+		states = append(states, c.container)
 	}
-	if err := errors.Join(err, r.report(ctx, pod, runningStatus(pod, r.container, now))); err != nil {
+	runs := slices.ContainsFunc(r.containers, (*podContainer).running)
+	if runs {
+		err = errors.Join(err, r.refreshVolumes(ctx, pod))
+	}
+	if err := errors.Join(err, r.report(ctx, pod, runningStatus(pod, states, now))); err != nil {
 		return err
 	}
-	if pod.DeletionTimestamp != nil && r.container.finished {
+	if pod.DeletionTimestamp != nil && !runs {
 		return r.release(ctx, pod)
 	}
 	return nil
@@ -159,32 +161,6 @@ func (r *podRunner) schedule(ctx context.Context, pod *corev1.Pod, now time.Time
 	return unlessOutdated("bind pod", r.pods.Bind(ctx, binding, metav1.CreateOptions{}))
 }
 
-func (r *podRunner) launch(ctx context.Context, pod *corev1.Pod, now time.Time) error {
-	if err := r.volumes.sync(pod, r.sources(ctx, pod)); err != nil {
-		return r.container.blocked(reasonCreating, err)
-	}
-	command, err := podCommand(pod, r.sources(ctx, pod), r.volumes.localPath)
-	if err != nil {
-		return r.container.blocked(reasonConfigError, err)
-	}
-	delay, err := readyDelay(pod)
-	if err != nil {
-		return r.container.blocked(reasonConfigError, err)
-	}
-	command.Path, command.Log = r.node.executable(pod.Spec.Containers[0].Image), podLog(r.node.dir, pod.Namespace, pod.Name)
-	if err := os.MkdirAll(filepath.Dir(command.Log), 0o755); err != nil {
-		return r.container.blocked(reasonRunError, err)
-	}
-	process, err := execute(command)
-	if err != nil {
-		return r.container.blocked(reasonRunError, err)
-	}
-	r.process.Store(process)
-	r.container.started(now, delay)
-	r.log.Info("started", "pid", process.process.Pid)
-	return nil
-}
-
 func (r *podRunner) refreshVolumes(ctx context.Context, pod *corev1.Pod) error {
 	if !r.staleVolumes.Swap(false) {
 		return nil
@@ -196,26 +172,7 @@ func (r *podRunner) refreshVolumes(ctx context.Context, pod *corev1.Pod) error {
 	return err
 }
 
-// terminate sends SIGTERM once, and SIGKILL when the grace period is over.
-func (r *podRunner) terminate(ctx context.Context, pod *corev1.Pod, now time.Time) error {
-	process := r.process.Load()
-	if process == nil {
-		r.container.finished = true
-		return nil
-	}
-	if r.stopping.IsZero() {
-		r.stopping = now
-		r.log.Info("stopping", "grace", gracePeriod(pod))
-		_ = process.process.Signal(syscall.SIGTERM) // It fails only if the process has ended.
-	}
-	if !now.Before(r.stopping.Add(gracePeriod(pod))) {
-		process.kill()
-		return nil
-	}
-	return r.refreshVolumes(ctx, pod)
-}
-
-// release lets the API server remove a pod whose process has ended.
+// release lets the API server remove a pod whose processes have ended.
 func (r *podRunner) release(ctx context.Context, pod *corev1.Pod) error {
 	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}}
 	return unlessOutdated("delete pod", r.pods.Delete(ctx, pod.Name, options))
@@ -245,10 +202,7 @@ func unlessOutdated(action string, err error) error {
 }
 
 func gracePeriod(pod *corev1.Pod) time.Duration {
-	if pod.DeletionGracePeriodSeconds == nil {
-		return 0
-	}
-	return time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second
+	return time.Duration(*cmp.Or(pod.DeletionGracePeriodSeconds, pod.Spec.TerminationGracePeriodSeconds, new(int64))) * time.Second
 }
 
 func readyDelay(pod *corev1.Pod) (time.Duration, error) {

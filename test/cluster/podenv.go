@@ -6,14 +6,14 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// podCommand returns the arguments and environment of a pod's first container.
-// Each variable's value goes through localPath.
-func podCommand(pod *corev1.Pod, from sources, localPath func(string) string) (Command, error) {
-	spec := pod.Spec.Containers[0]
+// podCommand returns the arguments and environment of one of a pod's containers.
+// The value of each variable, argument and --flag=value goes through local.
+func podCommand(pod *corev1.Pod, spec corev1.Container, from sources, local func(string) string) (Command, error) {
 	env, err := importedEnv(spec.EnvFrom, from)
 	if err != nil {
 		return Command{}, fmt.Errorf("resolve envFrom: %w", err)
@@ -33,11 +33,15 @@ func podCommand(pod *corev1.Pod, from sources, localPath func(string) string) (C
 
 	command := Command{Env: []string{"HOSTNAME=" + pod.Name}}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		env[name] = localPath(env[name])
+		env[name] = local(env[name])
 		command.Env = append(command.Env, name+"="+env[name])
 	}
 	for _, arg := range spec.Args {
-		command.Args = append(command.Args, expand(arg, env))
+		arg = expand(arg, env)
+		if flag, value, found := strings.Cut(arg, "="); found && strings.HasPrefix(flag, "-") {
+			arg = flag + "=" + local(value)
+		}
+		command.Args = append(command.Args, local(arg))
 	}
 	return command, nil
 }

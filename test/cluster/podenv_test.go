@@ -55,7 +55,7 @@ func TestExpansionFollowsKubernetes(t *testing.T) {
 }
 
 func TestVariablesResolveInOrder(t *testing.T) {
-	command, err := podCommand(podWith(t, `
+	pod := podWith(t, `
 containers:
   - args: ["--a=$(A)", "$$(A)"]
     envFrom: [{prefix: X_, configMapRef: {name: settings}}]
@@ -68,7 +68,8 @@ containers:
       - {name: E, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
       - {name: F, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
       - {name: G, valueFrom: {secretKeyRef: {name: absent, key: key, optional: true}}}
-`), testSources, unchanged)
+`)
+	command, err := podCommand(pod, pod.Spec.Containers[0], testSources, unchanged)
 	require.NoError(t, err)
 	require.Equal(t, []string{"--a=last", "$(A)"}, command.Args)
 	require.Equal(t, []string{
@@ -83,7 +84,7 @@ func TestUnresolvedVariableStopsTheContainer(t *testing.T) {
 		"fieldRef: {fieldPath: status.podIP}":      "does not support",
 	} {
 		pod := podWith(t, "containers: [{env: [{name: A, valueFrom: {"+valueFrom+"}}]}]")
-		_, err := podCommand(pod, testSources, unchanged)
+		_, err := podCommand(pod, pod.Spec.Containers[0], testSources, unchanged)
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -1,30 +1,48 @@
 package cluster
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// runningStatus is what a kubelet would report for a pod that is bound to it.
-func runningStatus(pod *corev1.Pod, c container, now time.Time) corev1.PodStatus {
+// runningStatus is what a kubelet would report for a pod that is bound to it. The containers are those of containersOf.
+func runningStatus(pod *corev1.Pod, containers []container, now time.Time) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
-	first := c.status(pod.Spec.Containers[0], now)
-	status.Phase = c.phase()
-	status.ContainerStatuses = []corev1.ContainerStatus{first}
+	worker := containers[len(containers)-1]
+	status.Phase = worker.phase()
+	status.InitContainerStatuses = nil
+	for i, spec := range sidecarsOf(pod) {
+		status.InitContainerStatuses = append(status.InitContainerStatuses, containers[i].status(spec, now))
+		if worker.finished && containers[i].running() {
+			status.Phase = corev1.PodRunning
+		}
+	}
+	status.ContainerStatuses = []corev1.ContainerStatus{worker.status(pod.Spec.Containers[0], now)}
 	if status.StartTime == nil {
 		status.StartTime = new(apiTime(now))
 	}
 
-	for _, kind := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized} {
-		setCondition(&status, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue}, now)
+	setCondition(&status, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, now)
+	initialized := corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue}
+	if worker.starts == 0 && slices.ContainsFunc(containers[:len(containers)-1], func(c container) bool { return !c.up() }) {
+		initialized.Status, initialized.Reason = corev1.ConditionFalse, "ContainersNotInitialized"
+	}
+	setCondition(&status, initialized, now)
+
+	var unready []string
+	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		if !c.Ready {
+			unready = append(unready, c.Name)
+		}
 	}
 	for _, kind := range []corev1.PodConditionType{corev1.ContainersReady, corev1.PodReady} {
 		condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue}
-		if !first.Ready {
+		if len(unready) > 0 {
 			condition.Status, condition.Reason = corev1.ConditionFalse, "ContainersNotReady"
-			condition.Message = "containers with unready status: [" + first.Name + "]"
+			condition.Message = fmt.Sprint("containers with unready status: ", unready)
 		}
 		setCondition(&status, condition, now)
 	}

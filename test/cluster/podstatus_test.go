@@ -34,7 +34,7 @@ func TestReadinessFollowsTheProcess(t *testing.T) {
 	at := func(seconds time.Duration) time.Time { return epoch.Add(seconds * time.Second) }
 	expect := func(now time.Time, status corev1.ConditionStatus, since time.Time) {
 		t.Helper()
-		pod.Status = runningStatus(pod, c, now)
+		pod.Status = runningStatus(pod, []container{c}, now)
 		ready := pod.Status.Conditions[len(pod.Status.Conditions)-1]
 		require.Equal(t, corev1.PodReady, ready.Type)
 		require.Equal(t, status, ready.Status)

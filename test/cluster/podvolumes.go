@@ -12,7 +12,8 @@ import (
 )
 
 // secretVolumes keeps a pod's Secret volumes in a local folder. A local process
-// has no mounts of its own, so it is given other paths instead.
+// has no mounts of its own, so it is given other paths instead. A pod's
+// containers all see each other's mounts.
 type secretVolumes struct {
 	dir    string
 	mounts map[string]string // From a path in the container to a local one.
@@ -33,9 +34,11 @@ func (v *secretVolumes) sync(pod *corev1.Pod, from sources) error {
 		if err != nil {
 			return fmt.Errorf("mount volume %q: %w", volume.Name, err)
 		}
-		for _, mount := range pod.Spec.Containers[0].VolumeMounts {
-			if mount.Name == volume.Name {
-				mounts[path.Clean(mount.MountPath)] = filepath.Join(link, mount.SubPath)
+		for _, c := range containersOf(pod) {
+			for _, mount := range c.spec.VolumeMounts {
+				if mount.Name == volume.Name {
+					mounts[path.Clean(mount.MountPath)] = filepath.Join(link, mount.SubPath)
+				}
 			}
 		}
 	}

@@ -13,6 +13,9 @@ import (
 // WorkerImage is the repository of the example worker.
 const WorkerImage = cluster.RegistryHost + "/worker"
 
+// neaptideImage is the chart's default repository, from which sidecars come too.
+const neaptideImage = "neaptide"
+
 // Template returns a pod of the example worker. It is the same program
 // under every tag, so the tag only names the build.
 func Template(tag string, args ...string) *corev1.PodTemplateSpec {

@@ -81,6 +81,9 @@ func (r *Rig) start(ctx context.Context) (err error) {
 		return err
 	}
 	r.onStop(r.Cluster.Stop)
+	if !options.RealNode {
+		r.AddImage(neaptideImage, r.Programs.Neaptide)
+	}
 	r.Kube, err = KubeClient(r.Config)
 	return err
 }
