@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/sidecar/ledger"
@@ -45,7 +46,14 @@ func (s *Sidecar) followDrain(ctx context.Context) {
 	began := time.Now()
 	s.log.Info("Draining", "waitingFor", s.progress().String())
 	s.reporter.reportNow()
-	s.sayFarewell(ctx)
+	var farewells sync.WaitGroup
+	defer farewells.Wait()
+	farewells.Go(func() {
+		// A poll that was on its way to the server at the first call is there by the second.
+		if s.sayFarewell(ctx); sleep(ctx, time.Second) {
+			s.sayFarewell(ctx)
+		}
+	})
 	if err := s.awaitDrain(ctx, ledger.Progress.Drained); err == nil {
 		s.log.Info("Drained", "took", time.Since(began).Round(time.Millisecond).String())
 	} else if ctx.Err() == nil {

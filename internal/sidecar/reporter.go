@@ -37,6 +37,8 @@ type reporter struct {
 	version  string
 	wake     chan struct{}
 
+	firstReportWait time.Duration
+
 	mu sync.Mutex // Guards next.
 	// next is closed when the round that has not yet begun is over.
 	next chan struct{}
@@ -58,7 +60,7 @@ type series struct {
 
 func (s *Sidecar) newReporter() *reporter {
 	return &reporter{
-		record: s.record, upstream: s.upstream, log: s.log, version: s.config.Version,
+		record: s.record, upstream: s.upstream, log: s.log, version: s.config.Version, firstReportWait: firstReportWait,
 		host: &workerpb.WorkerHostInfo{HostName: s.config.HostName},
 		wake: make(chan struct{}, 1), next: make(chan struct{}), series: map[ledger.Worker]*series{},
 	}
@@ -78,7 +80,7 @@ func (r *reporter) reportNow() <-chan struct{} {
 func (r *reporter) reportAndWait(ctx context.Context) {
 	select {
 	case <-r.reportNow():
-	case <-time.After(firstReportWait):
+	case <-time.After(r.firstReportWait):
 	case <-ctx.Done():
 	}
 }

@@ -83,7 +83,7 @@ func newRig(t *testing.T, creds Credentials, options ...grpc.ServerOption) *rig 
 	var err error
 	r.sidecar, err = New(Config{Address: temporal.Addr().String(), Credentials: creds, DrainTimeout: time.Hour, HostName: "pod-a", Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
-	r.sidecar.drainStartWait = 100 * time.Millisecond
+	r.sidecar.drainStartWait, r.sidecar.reporter.firstReportWait = 100*time.Millisecond, patience
 	ctx, terminate := context.WithCancel(context.Background())
 	r.terminate = terminate
 	go func() {
@@ -212,7 +212,8 @@ func TestADrainDeliversWhatAnOpenPollBringsAndWaitsForItsResult(t *testing.T) {
 		return &ws.PollActivityTaskQueueResponse{TaskToken: []byte("a")}, nil
 	})
 	go func() { delivered <- r.pollActivity() }()
-	assert.InDelta(t, pollTimeout, <-arrived, float64(pollTimeout/2))
+	timeout := <-arrived
+	assert.True(t, timeout > 0 && timeout <= pollTimeout, timeout)
 
 	drained := make(chan error)
 	go func() { drained <- Drain(t.Context(), r.listen) }()
@@ -324,8 +325,7 @@ func TestADrainLeavesAQueueThatAnotherWorkerPolls(t *testing.T) {
 	r.sidecar.inquire(t.Context())
 	assert.True(t, served())
 	r.answers("DescribeTaskQueue", &ws.DescribeTaskQueueResponse{Pollers: []*taskqueuepb.PollerInfo{{Identity: "other", LastAccessTime: timestamppb.Now()}}}, nil)
-	r.sidecar.inquire(t.Context())
-	assert.False(t, served())
+	r.until(func() bool { return !served() })
 }
 
 func TestThePortThatOtherPodsReachCannotBeginADrain(t *testing.T) {

@@ -591,7 +591,7 @@ func TestSidecarProxyWaitsForTasksFromBeforeItWasKilled(t *testing.T) {
 		hooks.requireWaiting()
 	}
 	close(b.gate)
-	<-hooks.workerMayStop
+	hooks.requireDrained()
 	stop()
 	b.work(b.server.Address, "b", sdkworker.Options{})
 	assert.Equal(t, "a", resultOf[string](b, run))
@@ -709,6 +709,7 @@ func benchmarkSidecarCall(b *testing.B, n *bare) {
 	clients, times := []temporalclient.Client{n.direct, n.dial(s.listen, "a")}, make([][]time.Duration, 2)
 	// The sidecar reads this call, and the server answers it from memory.
 	request := &workflowservice.RecordWorkerHeartbeatRequest{Namespace: n.namespace, Identity: rand.Text()}
+	before := s.processorTime()
 	for b.Loop() {
 		for i, c := range clients {
 			began := time.Now()
@@ -722,6 +723,7 @@ func benchmarkSidecarCall(b *testing.B, n *bare) {
 	}
 	b.ReportMetric(median(times[0]), "ms-direct")
 	b.ReportMetric(median(times[1])-median(times[0]), "ms-added")
+	b.ReportMetric(float64(s.processorTime()-before)/float64(time.Millisecond)/float64(b.N), "ms-of-CPU")
 	s.reportMemory(b)
 }
 
@@ -752,6 +754,18 @@ func benchmarkSidecarWorkflows(b *testing.B, server *cluster.Temporal) {
 	b.ReportMetric(float64(batch*b.N)/directTime.Seconds(), "workflows/s-direct")
 	b.ReportMetric(100*directTime.Seconds()/proxiedTime.Seconds(), "%-of-direct")
 	s.reportMemory(b)
+}
+
+// processorTime works on Linux only.
+func (s *sidecarProcess) processorTime() (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", s.PID()))
+	for _, thread := range threads {
+		text, _ := os.ReadFile(thread)
+		var running time.Duration
+		_, _ = fmt.Sscan(string(text), &running)
+		total += running
+	}
+	return total
 }
 
 // reportMemory works on Linux only. All that is not anonymous is the program's file, which the pods of a node share.
