@@ -17,7 +17,6 @@ import (
 // This file holds what the sidecar knows of Temporal's messages. The numbers are those of their fields.
 
 const (
-	sessionCreationSuffix = "__internal_session_creation"
 	// The server sends commands to a worker, such as to cancel an activity, as Nexus tasks on a queue of its process.
 	commandQueuePrefix = "temporal-sys/worker-commands/"
 
@@ -35,7 +34,8 @@ func readPoll(kind ledger.Kind, request message) (ledger.Poll, bool) {
 	}
 	poll := ledger.Poll{Kind: kind, Instance: request.text(8)}
 	poll.Namespace, poll.Identity = request.text(1), identity
-	poll.TaskQueue, poll.StartsSessions = strings.CutSuffix(queue.text(1), sessionCreationSuffix)
+	id := temporal.QueueID{Name: queue.text(1)}
+	poll.TaskQueue, poll.StartsSessions = id.WorkerQueue(), id.IsForSessions()
 	queueKind := queue.number(2)
 	if queueKind == int64(enumspb.TASK_QUEUE_KIND_STICKY) {
 		poll.StickyQueue, poll.TaskQueue = queue.text(1), cmp.Or(queue.text(3), queue.text(1))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/internal/sidecar/ledger"
 	"github.com/neaptide-dev/neaptide/internal/sidecar/sidecarapi"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 const (
@@ -166,7 +167,7 @@ func (r *reporter) noteResult(ctx context.Context, now time.Time, err error) {
 func (r *reporter) heartbeat(now time.Time, s *series, report ledger.Report, state enumspb.WorkerStatus) *workerpb.WorkerHeartbeat {
 	h := &workerpb.WorkerHeartbeat{
 		WorkerInstanceKey: s.key, WorkerIdentity: report.Identity, HostInfo: r.host, TaskQueue: report.TaskQueue,
-		SdkName: sidecarapi.SDKName, SdkVersion: r.version, Status: state,
+		SdkName: temporal.SidecarSDK, SdkVersion: r.version, Status: state,
 		StartTime: timestamppb.New(s.startedAt), HeartbeatTime: timestamppb.New(now),
 		ElapsedSinceLastHeartbeat: durationpb.New(now.Sub(s.sentAt)),
 	}

@@ -5,7 +5,7 @@ import "fmt"
 // SDK is a Temporal SDK as a heartbeat names it, such as temporal-go 1.49.0.
 type SDK struct{ Name, Version string }
 
-// SidecarSDK is the name under which Neaptide's sidecar reports for the workers beside it.
+// SidecarSDK is the name under which Neaptide's sidecar reports for the workers beside it. Sidecars outlast upgrades, so it cannot change.
 const SidecarSDK = "neaptide-sidecar"
 
 // IsSidecar reports whether the heartbeat is the sidecar's. Its counts are exact, and its pod finishes its tasks when stopped.

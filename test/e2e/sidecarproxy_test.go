@@ -208,7 +208,7 @@ func (b *bare) awaitPending(run temporalclient.WorkflowRun, want int) {
 func (b *bare) sidecarHeartbeats() (heartbeats []*workerpb.WorkerHeartbeat, err error) {
 	list, err := b.direct.WorkflowService().ListWorkers(b.Context(), &workflowservice.ListWorkersRequest{Namespace: b.namespace})
 	for _, info := range list.GetWorkersInfo() { //nolint:staticcheck // Its replacement has no slots.
-		if h := info.GetWorkerHeartbeat(); h.GetSdkName() == sidecarapi.SDKName {
+		if h := info.GetWorkerHeartbeat(); h.GetSdkName() == "neaptide-sidecar" {
 			heartbeats = append(heartbeats, h)
 		}
 	}

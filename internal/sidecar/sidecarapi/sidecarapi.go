@@ -1,4 +1,4 @@
-// Package sidecarapi holds what a pod's spec and the scaler must know of the sidecar.
+// Package sidecarapi holds what a pod's spec must know of the sidecar.
 //
 // A build keeps the sidecar image that it began with, so none of these may change.
 package sidecarapi
@@ -23,10 +23,7 @@ const (
 // DefaultDrainTimeout is how long a drain may last.
 const DefaultDrainTimeout = time.Hour
 
-// SDKName marks the sidecar's heartbeats.
-const SDKName = "neaptide-sidecar"
-
-// HeartbeatInterval is the pause between two of them.
+// HeartbeatInterval is the pause between two of its heartbeats.
 const HeartbeatInterval = 3 * time.Second
 
 // The flags of `neaptide sidecar`. Of these, `neaptide sidecar drain` takes FlagListen.
