@@ -48,6 +48,8 @@ type Reconciler struct {
 	Dial   connection.Dial
 	Sizer  observe.Sizer
 	Scaler render.Scaler
+	// SidecarImage is for new builds. It has no name if there is none.
+	SidecarImage render.SidecarImage
 	// OnFinished, if set, hears how long each attempt took to become Current or to fail.
 	OnFinished func(succeeded bool, took time.Duration)
 	// CheckKEDA says why the cluster cannot take ScaledObjects, if it cannot.
@@ -87,7 +89,8 @@ func (r *Reconciler) pass(ctx, spare context.Context, rollout *stored.WorkerRoll
 	memory := r.memories.of(rollout)
 	writer := status.Writer{Client: r.Client, Events: r.Events, Rollout: rollout}
 	observer := observe.Observer{
-		Cache: r.Client, Reader: r.Reader, Dial: r.Dial, Sizer: r.Sizer, Scaler: r.Scaler, CheckKEDA: r.CheckKEDA, Rollout: rollout, Memory: memory,
+		Cache: r.Client, Reader: r.Reader, Dial: r.Dial, Sizer: r.Sizer, Scaler: r.Scaler, SidecarImage: r.SidecarImage,
+		CheckKEDA: r.CheckKEDA, Rollout: rollout, Memory: memory,
 	}
 	actor := act.Actor{Client: r.Client, Reader: r.Reader, Status: writer, OnFinished: r.OnFinished, Rollout: rollout, Memory: memory}
 

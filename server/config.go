@@ -10,6 +10,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/internal/temporal/dial"
+	"github.com/neaptide-dev/neaptide/rollout/render"
 )
 
 // Config is all that Serve needs. docs/install.md explains the flags behind it.
@@ -42,6 +43,8 @@ type LoopConfig struct {
 	Advertise string
 	// TriggerAuthentication names the ClusterTriggerAuthentication with KEDA's side of TLS, if any.
 	TriggerAuthentication string
+	// SidecarImage is for new builds with the sidecar.
+	SidecarImage render.SidecarImage
 
 	LeaderElect               bool
 	LeaseNamespace, LeaseName string

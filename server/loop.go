@@ -56,7 +56,7 @@ func (l *loop) setUp(ctx context.Context, config Config, sizer *scaler.Scaler, r
 	}
 	cached, direct := mgr.GetClient(), mgr.GetAPIReader()
 	l.rollouts.Client, l.rollouts.Reader, l.rollouts.Sizer = cached, direct, sizer
-	l.rollouts.Events, l.rollouts.Scaler = mgr.GetEventRecorder("neaptide"), reach
+	l.rollouts.Events, l.rollouts.Scaler, l.rollouts.SidecarImage = mgr.GetEventRecorder("neaptide"), reach, config.Loop.SidecarImage
 	l.pacer.Client, l.pacer.Sizer = cached, sizer
 	l.connections.Client = cached
 

@@ -21,6 +21,15 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# For new builds that enable spec.sidecar. A build keeps what it began with.
+sidecar:
+  # A whole reference, such as registry.example.com/neaptide:1.0. Empty means Neaptide's own image.
+  image: ""
+  # Empty means image.pullPolicy.
+  imagePullPolicy: ""
+  # Secrets in each worker's own namespace. Null means the names in imagePullSecrets, and [] means none.
+  imagePullSecrets: null
+
 # Every replica answers KEDA, and one runs the rollout loop. They share the limits under "temporal".
 replicaCount: 2
 

@@ -8,11 +8,14 @@ import (
 	"net"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
@@ -66,6 +69,11 @@ func (f *serveFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.config.TLS.Key, "tls-key-file", "", "key of that certificate")
 	flags.StringVar(&f.config.TLS.ClientCA, "tls-client-ca-file", "", "CA that must have signed every gRPC client's certificate")
 	flags.StringVar(&f.loop.TriggerAuthentication, "trigger-authentication", "", "ClusterTriggerAuthentication that holds KEDA's side of TLS")
+
+	image := &f.loop.SidecarImage
+	flags.StringVar(&image.Name, "sidecar-image", "", "Neaptide's image, for new builds that enable spec.sidecar")
+	flags.StringVar((*string)(&image.PullPolicy), "sidecar-image-pull-policy", "", "Always, IfNotPresent or Never; the default is Kubernetes'")
+	flags.StringSliceVar(&image.PullSecrets, "sidecar-image-pull-secrets", nil, "Secrets to pull it with, in each worker's own namespace")
 
 	// Only these two of kubectl's flags: a request timeout would cut every watch short.
 	f.kube.KubeConfig, f.kube.Context = new(""), new("")
@@ -136,6 +144,13 @@ func (f *serveFlags) validate() error {
 	} else {
 		check(!f.runsLoop() || *f.kube.KubeConfig+os.Getenv("KUBECONFIG") != "" || os.Getenv("KUBERNETES_SERVICE_HOST") == "",
 			"--advertise is needed inside a pod: give the Service's HOST:PORT")
+	}
+	image := f.loop.SidecarImage
+	check(!strings.ContainsFunc(image.Name, unicode.IsSpace), "--sidecar-image must be an image such as registry.example.com/neaptide:1.0, not %q", image.Name)
+	check(slices.Contains([]corev1.PullPolicy{"", corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}, image.PullPolicy),
+		"--sidecar-image-pull-policy must be Always, IfNotPresent or Never, not %q", image.PullPolicy)
+	for _, name := range image.PullSecrets {
+		check(len(validation.IsDNS1123Subdomain(name)) == 0, "--sidecar-image-pull-secrets: %q is not the name of a Secret", name)
 	}
 	for i, namespace := range f.config.Namespaces {
 		f.config.Namespaces[i] = strings.TrimSpace(namespace)

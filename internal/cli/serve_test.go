@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/rollout/render"
 	"github.com/neaptide-dev/neaptide/server"
 )
 
@@ -33,6 +34,16 @@ func TestServeFlagsBuildTheConfig(t *testing.T) {
 	assert.Equal(t, 5, config.MaxTriggers)
 	assert.Equal(t, []string{"a", "b"}, config.Namespaces)
 	assert.Equal(t, "temporal:7233", config.Credentials[0].Address)
+}
+
+func TestSidecarImageFlags(t *testing.T) {
+	config, err := configFrom(t, "--kubeconfig="+newAPIServer(t).kubeconfig+" --sidecar-image=neaptide:1 --sidecar-image-pull-policy=Never --sidecar-image-pull-secrets=a,b")
+	require.NoError(t, err)
+	assert.Equal(t, render.SidecarImage{Name: "neaptide:1", PullPolicy: "Never", PullSecrets: []string{"a", "b"}}, config.Loop.SidecarImage)
+	for _, flag := range []string{"--sidecar-image-pull-policy", "--sidecar-image-pull-secrets"} {
+		_, err = configFrom(t, "--no-cluster "+flag+"=Not_Valid")
+		assert.ErrorContains(t, err, flag)
+	}
 }
 
 func TestTheScalerAloneHasNoLoop(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -43,7 +44,8 @@ func (o Observer) addBuilds(ctx context.Context, w *World, history revision.Hist
 	found, err := finder.Find(ctx, inventories)
 	for _, buildID := range slices.Sorted(maps.Keys(found)) {
 		if _, known := inventories[buildID]; !known {
-			history = append(history, revision.Restore(finder.Rollout, buildID, o.poolsOf(found[buildID])))
+			pools, sidecar := o.poolsOf(found[buildID])
+			history = append(history, revision.Restore(finder.Rollout, buildID, pools, sidecar))
 		}
 	}
 
@@ -51,13 +53,13 @@ func (o Observer) addBuilds(ctx context.Context, w *World, history revision.Hist
 	for _, r := range history {
 		b, pools := Build{Revision: r, Objects: found[r.BuildID]}, r.Pools
 		if r.Damage.Whole {
-			pools = o.poolsOf(b.Objects)
+			pools, _ = o.poolsOf(b.Objects)
 		}
 		facts := plan.Build{
-			ID: r.BuildID, Progress: r.Progress, HasObjects: len(b.Objects) > 0,
+			ID: r.BuildID, Progress: r.Progress, HasSidecar: r.Sidecar != nil, HasObjects: len(b.Objects) > 0,
 			Chosen: r.Chosen, Lost: r.Lost, Damage: r.Damage, Version: w.Link.Deployment.Summary(r.BuildID),
 		}
-		for _, spec := range plan.WithLiveSettings(pools, live) {
+		for _, spec := range plan.WithImpliedPacking(plan.WithLiveSettings(pools, live), r.Progress) {
 			renderer := o.renderer(b, spec, w.Link.Connection)
 			renderer.Shared = len(pools) > 1
 			facts.Pools = append(facts.Pools, o.pool(ctx, b.Objects, renderer))
@@ -70,20 +72,21 @@ func (o Observer) addBuilds(ctx context.Context, w *World, history revision.Hist
 	return err
 }
 
-// poolsOf makes a build's pools from its Deployments.
-func (o Observer) poolsOf(objects workload.Objects) (pools []v1alpha1.Pool) {
+// poolsOf makes a build's pools and its sidecar from its Deployments.
+func (o Observer) poolsOf(objects workload.Objects) (pools []v1alpha1.Pool, sidecar *render.Sidecar) {
 	for _, object := range objects {
 		if d, ok := object.Object.(*appsv1.Deployment); ok {
 			pool := o.Rollout.Spec.PoolNamed(object.Pool)
-			pool.Template = render.WithoutInjection(d.Spec.Template)
+			pool.Template, sidecar = render.SplitSidecar(render.WithoutInjection(d.Spec.Template))
 			pools = append(pools, pool)
 		}
 	}
-	return pools
+	return pools, sidecar
 }
 
 func (o Observer) renderer(b Build, spec v1alpha1.Pool, connection *v1alpha1.WorkerConnection) render.Pool {
 	r := render.Pool{Rollout: &o.Rollout.WorkerRollout, Connection: connection, Scaler: o.Scaler, Revision: b.Revision.Object, BuildID: b.Revision.BuildID, Spec: spec}
+	r.Sidecar = b.Revision.Sidecar
 	if d := workload.Find[*appsv1.Deployment](b.Objects, spec.Name); d != nil {
 		r.Name, r.Selector = d.Name, d.Spec.Selector
 	} else {
@@ -116,7 +119,9 @@ func (o Observer) pool(ctx context.Context, objects workload.Objects, renderer r
 		}
 		if request, ok := pacer.RequestOf(so); ok {
 			report := o.Sizer.Peek(request)
-			pool.MarkedTarget, pool.Scale = request.Trigger.RolloutTarget == policy.TargetAlways, plan.Read(scaleOf(report), report.Err)
+			scale := scaleOf(report)
+			scale.Held = o.Memory.steadyHeld(time.Now(), so.Name, pool.Replicas, report.Decision.Held)
+			pool.MarkedTarget, pool.Scale = request.Trigger.RolloutTarget == policy.TargetAlways, plan.Read(scale, report.Err)
 		}
 	}
 	return pool
@@ -134,7 +139,7 @@ func createError(d *appsv1.Deployment) string {
 // replicaSets returns a Deployment's that have pods. They serve only a repair, which can wait for a read that works.
 func (o Observer) replicaSets(ctx context.Context, d *appsv1.Deployment) (active []plan.ReplicaSet) {
 	var list appsv1.ReplicaSetList
-	if err := listSelected(ctx, o.Reader, d, &list); err != nil {
+	if err := listSelected(ctx, o.Reader, d.Namespace, d.Spec.Selector, &list); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot list the ReplicaSets of a Deployment", "deployment", d.Name)
 	}
 	for i := range list.Items {

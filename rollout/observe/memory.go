@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -28,10 +29,32 @@ type Memory struct {
 	identity                     string
 	observingSince, lastObserved time.Time
 	absentSince                  time.Time
+	// held has the pools that hold pods, by the name of their objects.
+	held map[string]heldPods
+}
+
+type heldPods struct {
+	count, replicas int32
+	at              time.Time
 }
 
 // NewMemory returns an empty Memory.
-func NewMemory() *Memory { return &Memory{Answers: workload.Answers{}} }
+func NewMemory() *Memory { return &Memory{Answers: workload.Answers{}, held: map[string]heldPods{}} }
+
+// heldLife is how long a count of held pods stands while the pool keeps its size.
+const heldLife = time.Minute
+
+// steadyHeld returns the count of held pods to report. The scaler's own moves with every sample, and would rewrite the status as often.
+func (m *Memory) steadyHeld(now time.Time, pool string, replicas, count int32) int32 {
+	maps.DeleteFunc(m.held, func(_ string, h heldPods) bool { return now.Sub(h.at) >= heldLife })
+	if h, ok := m.held[pool]; ok && h.replicas == replicas {
+		return h.count
+	}
+	if delete(m.held, pool); count > 0 {
+		m.held[pool] = heldPods{count, replicas, now}
+	}
+	return count
+}
 
 // noteLook notes an answer from Temporal.
 func (m *Memory) noteLook(now time.Time, deployment temporal.Deployment) {

@@ -35,6 +35,7 @@ type Observer struct {
 	Dial          connection.Dial
 	Sizer         Sizer
 	Scaler        render.Scaler
+	SidecarImage  render.SidecarImage
 	// CheckKEDA, if set, says why the cluster cannot take ScaledObjects.
 	CheckKEDA func() error
 
@@ -90,7 +91,7 @@ func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
 	if !s.Unread.IsSet() {
 		reader := temporalReader{w.Link.Temporal, o.Rollout.DeploymentName()}
 		o.addTarget(urgent, w, reader)
-		o.addOldBuilds(spare, s, reader)
+		o.addOldBuilds(spare, w, reader)
 	}
 	return w, nil
 }
@@ -117,7 +118,7 @@ func (o Observer) history(ctx context.Context, s *plan.Snapshot) (history revisi
 		}
 	}
 	if !s.Obstacle.IsSet() {
-		history = history.WithTarget(rollout)
+		history, s.Obstacle = history.WithTarget(rollout, o.SidecarImage)
 	}
 	if len(history) > 0 {
 		s.Target = history[0].BuildID
@@ -196,7 +197,8 @@ func (o Observer) addTarget(ctx context.Context, w *World, reader temporalReader
 }
 
 // addOldBuilds reads what a sunset needs. A control's answer does not wait for that.
-func (o Observer) addOldBuilds(ctx context.Context, s *plan.Snapshot, reader temporalReader) {
+func (o Observer) addOldBuilds(ctx context.Context, w *World, reader temporalReader) {
+	s := &w.Snapshot
 	if len(s.Requests) > 0 {
 		return
 	}
@@ -212,6 +214,10 @@ func (o Observer) addOldBuilds(ctx context.Context, s *plan.Snapshot, reader tem
 	})
 	due := plan.NeedsWork(time.Now(), spec, *s)
 	o.Memory.WorkReads.Spend(ctx, hurry, len(due), func(ctx context.Context, i int) {
-		s.Builds[indexOf[due[i]]].Work = plan.Read(reader.work(ctx, due[i]))
+		// The pods come first, since a task that one of them finishes can leave more work in Temporal.
+		stopping, podsErr := countStoppingPods(ctx, o.Reader, w.Builds[due[i]].Pools)
+		work, err := reader.work(ctx, due[i])
+		work.StoppingPods = stopping
+		s.Builds[indexOf[due[i]]].Work = plan.Read(work, cmp.Or(err, podsErr))
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/rollout/render"
 )
 
 // readPods returns the pods of a Deployment, which may be nil, that are not being
@@ -23,7 +24,7 @@ func readPods(ctx context.Context, reader client.Reader, d *appsv1.Deployment) (
 		return nil, nil
 	}
 	var list corev1.PodList
-	if err := listSelected(ctx, reader, d, &list); err != nil {
+	if err := listSelected(ctx, reader, d.Namespace, d.Spec.Selector, &list); err != nil {
 		return nil, fmt.Errorf("list the pods of Deployment %s: %w", d.Name, err)
 	}
 	for i := range list.Items {
@@ -34,12 +35,33 @@ func readPods(ctx context.Context, reader client.Reader, d *appsv1.Deployment) (
 	return pods, nil
 }
 
-func listSelected(ctx context.Context, reader client.Reader, d *appsv1.Deployment, list client.ObjectList) error {
-	selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector)
+// killSlack is how long a pod may outlast its grace period. One that is left after that has lost its node, or has a finalizer.
+const killSlack = time.Minute
+
+// countStoppingPods counts the pods that are being deleted, and may still run.
+func countStoppingPods(ctx context.Context, reader client.Reader, pools []render.Pool) (stopping int, err error) {
+	for _, pool := range pools {
+		var list corev1.PodList
+		if err := listSelected(ctx, reader, pool.Rollout.Namespace, pool.PodSelector(), &list); err != nil {
+			return 0, fmt.Errorf("list the pods of Deployment %s: %w", pool.Name, err)
+		}
+		for i := range list.Items {
+			// The deletion timestamp is the end of the grace period.
+			end, phase := list.Items[i].DeletionTimestamp, list.Items[i].Status.Phase
+			if end != nil && time.Since(end.Time) < killSlack && phase != corev1.PodSucceeded && phase != corev1.PodFailed {
+				stopping++
+			}
+		}
+	}
+	return stopping, nil
+}
+
+func listSelected(ctx context.Context, reader client.Reader, namespace string, labels *metav1.LabelSelector, list client.ObjectList) error {
+	selector, err := metav1.LabelSelectorAsSelector(labels)
 	if err != nil {
 		return err
 	}
-	return reader.List(ctx, list, client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector})
+	return reader.List(ctx, list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector})
 }
 
 func podFacts(pod *corev1.Pod) plan.Pod {

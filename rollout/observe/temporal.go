@@ -54,7 +54,7 @@ func (r temporalReader) service(ctx context.Context, current, target string) (se
 		}
 	}
 	heartbeats, err := r.client.ListHeartbeats(ctx, r.deploymentName)
-	if err != nil && !errors.Is(err, temporal.ErrUnsupported) {
+	if service.HeartbeatsUnsupported = errors.Is(err, temporal.ErrUnsupported); err != nil && !service.HeartbeatsUnsupported {
 		return service, err
 	}
 	service.Heartbeats = slices.DeleteFunc(heartbeats, func(h temporal.Heartbeat) bool { return h.BuildID != target })

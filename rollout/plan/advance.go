@@ -81,7 +81,7 @@ func (p *planner) reportLive(t *Build) {
 			return
 		}
 	}
-	p.report(Ready, Because(v1alpha1.ReasonLive, "Build %s is Current", t.ID))
+	p.report(Ready, Because(v1alpha1.ReasonLive, "Build %s is Current%s", t.ID, sidecarCaveat(t)))
 }
 
 // verdict is where an attempt stands after one pass.

@@ -29,6 +29,9 @@ type Progress struct {
 	// Replacing is set while the target's pods are replaced in place.
 	Replacing bool `json:"replacing,omitempty"`
 
+	// Sidecar is looked into afresh each time that the build becomes the target.
+	Sidecar SidecarUse `json:"sidecar,omitempty"`
+
 	Reserve Reserve `json:"reserve,omitzero"`
 	Vacated Vacated `json:"vacated,omitzero"`
 	Refusal Refusal `json:"refusal,omitzero"`
@@ -156,6 +159,6 @@ func (p Progress) Retarget(now time.Time, spec v1alpha1.Rollout) Progress {
 	recent := !p.ReplacedAt.IsZero() && now.Sub(p.ReplacedAt) < spec.RollbackWindow.Value()
 	// IsCurrent may be out of date, if the process died just after promoting the next build.
 	p.Attempt = Attempt{Phase: Preparing, StartedAt: now, Direct: spec.RollbackWindow.Value() > 0 && (recent || p.IsCurrent)}
-	p.Refusal = Refusal{}
+	p.Refusal, p.Sidecar = Refusal{}, ""
 	return p
 }

@@ -17,7 +17,8 @@ type Service struct {
 	// Pollers are on TargetQueues, and are the target's or unversioned.
 	Pollers []Poller
 	// Heartbeats are the target's. A server that keeps none leaves only the pollers to go by.
-	Heartbeats []temporal.Heartbeat
+	Heartbeats            []temporal.Heartbeat
+	HeartbeatsUnsupported bool
 }
 
 // Poller is a poller on a queue.
@@ -33,11 +34,11 @@ func (p *planner) awaitService(t *Build) (verdict, bool) {
 		return readFailed(p.ObjectsUnread), true
 	}
 	if v, waiting := p.awaitPods(t, nil); waiting {
-		return v, true
+		return withSidecarHint(t, v), true
 	}
 	if t.Version.Status == temporal.NotRegistered {
-		return awaitPollers("Build %s has ready pods, but no worker has registered it. Check that the worker reads "+
-			"TEMPORAL_DEPLOYMENT_NAME and TEMPORAL_WORKER_BUILD_ID, and that Temporal's limit on versions has room", t.ID), true
+		return withSidecarHint(t, awaitPollers("Build %s has ready pods, but no worker has registered it. Check that the worker reads "+
+			"TEMPORAL_DEPLOYMENT_NAME and TEMPORAL_WORKER_BUILD_ID, and that Temporal's limit on versions has room", t.ID)), true
 	}
 	service, err := p.Service.Get()
 	if err != nil {
@@ -49,6 +50,9 @@ func (p *planner) awaitService(t *Build) (verdict, bool) {
 	}
 	if !slices.ContainsFunc(service.TargetQueues, func(q temporal.QueueID) bool { return p.polls(t, service, q) }) {
 		return awaitPollers("Build %s has no live poller on any task queue", t.ID), true
+	}
+	if v, waiting := p.awaitSidecar(t, service); waiting {
+		return v, true
 	}
 	if stray := p.unassignedQueues(t, service); len(stray) > 0 {
 		return verdict{Because(v1alpha1.ReasonUnassignedTaskQueue,

@@ -124,10 +124,10 @@ func (p *planner) poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.Po
 		if p.shares[poolID{b.ID, pool.Name}].binds {
 			reason = v1alpha1.PoolMaxTotalReplicas
 		}
-		if pool.HasDeployment {
+		if scale, _ := pool.Scale.Get(); pool.HasDeployment {
 			statuses = append(statuses, v1alpha1.PoolStatus{
 				Name: pool.Name, Deployment: pool.DeploymentName, Replicas: pool.Replicas, ReadyReplicas: pool.ReadyPods,
-				Reason: string(reason),
+				Reason: string(reason), HeldReplicas: max(min(scale.Held, pool.Replicas-max(decisions[i].Floor, pool.Scaling.MinCount)), 0),
 			})
 		}
 	}

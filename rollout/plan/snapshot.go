@@ -79,9 +79,10 @@ func (r Reading[T]) Get() (T, error) {
 
 // Build is one build ID that the rollout runs.
 type Build struct {
-	ID       string
-	Progress Progress
-	Pools    []Pool
+	ID         string
+	Progress   Progress
+	Pools      []Pool
+	HasSidecar bool
 	// HasObjects is true while any of its Kubernetes objects exists, beside the revision.
 	HasObjects bool
 
@@ -109,6 +110,8 @@ type Damage struct {
 type Work struct {
 	PinnedWorkflows int64
 	Backlog         bool
+	// StoppingPods are being deleted, and may still run tasks. Their Deployment no longer counts them.
+	StoppingPods int
 }
 
 // Pool is one pool of one build.
@@ -156,7 +159,9 @@ type ReplicaSet struct {
 type Scale struct {
 	// Pods is what the work needs, with the scale-down window, and Load what it needs at this moment.
 	Pods, Load int32
-	Reason     v1alpha1.PoolReason
+	// Held is how many pods stay only because they are not known to be safe to stop.
+	Held   int32
+	Reason v1alpha1.PoolReason
 	// Drained is true if the version itself said so in the scaler's latest sample.
 	Drained bool
 }

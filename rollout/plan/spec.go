@@ -11,5 +11,8 @@ func CheckSpec(spec *v1alpha1.WorkerRolloutSpec, unreadable error) Obstacle {
 		// The CRD's rules do not see a field of free form.
 		return Obstacle{Because(v1alpha1.ReasonInvalidSpec, "spec.rollout.gate has both input and inputFrom: keep one"), true}
 	}
+	if conflict := checkSidecar(spec); conflict != "" {
+		return Obstacle{Because(v1alpha1.ReasonInvalidSpec, "%s, or turn off spec.sidecar.enabled", conflict), true}
+	}
 	return Obstacle{}
 }

@@ -54,6 +54,9 @@ func (p *planner) sunset(b *Build, status *v1alpha1.VersionStatus) Action {
 	}
 	if why, known := b.work(); why != "" {
 		status.Message = "Kept because " + why
+		if work, _ := b.Work.Get(); work.StoppingPods > 0 {
+			p.recheckIn(afterAWait) // No event tells of their end.
+		}
 		if !known && !b.HasObjects {
 			return Leave
 		}
@@ -86,6 +89,8 @@ func (b Build) work() (why string, known bool) {
 		return "it still has pods", true
 	case err != nil:
 		return fmt.Sprintf("its work cannot be read: %v", err), false
+	case work.StoppingPods > 0:
+		return fmt.Sprintf("it has pods that are still stopping (%d)", work.StoppingPods), true
 	case work.Backlog:
 		return "it has tasks waiting", true
 	}

@@ -25,14 +25,20 @@ var (
 // BuildID returns the default build ID of some pools, which must be in order of
 // name: the first image's tag, and a hash of the templates. A lone pool's name
 // does not count, so that a template and a single pool are the same build.
-func BuildID(pools []v1alpha1.Pool) string {
+func BuildID(pools []v1alpha1.Pool) string { return buildID(pools, false) }
+
+// SidecarBuildID is BuildID for a build with the sidecar. Its image does not count, so that an upgrade of Neaptide makes no build.
+func SidecarBuildID(pools []v1alpha1.Pool) string { return buildID(pools, true) }
+
+func buildID(pools []v1alpha1.Pool, sidecar bool) string {
 	type named struct {
 		Name     string          `json:"name,omitempty"`
 		Template json.RawMessage `json:"template"`
+		Sidecar  bool            `json:"sidecar,omitempty"`
 	}
 	parts := make([]named, len(pools))
 	for i, pool := range pools {
-		parts[i].Template = mustJSON(pool.Template)
+		parts[i].Template, parts[i].Sidecar = mustJSON(pool.Template), sidecar
 		if len(pools) > 1 {
 			parts[i].Name = pool.Name
 		}

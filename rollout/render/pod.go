@@ -1,11 +1,15 @@
 package render
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/neaptide-dev/neaptide/internal/sidecar/sidecarapi"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
 // These are the names and paths that temporal-worker-controller uses, so that worker images run unchanged.
@@ -24,9 +28,11 @@ type injection struct {
 }
 
 func (in *injection) set(name, value string) {
-	// Kubernetes would expand $(NAME), and turn $$ into $.
-	in.env = append(in.env, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(value, "$", "$$")})
+	in.env = append(in.env, corev1.EnvVar{Name: name, Value: literal(value)})
 }
+
+// literal escapes a variable's value or an argument. Kubernetes would expand $(NAME), and turn $$ into $.
+func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
 func (in *injection) mount(volume, secret, at string) {
 	in.volumes = append(in.volumes, corev1.Volume{
@@ -38,6 +44,9 @@ func (in *injection) mount(volume, secret, at string) {
 func (p Pool) injection() injection {
 	var in injection
 	spec := p.Connection.Spec
+	if p.Sidecar != nil {
+		spec = v1alpha1.WorkerConnectionSpec{Address: fmt.Sprint("127.0.0.1:", sidecarapi.ListenPort)}
+	}
 	in.set("TEMPORAL_ADDRESS", spec.Address)
 	in.set("TEMPORAL_NAMESPACE", p.Rollout.Spec.Temporal.Namespace)
 	in.set("TEMPORAL_DEPLOYMENT_NAME", p.Rollout.DeploymentName())
@@ -74,6 +83,9 @@ func (p Pool) podTemplate() corev1.PodTemplateSpec {
 		c := &template.Spec.Containers[i]
 		c.Env = override(c.Env, in.env, func(e corev1.EnvVar) string { return e.Name })
 		c.VolumeMounts = override(c.VolumeMounts, in.mounts, func(m corev1.VolumeMount) string { return m.MountPath })
+	}
+	if p.Sidecar != nil {
+		p.addSidecar(&template.Spec)
 	}
 	return template
 }

@@ -34,6 +34,8 @@ type Pool struct {
 	// Name is that of the pool's objects.
 	Name string
 	Spec v1alpha1.Pool
+	// Sidecar is nil if the build has none.
+	Sidecar *Sidecar
 	// Shared is true if the build has other pools.
 	Shared   bool
 	Decision plan.PoolDecision
@@ -84,7 +86,8 @@ func (p Pool) meta() metav1.ObjectMeta {
 	return meta
 }
 
-func (p Pool) selector() *metav1.LabelSelector {
+// PodSelector selects the pool's pods.
+func (p Pool) PodSelector() *metav1.LabelSelector {
 	if p.Selector != nil {
 		return p.Selector.DeepCopy()
 	}
@@ -110,7 +113,7 @@ func (p Pool) Objects() []Object {
 
 // Deployment returns the pool's Deployment. Its replicas are for creation only.
 func (p Pool) Deployment() *appsv1.Deployment {
-	template, selector, replacement := p.podTemplate(), p.selector(), p.Spec.PodReplacement
+	template, selector, replacement := p.podTemplate(), p.PodSelector(), p.Spec.PodReplacement
 	if template.Labels == nil {
 		template.Labels = map[string]string{}
 	}
@@ -148,7 +151,7 @@ func (p Pool) DisruptionBudget() *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{
 		ObjectMeta: p.meta(),
 		Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector: p.selector(), MinAvailable: budget.MinAvailable, MaxUnavailable: budget.MaxUnavailable,
+			Selector: p.PodSelector(), MinAvailable: budget.MinAvailable, MaxUnavailable: budget.MaxUnavailable,
 			// A build that crashes must not block the draining of a node.
 			UnhealthyPodEvictionPolicy: ptr.To(policyv1.AlwaysAllow),
 		},

@@ -64,8 +64,7 @@ func (p Pool) ScaledObject() *kedav1alpha1.ScaledObject {
 }
 
 // behavior makes the HPA follow the scaler's count exactly. The scaler has the
-// scale-down window. The HPA's own spans one of its 15 s cycles, in which pod
-// deletion costs are set.
+// scale-down window.
 func (p Pool) behavior() *autoscalingv2.HorizontalPodAutoscalerBehavior {
 	rules := func(windowSeconds int32) *autoscalingv2.HPAScalingRules {
 		return &autoscalingv2.HPAScalingRules{
@@ -83,7 +82,11 @@ func (p Pool) behavior() *autoscalingv2.HorizontalPodAutoscalerBehavior {
 }
 
 func (p Pool) scaleDownSeconds() int32 {
-	window := 16 * time.Second
+	var window time.Duration
+	if !p.Spec.Scaling.AllowPacking {
+		// This spans one of the HPA's 15 s cycles, in which pod deletion costs are set.
+		window = 16 * time.Second
+	}
 	if p.Decision.ExtraTriggers && len(p.Spec.Scaling.Triggers) > 0 {
 		// Other triggers have no window but this one.
 		window = min(max(p.Spec.Scaling.ScaleDownWindow.Value(), window), time.Hour)

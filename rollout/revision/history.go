@@ -49,12 +49,17 @@ func Load(ctx context.Context, cluster client.Reader, r *v1alpha1.WorkerRollout)
 
 // WithTarget returns the history with the spec's build as the newest. It stores nothing.
 // Templates that a revision holds keep its build ID, so no change to the hash can restart a worker.
-func (h History) WithTarget(r *v1alpha1.WorkerRollout) History {
+// A new build gets its sidecar from image. After an obstacle the history is as it was.
+func (h History) WithTarget(r *v1alpha1.WorkerRollout, image render.SidecarImage) (History, plan.Obstacle) {
 	pools := r.Spec.ResolvedPools()
 	id := h.knownBuildID(r, pools)
-	if id == "" && len(h) > 0 && h[0].Damage.Whole {
-		return h // Nothing shows whether the spec is still this build.
-	} else if id == "" {
+	switch {
+	case id != "":
+	case len(h) > 0 && h[0].Damage.Whole:
+		return h, plan.Obstacle{} // Nothing shows whether the spec is still this build.
+	case r.Spec.HasSidecar():
+		id = render.SidecarBuildID(pools)
+	default:
 		id = render.BuildID(pools)
 	}
 	old := h.find(func(other *Revision) bool { return other.BuildID == id })
@@ -62,23 +67,48 @@ func (h History) WithTarget(r *v1alpha1.WorkerRollout) History {
 		pools[0].Name = old.Pools[0].Name // Naming a lone pool replaces no Deployment.
 	}
 	wasTarget := old != nil && old == h[0]
-	if wasTarget && (old.Damage.IsSet() || same(old.Pools, pools)) {
-		return h
+	if wasTarget && old.Damage.IsSet() {
+		return h, plan.Obstacle{}
+	}
+	sidecar, obstacle := sidecarFor(&r.Spec, pools, old, image)
+	if obstacle.IsSet() || (wasTarget && same(old.Pools, pools) && same(old.Sidecar, sidecar)) {
+		return h, obstacle
 	}
 
-	target := &Revision{Number: 1, BuildID: id, Pools: pools, Chosen: !wasTarget || !sameTemplates(old.Pools, pools)}
+	target := &Revision{Number: 1, BuildID: id, Pools: pools, Sidecar: sidecar, Chosen: !wasTarget || !sameTemplates(old.Pools, pools)}
 	if old != nil {
 		target.Progress, target.Inventory, target.Replaced = old.Progress, old.Inventory, append(slices.Clone(old.Replaced), old.Object)
 	}
 	if len(h) > 0 {
 		target.Number, target.Progress.Manager = h[0].Number+1, h[0].Progress.Manager
 	}
-	target.Object = New(r, id, pools, target.Number, target.Progress)
+	target.Object = target.encode(r)
 	if i := slices.IndexFunc(target.Replaced, func(o *appsv1.ControllerRevision) bool { return o.Name == target.Object.Name }); i >= 0 {
 		target.Object = target.Replaced[i]
 		target.Replaced = slices.Delete(target.Replaced, i, i+1)
 	}
-	return append(History{target}, slices.DeleteFunc(slices.Clone(h), func(other *Revision) bool { return other == old })...)
+	return append(History{target}, slices.DeleteFunc(slices.Clone(h), func(other *Revision) bool { return other == old })...), plan.Obstacle{}
+}
+
+// sidecarFor returns the target's sidecar, or nil. old is the revision that its build ID has, if any.
+func sidecarFor(spec *v1alpha1.WorkerRolloutSpec, pools []v1alpha1.Pool, old *Revision, image render.SidecarImage) (*render.Sidecar, plan.Obstacle) {
+	known := old != nil && !old.Damage.Whole
+	if known && (old.Sidecar != nil) != spec.HasSidecar() {
+		return nil, plan.Obstacle{Stalls: true, Cause: plan.Because(v1alpha1.ReasonInvalidSpec,
+			"Turning spec.sidecar on or off needs a new build, and build %s exists already. Give spec.unsafeBuildID a new value, or remove it", old.BuildID)}
+	}
+	if known && old.Sidecar != nil {
+		// A new image restarts no worker if the pods are replaced anyway, or failed before they had traffic, perhaps for that image.
+		failedUnused := old.Progress.Attempt.Phase == plan.Failed && !old.Progress.Served
+		if image.Name == "" || (sameTemplates(old.Pools, pools) && !failedUnused) {
+			image = old.Sidecar.Image
+		}
+	}
+	if spec.HasSidecar() && image.Name == "" {
+		return nil, plan.Obstacle{Stalls: true, Cause: plan.Because(v1alpha1.ReasonNoSidecarImage,
+			"spec.sidecar is enabled, but Neaptide has no image for it. Run neaptide serve with --sidecar-image, as the chart does")}
+	}
+	return render.NewSidecar(spec, image), plan.Obstacle{}
 }
 
 // knownBuildID returns the ID that the spec fixes, or that a revision has for its templates, if any.
@@ -86,7 +116,9 @@ func (h History) knownBuildID(r *v1alpha1.WorkerRollout, pools []v1alpha1.Pool) 
 	if r.Spec.UnsafeBuildID != "" {
 		return r.Spec.UnsafeBuildID
 	}
-	if seen := h.find(func(other *Revision) bool { return sameTemplates(other.Pools, pools) }); seen != nil {
+	if seen := h.find(func(other *Revision) bool {
+		return (other.Sidecar != nil) == r.Spec.HasSidecar() && sameTemplates(other.Pools, pools)
+	}); seen != nil {
 		return seen.BuildID
 	}
 	return ""

@@ -15,6 +15,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
+	"github.com/neaptide-dev/neaptide/rollout/render"
 	"github.com/neaptide-dev/neaptide/rollout/workload"
 )
 
@@ -48,8 +49,14 @@ func load(t *testing.T, cluster client.Reader) History {
 	return h
 }
 
+func withTarget(t *testing.T, h History, r *v1alpha1.WorkerRollout, sidecarImage string) History {
+	h, obstacle := h.WithTarget(r, render.SidecarImage{Name: sidecarImage})
+	require.Zero(t, obstacle)
+	return h
+}
+
 func TestKnownTemplateKeepsItsBuildID(t *testing.T) {
-	h := load(t, clusterOf(revisionOf("v1", 1, plan.Progress{}))).WithTarget(newRollout("v1"))
+	h := withTarget(t, load(t, clusterOf(revisionOf("v1", 1, plan.Progress{}))), newRollout("v1"), "")
 	require.Len(t, h, 1)
 	require.Equal(t, "v1", h[0].BuildID)
 	require.False(t, h[0].Chosen)
@@ -57,7 +64,7 @@ func TestKnownTemplateKeepsItsBuildID(t *testing.T) {
 
 func TestGoingBackKeepsTheBuildsProgressAndTheNewestManager(t *testing.T) {
 	cluster := clusterOf(revisionOf("v1", 1, plan.Progress{Served: true}), revisionOf("v2", 2, plan.Progress{Manager: plan.Manager{Released: true}}))
-	target := load(t, cluster).WithTarget(newRollout("v1"))[0]
+	target := withTarget(t, load(t, cluster), newRollout("v1"), "")[0]
 	require.True(t, target.Chosen)
 	require.NoError(t, target.Save(t.Context(), cluster, target.Progress, nil))
 
@@ -71,7 +78,7 @@ func TestGoingBackKeepsTheBuildsProgressAndTheNewestManager(t *testing.T) {
 func TestNewSettingsReplaceTheRevisionButNotTheAttempt(t *testing.T) {
 	r, attempt := newRollout("v1"), plan.Attempt{Phase: plan.Ramping, StepPercent: 10}
 	r.Spec.Scaling.MaxReplicas++
-	h := load(t, clusterOf(revisionOf("v1", 1, plan.Progress{Attempt: attempt}))).WithTarget(r)
+	h := withTarget(t, load(t, clusterOf(revisionOf("v1", 1, plan.Progress{Attempt: attempt}))), r, "")
 	require.Len(t, h, 1)
 	require.False(t, h[0].Chosen)
 	require.Equal(t, attempt, h[0].Progress.Attempt)

@@ -38,6 +38,7 @@ type data struct {
 	DeploymentName    string          `json:"deploymentName"`
 	BuildID           string          `json:"buildID"`
 	Pools             []v1alpha1.Pool `json:"pools"`
+	Sidecar           *render.Sidecar `json:"sidecar,omitempty"`
 }
 
 // Revision is the record of one build.
@@ -49,8 +50,10 @@ type Revision struct {
 	// Replaced are older revisions of this build, which an edit has left.
 	Replaced []*appsv1.ControllerRevision
 
-	BuildID   string
-	Pools     []v1alpha1.Pool
+	BuildID string
+	Pools   []v1alpha1.Pool
+	// Sidecar is nil if the build has none.
+	Sidecar   *render.Sidecar
 	Progress  plan.Progress
 	Inventory []workload.Entry
 
@@ -59,17 +62,23 @@ type Revision struct {
 	Damage       plan.Damage
 }
 
-// New returns the ControllerRevision of a build.
+// New returns the ControllerRevision of a build with no sidecar.
 func New(r *v1alpha1.WorkerRollout, buildID string, pools []v1alpha1.Pool, number int64, progress plan.Progress) *appsv1.ControllerRevision {
-	raw, _ := json.Marshal(data{format, r.Spec.Temporal.Namespace, r.DeploymentName(), buildID, pools}) // API types always encode.
-	meta := render.BuildMeta(r, buildID, render.RevisionName(r.Name, raw))
-	meta.Annotations[progressAnnotation] = progress.Encode()
-	return &appsv1.ControllerRevision{ObjectMeta: meta, Revision: number, Data: runtime.RawExtension{Raw: raw}}
+	return (&Revision{Number: number, BuildID: buildID, Pools: pools, Progress: progress}).encode(r)
+}
+
+func (r *Revision) encode(rollout *v1alpha1.WorkerRollout) *appsv1.ControllerRevision {
+	raw, _ := json.Marshal(data{format, rollout.Spec.Temporal.Namespace, rollout.DeploymentName(), r.BuildID, r.Pools, r.Sidecar}) // API types always encode.
+	meta := render.BuildMeta(rollout, r.BuildID, render.RevisionName(rollout.Name, raw))
+	meta.Annotations[progressAnnotation] = r.Progress.Encode()
+	return &appsv1.ControllerRevision{ObjectMeta: meta, Revision: r.Number, Data: runtime.RawExtension{Raw: raw}}
 }
 
 // Restore returns a revision, not yet stored, for a build that has lost its own.
-func Restore(r *v1alpha1.WorkerRollout, buildID string, pools []v1alpha1.Pool) *Revision {
-	return &Revision{Object: New(r, buildID, pools, 0, plan.Progress{}), BuildID: buildID, Pools: pools, Lost: true}
+func Restore(r *v1alpha1.WorkerRollout, buildID string, pools []v1alpha1.Pool, sidecar *render.Sidecar) *Revision {
+	restored := &Revision{BuildID: buildID, Pools: pools, Sidecar: sidecar, Lost: true}
+	restored.Object = restored.encode(r)
+	return restored
 }
 
 // decode reads as much as it can. It also returns the data, which says whose the revision is.
@@ -92,9 +101,9 @@ func decode(o *appsv1.ControllerRevision) (*Revision, data) {
 	case dataErr != nil || content.Format != format || len(content.Pools) == 0 || slices.ContainsFunc(content.Pools, incomplete):
 		r.Damage = damage(true, "is damaged: %v. Delete it, and it is made again from its Deployments", cmp.Or(dataErr, errors.New("its data is incomplete")))
 	case progressErr != nil:
-		r.Pools, r.Damage = content.Pools, damage(false, "is damaged: %v. Undo the edit to its annotation %s, or remove that", progressErr, progressAnnotation)
+		r.Pools, r.Sidecar, r.Damage = content.Pools, content.Sidecar, damage(false, "is damaged: %v. Undo the edit to its annotation %s, or remove that", progressErr, progressAnnotation)
 	default:
-		r.Pools, r.Progress = content.Pools, progress
+		r.Pools, r.Sidecar, r.Progress = content.Pools, content.Sidecar, progress
 	}
 	return r, content
 }

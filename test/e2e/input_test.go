@@ -28,6 +28,7 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 	w := newWorld(t, setup{byHand: true})
 	const template = `template: {spec: {containers: [{name: worker, image: worker}]}}`
 	const base = "temporal: {connection: temporal}, " + template
+	const hooked = "temporal: {connection: temporal}, template: {spec: {containers: [{name: a}, {name: b, lifecycle: {preStop: {sleep: {seconds: 1}}}}]}}"
 	create := func(name, spec string) error {
 		object := &unstructured.Unstructured{}
 		require.NoError(t, yaml.Unmarshal([]byte(`{apiVersion: neaptide.dev/v1alpha1, kind: WorkerRollout, spec: {`+spec+`}}`), object))
@@ -36,6 +37,7 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 		return w.Kube.Create(t.Context(), object, client.DryRunAll)
 	}
 	require.NoError(t, create("least", base))
+	require.NoError(t, create("hooked", hooked+", sidecar: {enabled: false}"))
 	require.NoError(t, create("with.dot", "temporal: {connection: temporal, deploymentName: named}, "+template))
 	require.NoError(t, create("empties", base+`, unsafeBuildID: "", taskQueues: [], ignoredTaskQueues: [], sunset: {deleteDelay: 0s}`))
 	require.ErrorContains(t, create("with.dot", base), "set spec.temporal.deploymentName")
@@ -48,6 +50,8 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 		base + ", sunset: {deleteDelay: 99999999999h}":                                                 "spec.sunset.deleteDelay",
 		base + `, unsafeBuildID: 'a"b'`:                                                                "no double quote or backslash",
 		base + `, unsafeBuildID: 'a\b'`:                                                                "no double quote or backslash",
+		base + ", sidecar: {enabled: true, drainTimeout: 1s}":                                          "spec.sidecar.drainTimeout",
+		hooked + ", sidecar: {enabled: true}":                                                          "lifecycle.preStop",
 		base + ", unsafeBuildID: __x":                                                                  "spec.unsafeBuildID",
 		base + `, taskQueues: [" jobs"]`:                                                               "spec.taskQueues[0]",
 		base + ", rollout: {strategy: Progressive}":                                                    "needs at least one entry in steps",

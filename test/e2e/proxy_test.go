@@ -36,6 +36,10 @@ func (w *world) startProxy(config *tls.Config) *proxy {
 	var err error
 	p.address, err = cluster.FreeAddress()
 	require.NoError(w, err)
+	if *target == "test-node" {
+		_, port, _ := net.SplitHostPort(p.address)
+		p.address = net.JoinHostPort(w.IP, port) // A real node's pods have a loopback of their own.
+	}
 	p.upstream, err = grpc.NewClient(w.server.Address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(w, err)
 	listener, err := new(net.ListenConfig).Listen(w.Context(), "tcp", p.address)

@@ -38,6 +38,23 @@ func TestDefaultsNeedNothingButKubernetes(t *testing.T) {
 	assert.Subset(t, m.container(t).Args, []string{"--replicas=2", "--leader-elect=true", "--advertise=neaptide.system.svc.cluster.local:9090"})
 }
 
+func TestSidecarComesFromWhereNeaptideDoes(t *testing.T) {
+	const own = "image: {registry: example.com, tag: v1, pullPolicy: Always}, imagePullSecrets: [{name: a}, {name: b}]"
+	for sidecar, want := range map[string][]string{
+		"{}": {"=example.com/neaptide:v1", "-pull-policy=Always", "-pull-secrets=a", "-pull-secrets=b"},
+		"{image: example.com/mirror:v2, imagePullPolicy: Never, imagePullSecrets: [{name: c}]}": {"=example.com/mirror:v2", "-pull-policy=Never", "-pull-secrets=c"},
+		"{imagePullSecrets: []}": {"=example.com/neaptide:v1", "-pull-policy=Always"},
+	} {
+		var got []string
+		for _, arg := range render(t, "{"+own+", sidecar: "+sidecar+"}").container(t).Args {
+			if rest, ok := strings.CutPrefix(arg, "--sidecar-image"); ok {
+				got = append(got, rest)
+			}
+		}
+		assert.Equal(t, want, got, sidecar)
+	}
+}
+
 func TestEverythingOptionalCanBeLeftOut(t *testing.T) {
 	m := render(t, `{crds: {install: false}, rbac: {create: false}, serviceAccount: {create: false, name: own},
 		networkPolicy: {enabled: false}, podDisruptionBudget: {enabled: false}, preStopSleepSeconds: 0,

@@ -2,8 +2,12 @@ package rig
 
 import (
 	"context"
+	"fmt"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/cluster/programs"
@@ -11,6 +15,9 @@ import (
 )
 
 const imageTag = "test"
+
+// NeaptideImage is the chart's on a real node.
+const NeaptideImage = cluster.RegistryHost + "/neaptide:" + imageTag
 
 // PushImages gives a real node's registry the image that "make image" makes, and the example worker under each tag.
 func (r *Rig) PushImages(ctx context.Context, workerTags ...string) error {
@@ -46,4 +53,26 @@ func (r *Rig) AddTypeScriptWorker(ctx context.Context, version string) (string, 
 	repository := cluster.RegistryHost + "/typescript-" + version
 	r.AddImage(repository, executable)
 	return repository, nil
+}
+
+// MountTypeScriptWorker makes a pod on a real node run the example worker on a version of the TypeScript SDK.
+// Node.js, its libraries and the SDK come from this machine, since an image of them would take 400 MB of the node's memory.
+func MountTypeScriptWorker(ctx context.Context, pod *corev1.PodSpec, version string) error {
+	script, err := find(ctx, programs.TypeScriptWorker(version))
+	if err != nil {
+		return err
+	}
+	node, err := exec.LookPath("node")
+	if err != nil {
+		return err
+	}
+	c := &pod.Containers[0]
+	c.Command = []string{node, script}
+	libraries, _ := filepath.Glob("/lib*") // The pattern is valid.
+	for i, path := range append(libraries, node, filepath.Dir(script)) {
+		name := fmt.Sprint("host-", i)
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path}}})
+		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: true})
+	}
+	return nil
 }

@@ -33,6 +33,8 @@ type JobInput struct {
 	// it is retried that soon after its worker is killed. Zero means 30 s after
 	// its due end.
 	HeartbeatTimeout time.Duration
+	// Attempts is the most that the activity gets. Zero means no limit.
+	Attempts int32
 }
 
 func (b build) job(ctx workflow.Context, input JobInput) (Result, error) {
@@ -48,7 +50,7 @@ func (b build) job(ctx workflow.Context, input JobInput) (Result, error) {
 }
 
 func startSleep(ctx workflow.Context, input JobInput) workflow.Future {
-	retry := &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1}
+	retry := &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1, MaximumAttempts: input.Attempts}
 	if input.Local {
 		ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: input.Duration + lossTimeout, RetryPolicy: retry})
 		return workflow.ExecuteLocalActivity(ctx, sleepActivity, input.Duration)

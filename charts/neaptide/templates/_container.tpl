@@ -14,6 +14,12 @@ serve
 --leader-elect=true
 --leader-elect-namespace={{ .Release.Namespace }}
 --leader-elect-name={{ include "neaptide.fullname" . }}
+{{- $sidecar := .Values.sidecar | default dict }}
+--sidecar-image={{ $sidecar.image | default (include "neaptide.image" .) }}
+--sidecar-image-pull-policy={{ $sidecar.imagePullPolicy | default .Values.image.pullPolicy }}
+{{- range kindIs "slice" $sidecar.imagePullSecrets | ternary $sidecar.imagePullSecrets .Values.imagePullSecrets }}
+--sidecar-image-pull-secrets={{ .name }}
+{{- end }}
 {{- end }}
 {{- with .Values.watchNamespaces }}
 --watch-namespaces={{ join "," . }}

@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"fmt"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/neaptide-dev/neaptide/internal/cli/view"
@@ -21,6 +23,14 @@ func (e *examination) checkRollout(r *stored.WorkerRollout) {
 		e.report(Warning, subject, "The rollout loop has not seen its latest spec", fixLoop)
 	case stalled != nil:
 		e.report(Warning, subject, "It is stalled: "+stalled.Reason, "Run: "+view.Command("status", r))
+	}
+	for _, v := range r.Status.Versions {
+		for _, pool := range v.Pools {
+			if pool.HeldReplicas > 0 {
+				e.report(Note, subject, fmt.Sprintf("%d of the %d pods of Deployment %s stay only because a stop could cut a task short",
+					pool.HeldReplicas, pool.Replicas, pool.Deployment), view.FreeHeldPods(r, v))
+			}
+		}
 	}
 	blocked := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionCleanupBlocked)
 	if blocked != nil && v1alpha1.Reason(blocked.Reason) == v1alpha1.ReasonRevisionUnreadable {

@@ -77,7 +77,10 @@ func (s *survey) checkUse(ctx context.Context, u use, seen sdksSeen) (err error)
 	heartbeats := slices.DeleteFunc(slices.Clone(s.heartbeats), func(h temporal.Heartbeat) bool {
 		return !u.Subject().Includes(h.DeploymentName, h.BuildID) || !slices.ContainsFunc(queues, func(id temporal.QueueID) bool { return id.WorkerQueue() == h.TaskQueue })
 	})
-	seen.add(subject, heartbeats)
+	// A sidecar counts and drains for its worker, so what the worker's SDK cannot do does not matter.
+	bare := withoutSidecars(heartbeats)
+	seen.add(subject, bare)
+	s.checkHeldPods(subject, u, bare)
 
 	silent := map[string]bool{}
 	for _, id := range queues {
@@ -90,7 +93,7 @@ func (s *survey) checkUse(ctx context.Context, u use, seen sdksSeen) (err error)
 				silent[p.Identity] = true
 			}
 		}
-		if id.Type == temporal.Activity && !id.IsForSessions() && len(pollers) > 0 {
+		if id.Type == temporal.Activity && !id.IsForSessions() && len(pollers) > 0 && (len(bare) > 0 || len(heartbeats) == 0) {
 			if err := s.checkSessions(ctx, subject, id.Name, u); err != nil {
 				return err
 			}
@@ -100,8 +103,8 @@ func (s *survey) checkUse(ctx context.Context, u use, seen sdksSeen) (err error)
 		s.report(Warning, subject, fmt.Sprintf("Workers poll and send no heartbeats (%d, such as %.100q), so Neaptide cannot see which of them are busy, and keeps their pods while there may be work",
 			len(silent), slices.Min(slices.Collect(maps.Keys(silent)))), "Leave worker heartbeats on, with an SDK of at least "+leastSDKs()+". A new worker can take a minute to send its first")
 	}
-	if i := slices.IndexFunc(heartbeats, hasNoFixedSlots); i >= 0 {
-		s.report(Note, subject, fmt.Sprintf("Workers of queue %q have no fixed number of slots, as under a resource-based tuner. Their slots cannot be counted, so only the backlog adds pods", heartbeats[i].TaskQueue),
+	if i := slices.IndexFunc(bare, hasNoFixedSlots); i >= 0 {
+		s.report(Note, subject, fmt.Sprintf("Workers of queue %q have no fixed number of slots, as under a resource-based tuner. Their slots cannot be counted, so only the backlog adds pods", bare[i].TaskQueue),
 			"Set targetQueueSize to about the tasks that one pod runs at once")
 	}
 	return nil

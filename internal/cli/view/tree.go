@@ -37,7 +37,7 @@ func (t Terminal) Tree(now time.Time, r *stored.WorkerRollout) string {
 	for i, v := range r.Status.Versions {
 		branch, below := branchLines(i, len(r.Status.Versions))
 		out.WriteString(strings.TrimRight(fmt.Sprint(branch, t.Paint(Bold, pad(clean(v.BuildID), idWidth)), "  ", pad(clean(v.Status), 8), "  ", role(r, v)), " ") + "\n")
-		t.writeVersion(&out, below, v, remarks(now, r, v))
+		t.writeVersion(&out, below, v, remarks(now, r, v), FreeHeldPods(r, v))
 	}
 	return out.String()
 }
@@ -72,7 +72,7 @@ func branchLines(i, of int) (branch, below string) {
 	return "├─ ", "│  "
 }
 
-func (t Terminal) writeVersion(out *strings.Builder, indent string, v v1alpha1.VersionStatus, remarks []string) {
+func (t Terminal) writeVersion(out *strings.Builder, indent string, v v1alpha1.VersionStatus, remarks []string, heldAdvice string) {
 	stem := indent + "│  "
 	if len(v.Pools) == 0 {
 		stem = indent + "   "
@@ -86,6 +86,9 @@ func (t Terminal) writeVersion(out *strings.Builder, indent string, v v1alpha1.V
 		text := fmt.Sprintf("%d/%d pods ready: %s", pool.ReadyReplicas, pool.Replicas, why)
 		if pool.Replicas+pool.ReadyReplicas == 0 {
 			text = "no pods: " + why
+		}
+		if pool.HeldReplicas > 0 {
+			text += fmt.Sprintf(". %d of them stay only because a stop could cut a task short. %s", pool.HeldReplicas, heldAdvice)
 		}
 		if pool.Name != v1alpha1.DefaultPool {
 			text = pool.Name + ", " + text

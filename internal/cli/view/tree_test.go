@@ -46,6 +46,15 @@ func TestTrees(t *testing.T) {
 	}
 }
 
+func TestHeldPodsComeWithTheLineThatFreesThem(t *testing.T) {
+	r := load(t, "testdata/asleep.yaml")
+	r.Status.Versions[0].Pools[0] = v1alpha1.PoolStatus{Name: v1alpha1.DefaultPool, Replicas: 8, ReadyReplicas: 8, HeldReplicas: 6, Reason: "Work"}
+	require.Contains(t, Terminal{Width: 300}.Tree(now, r),
+		"8/8 pods ready: it has work. 6 of them stay only because a stop could cut a task short. To free them, set spec.sidecar.enabled, or")
+	r.Status.TargetBuildID = "newer"
+	require.Contains(t, Terminal{Width: 300}.Tree(now, r), "To free them, set spec.scaling.allowPacking")
+}
+
 func TestOnlyOurOwnColorsReachTheTerminal(t *testing.T) {
 	r := load(t, "testdata/stalled.yaml")
 	r.Status.Conditions[0].Message = "exit\x1b[2J\r\ncode"

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 
+	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -39,6 +40,15 @@ var controlAdvice = map[v1alpha1.Control]struct{ lead, verb string }{
 	v1alpha1.ControlPromote: {"To go on, run", "promote"},
 	v1alpha1.ControlResume:  {"To go on, run", "resume"},
 	v1alpha1.ControlReclaim: {"To hand the routing back, run", "reclaim"},
+}
+
+// FreeHeldPods names the line that lets a version's held pods go. The sidecar comes only with a new build.
+func FreeHeldPods(r *stored.WorkerRollout, v v1alpha1.VersionStatus) string {
+	const packing = "spec.scaling.allowPacking if the workers finish their tasks when stopped"
+	if r.Spec.HasSidecar() || v.BuildID != r.Status.TargetBuildID {
+		return "To free them, set " + packing
+	}
+	return "To free them, set spec.sidecar.enabled, or " + packing
 }
 
 // inWords looks up a value of the status. One that a later Neaptide adds is shown as it is.

@@ -20,6 +20,9 @@ const (
 	DrainedPath = "/drained"
 )
 
+// ContainerName is the sidecar's in a WorkerRollout's pods. The names of its volumes begin with it.
+const ContainerName = "neaptide-sidecar"
+
 // DefaultDrainTimeout is how long a drain may last.
 const DefaultDrainTimeout = time.Hour
 

@@ -14,6 +14,7 @@ const (
 	ReasonInsufficientCapacity Reason = "InsufficientCapacity"
 	ReasonWaitingForPollers    Reason = "WaitingForPollers"
 	ReasonUnassignedTaskQueue  Reason = "UnassignedTaskQueue"
+	ReasonSidecarBypassed      Reason = "SidecarBypassed"
 	ReasonWaitingForGate       Reason = "WaitingForGate"
 	ReasonWaitingForPromotion  Reason = "WaitingForPromotion"
 	ReasonPaused               Reason = "Paused"
@@ -23,7 +24,7 @@ const (
 	ReasonDeleting             Reason = "Deleting"
 )
 
-// Reasons for a failed build, beside PodsCrashing, InsufficientCapacity and UnassignedTaskQueue.
+// Reasons for a failed build, beside PodsCrashing, InsufficientCapacity, UnassignedTaskQueue and SidecarBypassed.
 const (
 	ReasonPodsNotReady         Reason = "PodsNotReady"
 	ReasonNoPollers            Reason = "NoPollers"
@@ -35,11 +36,12 @@ const (
 	ReasonAborted              Reason = "Aborted"
 )
 
-// Reasons that lie outside the build. The first three stall the rollout.
+// Reasons that lie outside the build. The first four stall the rollout.
 const (
 	ReasonInvalidSpec         Reason = "InvalidSpec"
 	ReasonDeploymentNameTaken Reason = "DeploymentNameTaken"
 	ReasonRevisionUnreadable  Reason = "RevisionUnreadable"
+	ReasonNoSidecarImage      Reason = "NoSidecarImage"
 	ReasonConnectionNotFound  Reason = "ConnectionNotFound"
 	ReasonKEDANotInstalled    Reason = "KEDANotInstalled"
 	ReasonGateInputInvalid    Reason = "GateInputInvalid"

@@ -32,6 +32,7 @@ type WorkerRollout struct {
 
 // +kubebuilder:validation:XValidation:rule="has(self.template) != has(self.pools)",message="set either template or pools"
 // +kubebuilder:validation:XValidation:rule="!has(self.pools) || !has(self.taskQueues) || size(self.taskQueues) == 0",message="with pools, list taskQueues in each pool"
+// +kubebuilder:validation:XValidation:rule="!has(self.sidecar) || !has(self.sidecar.enabled) || !self.sidecar.enabled || !has(self.template) || !has(self.template.spec) || !self.template.spec.containers.exists(c, has(c.lifecycle) && has(c.lifecycle.preStop))",fieldPath=".template.spec.containers",message="the sidecar needs each container's lifecycle.preStop to wait for its drain: remove the hook and do its work on SIGTERM, or turn off sidecar.enabled"
 
 // WorkerRolloutSpec describes the build that should be Current, and how to get there.
 type WorkerRolloutSpec struct {

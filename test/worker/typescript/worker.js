@@ -9,7 +9,9 @@ const env = process.env;
 const { values: flags } = parseArgs({
   options: {
     queues: { type: 'string', default: 'jobs' }, // Only one.
+    address: { type: 'string', default: env.TEMPORAL_ADDRESS },
     heartbeat: { type: 'string' },
+    slots: { type: 'string' },
     'activities-only': { type: 'boolean' },
     tuner: { type: 'boolean' },
   },
@@ -33,7 +35,7 @@ function deploymentOptions() {
 
 async function main() {
   if (flags.heartbeat) Runtime.install({ workerHeartbeatInterval: flags.heartbeat });
-  const connection = await NativeConnection.connect({ address: env.TEMPORAL_ADDRESS });
+  const connection = await NativeConnection.connect({ address: flags.address });
   const worker = await Worker.create({
     connection,
     namespace: env.TEMPORAL_NAMESPACE,
@@ -42,6 +44,7 @@ async function main() {
     identity: `${process.pid}@${env.HOSTNAME}`,
     workflowBundle: flags['activities-only'] ? undefined : { codePath: `${__dirname}/workflows.bundle` },
     activities: { Sleep },
+    maxConcurrentActivityTaskExecutions: flags.slots ? Number(flags.slots) : undefined,
     workerDeploymentOptions: deploymentOptions(),
     tuner: flags.tuner ? { tunerOptions: { targetMemoryUsage: 0.9, targetCpuUsage: 0.9 } } : undefined,
   });

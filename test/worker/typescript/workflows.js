@@ -5,10 +5,10 @@ const nanosecondsPerMillisecond = 1e6;
 // How long after its due end an activity counts as lost.
 const lossTimeoutMs = 30_000;
 
-function sleep({ Duration, ActivityQueue, Local }) {
+function sleep({ Duration, ActivityQueue, Local, Attempts }) {
   const options = {
     startToCloseTimeout: Duration / nanosecondsPerMillisecond + lossTimeoutMs,
-    retry: { initialInterval: '1s', backoffCoefficient: 1 },
+    retry: { initialInterval: '1s', backoffCoefficient: 1, maximumAttempts: Attempts || undefined },
   };
   const activities = Local ? proxyLocalActivities(options) : proxyActivities({ ...options, taskQueue: ActivityQueue || undefined });
   return activities.Sleep(Duration);

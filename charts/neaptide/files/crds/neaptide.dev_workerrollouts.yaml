@@ -8715,6 +8715,13 @@ spec:
             - message: with pools, list taskQueues in each pool
               rule: '!has(self.pools) || !has(self.taskQueues) || size(self.taskQueues)
                 == 0'
+            - fieldPath: .template.spec.containers
+              message: 'the sidecar needs each container''s lifecycle.preStop to wait
+                for its drain: remove the hook and do its work on SIGTERM, or turn
+                off sidecar.enabled'
+              rule: '!has(self.sidecar) || !has(self.sidecar.enabled) || !self.sidecar.enabled
+                || !has(self.template) || !has(self.template.spec) || !self.template.spec.containers.exists(c,
+                has(c.lifecycle) && has(c.lifecycle.preStop))'
           status:
             default:
               observedGeneration: -1

@@ -19,7 +19,7 @@ func dial(ctx context.Context, s settings) (client.Client, error) {
 		return nil, err
 	}
 	options := client.Options{
-		HostPort:                os.Getenv("TEMPORAL_ADDRESS"),
+		HostPort:                s.address,
 		Namespace:               s.namespace,
 		Identity:                s.identity(),
 		ConnectionOptions:       connection,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 type settings struct {
 	config         worker.Config
+	address        string
 	namespace      string
 	deploymentName string
 	queues         startDelays
@@ -34,6 +36,7 @@ type startDelays map[string]time.Duration
 
 func readSettings(args []string, getenv func(string) string) (settings, error) {
 	s := parseFlags(args)
+	s.address = cmp.Or(s.address, getenv("TEMPORAL_ADDRESS"))
 	s.namespace = getenv("TEMPORAL_NAMESPACE")
 	s.deploymentName = getenv("TEMPORAL_DEPLOYMENT_NAME")
 	s.config.BuildID = getenv("TEMPORAL_WORKER_BUILD_ID")
@@ -63,6 +66,7 @@ func parseFlags(args []string) settings {
 	flags.Float64Var(&s.memoryUsed, "tuner", 0, "take slots from a resource-based tuner that finds this share of memory in use; above 0.8 it grants one activity slot")
 	flags.DurationVar(&s.config.StopTimeout, "stop-timeout", 0, "how long activities may go on after SIGTERM")
 
+	flags.StringVar(&s.address, "address", "", "connect here, whatever TEMPORAL_ADDRESS says")
 	flags.BoolVar(&s.crash, "crash", false, "exit with an error at once")
 	flags.BoolVar(&s.noPoll, "no-poll", false, "stay up, but never poll")
 	flags.BoolVar(&s.stall, "stall", false, "stop polling for activities after the first, but go on sending heartbeats")
