@@ -12,6 +12,8 @@ import (
 const (
 	podStart         = 2 * time.Second
 	sidecarHeartbeat = 3 * time.Second
+	// sidecarPoll is how long a poll through the sidecar stays open.
+	sidecarPoll = 10 * time.Second
 )
 
 // job is a workflow task that takes no time, and then one activity.
@@ -23,13 +25,15 @@ type job struct {
 }
 
 type pod struct {
-	name      string
-	upAt      time.Time
-	running   []*job
-	stopping  bool
-	cost      int32
-	finished  int64
-	heartbeat temporal.Heartbeat
+	name     string
+	upAt     time.Time
+	running  []*job
+	stopping bool
+	// pollsUntil is when the last poll of a draining pod ends, unless it brings a task before.
+	pollsUntil time.Time
+	cost       int32
+	finished   int64
+	heartbeat  temporal.Heartbeat
 }
 
 // queue is one backlog, with the figures that Temporal keeps of it.
@@ -85,22 +89,29 @@ func (p *plant) step() {
 		pod.finished += int64(before - len(pod.running))
 		p.report(pod)
 	}
-	p.pods = slices.DeleteFunc(p.pods, func(pod *pod) bool { return pod.stopping && len(pod.running) == 0 })
+	p.pods = slices.DeleteFunc(p.pods, (*pod).done)
 	for len(p.workflows.waiting) > 0 && len(p.polling(false)) > 0 {
 		p.activities.add(p.workflows.take())
 	}
 	for free := p.polling(true); len(p.activities.waiting) > 0 && len(free) > 0; free = p.polling(true) {
 		j, pod := p.activities.take(), free[p.random.IntN(len(free))]
 		j.startedAt, j.attempts, pod.running = time.Now(), j.attempts+1, append(pod.running, j)
+		pod.pollsUntil = time.Time{}
 	}
 }
+
+func (p *pod) takesTasks() bool {
+	return time.Now().After(p.upAt) && (!p.stopping || time.Now().Before(p.pollsUntil))
+}
+
+func (p *pod) done() bool { return p.stopping && len(p.running) == 0 && !p.takesTasks() }
 
 func (p *plant) serving() []*pod {
 	return slices.DeleteFunc(slices.Clone(p.pods), func(pod *pod) bool { return pod.stopping })
 }
 
 func (p *plant) polling(needsSlot bool) []*pod {
-	return slices.DeleteFunc(p.serving(), func(pod *pod) bool { return time.Now().Before(pod.upAt) || (needsSlot && len(pod.running) >= p.slots) })
+	return slices.DeleteFunc(slices.Clone(p.pods), func(pod *pod) bool { return !pod.takesTasks() || (needsSlot && len(pod.running) >= p.slots) })
 }
 
 // report sends the pod's heartbeat if one is due. An SDK sends its last when it is told to stop.
@@ -109,7 +120,7 @@ func (p *plant) report(pod *pod) {
 	if p.sidecar {
 		period = sidecarHeartbeat
 	}
-	changed := last.Stopped != pod.stopping || (pod.stopping && len(pod.running) == 0)
+	changed := last.Stopped != pod.stopping || pod.done()
 	if time.Now().Before(pod.upAt) || (time.Since(last.SentAt) < period && !changed) || (last.Stopped && !p.sidecar) {
 		return
 	}
@@ -137,6 +148,9 @@ func (p *plant) resize(replicas int) {
 	slices.Reverse(serving)
 	slices.SortStableFunc(serving, func(a, b *pod) int { return int(a.cost - b.cost) })
 	for _, pod := range serving[:len(serving)-replicas] {
+		if p.sidecar && len(pod.running) < p.slots {
+			pod.pollsUntil = time.Now().Add(time.Duration(p.random.Int64N(int64(sidecarPoll))))
+		}
 		if pod.stopping = true; !p.drains {
 			for _, j := range pod.running {
 				p.activities.add(j)

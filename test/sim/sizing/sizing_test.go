@@ -44,7 +44,7 @@ func TestPodsFollowTheLoadWherePackingIsSafe(t *testing.T) {
 		workload
 		// These are the most pod-seconds over need.
 		sidecar, packing float64
-	}{{squareWave, 1.45, 1.65}, {randomJobs, 1.45, 1.45}, {falling, 1.6, 1.6}, {bursty, 1.6, 1.9}} {
+	}{{squareWave, 1.5, 1.7}, {randomJobs, 1.45, 1.45}, {falling, 1.6, 1.6}, {bursty, 1.7, 1.9}} {
 		peer := mean(t, c.workload, tunedKEDA)
 		require.NotZero(t, peer.retried, "the plant must be able to lose a job")
 		for m, most := range map[mode]float64{withSidecar: c.sidecar, withPacking: c.packing} {
