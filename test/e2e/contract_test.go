@@ -27,6 +27,21 @@ import (
 // The simulation's models pass the same cases.
 func TestContract(t *testing.T) {
 	t.Parallel()
+	server := contractServer(t)
+	for name, test := range contract.Cases {
+		t.Run(name, func(t *testing.T) { test(newWorld(t, setup{server: server, byHand: true}).contractRig()) })
+	}
+}
+
+func TestSDKContract(t *testing.T) {
+	onlyUnder(t, "test-sdks")
+	w := newWorld(t, setup{server: contractServer(t), byHand: true})
+	repository, err := w.AddTypeScriptWorker(w.Context(), model.OvercountingSDK)
+	require.NoError(t, err)
+	contract.Overcounting(w.contractRig(), repository+":v1")
+}
+
+func contractServer(t *testing.T) *cluster.Temporal {
 	if programs.TemporalVersion() != "1.31" {
 		t.Skip("the models are of Temporal 1.31")
 	}
@@ -40,9 +55,7 @@ func TestContract(t *testing.T) {
 	}})
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
-	for name, test := range contract.Cases {
-		t.Run(name, func(t *testing.T) { test(newWorld(t, setup{server: server, byHand: true}).contractRig()) })
-	}
+	return server
 }
 
 func (w *world) contractRig() contract.Rig {
@@ -62,6 +75,8 @@ func (w *world) contractRig() contract.Rig {
 			switch {
 			case workflow.BuildID != "":
 				run = w.startPinned(workflow.BuildID, worker.Wait)
+			case workflow.Home != "":
+				run = w.startOn(workflow.Home, worker.Job, worker.JobInput{Duration: workflow.Duration, ActivityQueue: workflow.Queue})
 			case workflow.Waits:
 				run = w.startOn(workflow.Queue, worker.Wait)
 			default:

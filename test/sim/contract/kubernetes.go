@@ -7,6 +7,7 @@ import (
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -96,11 +97,72 @@ func scalerErrors(r Rig) {
 	r.await("no pods", r.has("worker", 0))
 }
 
+// forced: force-activation keeps the pods through idle answers and errors, and wakes a pool even under errors. The cooldown follows it.
+func forced(r Rig) {
+	force := func(on bool) {
+		edit(r, "worker", &stored.ScaledObject{}, func(so *stored.ScaledObject) {
+			if delete(so.Annotations, kedav1alpha1.ForceActivationAnnotation); on {
+				metav1.SetMetaDataAnnotation(&so.ObjectMeta, kedav1alpha1.ForceActivationAnnotation, "TRUE")
+			}
+		})
+	}
+	sinceActive := func() time.Duration { return time.Since(r.scaledObject("worker").Status.LastActiveTime.Time) }
+	r.Answer(1, nil)
+	r.autoscale("worker", 0)
+	r.await("a pod", r.has("worker", 1))
+	generation := r.scaledObject("worker").Generation
+	force(true)
+	r.Answer(0, nil)
+	r.throughout(2*cooldown, "the pod stays", r.has("worker", 1))
+	require.Less(r, sinceActive(), cooldown)
+	require.Equal(r, generation, r.scaledObject("worker").Generation)
+
+	r.Answer(0, errors.New("unknown"))
+	r.await("Active alone", r.reports("worker", false, true))
+	r.throughout(2*cooldown, "the pod stays", r.has("worker", 1))
+	require.Greater(r, sinceActive(), cooldown)
+	r.Answer(0, nil)
+	force(false)
+	r.await("no pods", r.has("worker", 0))
+
+	r.Answer(0, errors.New("unknown"))
+	r.await("neither Ready nor Active", r.reports("worker", false, false))
+	force(true)
+	r.await("a pod", r.has("worker", 1))
+}
+
+// steps: a policy limits the HPA's own steps. A raised minimum passes it by, and so does a lowered maximum.
+func steps(r Rig) {
+	respec := func(change func(*kedav1alpha1.ScaledObjectSpec)) {
+		edit(r, "worker", &stored.ScaledObject{}, func(so *stored.ScaledObject) { change(&so.Spec) })
+	}
+	r.Answer(0, nil)
+	r.autoscale("worker", 1)
+	respec(func(spec *kedav1alpha1.ScaledObjectSpec) {
+		spec.Advanced.HorizontalPodAutoscalerConfig.Behavior.ScaleUp = &autoscalingv2.HPAScalingRules{
+			Policies: []autoscalingv2.HPAScalingPolicy{{Type: autoscalingv2.PodsScalingPolicy, Value: 1, PeriodSeconds: 600}},
+		}
+	})
+	r.await("KEDA to take the edit in", r.reports("worker", true, false))
+	r.throughout(3*time.Second, "it sleeps", r.has("worker", 0))
+	r.Answer(6, nil)
+	r.await("one step", r.has("worker", 2))
+	r.throughout(35*time.Second, "no second step", r.has("worker", 2))
+	respec(func(spec *kedav1alpha1.ScaledObjectSpec) { spec.MinReplicaCount = new(int32(4)) })
+	r.await("the minimum", r.has("worker", 4))
+	respec(func(spec *kedav1alpha1.ScaledObjectSpec) {
+		spec.MinReplicaCount, spec.MaxReplicaCount = new(int32(1)), new(int32(3))
+	})
+	r.await("the maximum", r.has("worker", 3))
+}
+
 // store: locks, preconditions, finalizers, owners, and the order of a scale-in.
 func store(r Rig) {
 	r.run("worker", 3, "--no-poll")
 	r.await("ready pods", func() bool { return r.deployment("worker").Status.ReadyReplicas == 3 })
-	kept := r.pods("worker")[1].Name
+	pod := r.pods("worker")[1]
+	kept, owner := pod.Name, metav1.GetControllerOf(&pod)
+	require.Equal(r, "ReplicaSet worker-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], owner.Kind+" "+owner.Name)
 	edit(r, kept, &corev1.Pod{}, func(pod *corev1.Pod) { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.PodDeletionCost, "9") })
 	stale := r.deployment("worker")
 	r.scale("worker", 1)

@@ -22,7 +22,8 @@ var Timings = model.Timings{StatsCache: 5 * time.Second, LongPoll: 8 * time.Seco
 // Cases are the tests, by name.
 var Cases = map[string]func(Rig){
 	"backlog": backlog, "lingering": lingering, "routing": routing, "drainage": drainage, "records": records, "stuck": stuck,
-	"gang": gang, "errors": scalerErrors, "store": store, "orphans": orphans, "apply": apply,
+	"gang": gang, "errors": scalerErrors, "store": store, "orphans": orphans, "apply": apply, "forced": forced, "steps": steps,
+	"unversioned": unversioned, "share": unversionedShare, "full": full, "hidden": hidden, "limit": rateLimit,
 }
 
 // Rig is one test's part of a model, or of the real programs.

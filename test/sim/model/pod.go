@@ -29,8 +29,8 @@ type pod struct {
 
 const templateHash = "bcdfg"
 
-// OvercountingImage is in the name of an image whose SDK, once it has freed a slot, counts that as used until it takes another.
-const OvercountingImage = "1.20.3"
+// OvercountingSDK is a version of the TypeScript SDK that counts a freed slot as used until it takes another. An image has it in its name.
+const OvercountingSDK = "1.20.3"
 
 func (w *World) newPod(d *appsv1.Deployment) *pod {
 	const letters = "bcdfghjklmnpqrstvwxz"
@@ -100,8 +100,8 @@ func (p *pod) start() {
 		silent: strings.HasPrefix(p.flag("heartbeat"), "-"), activitiesOnly: p.flag("activities-only") != "",
 		sdk: temporal.SDK{Name: "temporal-go", Version: "1.49.0"},
 	}
-	if strings.Contains(p.Spec.Containers[0].Image, OvercountingImage) {
-		w.sdk = temporal.SDK{Name: "temporal-typescript", Version: OvercountingImage}
+	if strings.Contains(p.Spec.Containers[0].Image, OvercountingSDK) {
+		w.sdk = temporal.SDK{Name: "temporal-typescript", Version: OvercountingSDK}
 	}
 	w.queueRate, _ = strconv.ParseFloat(p.flag("queue-rate"), 64) // Without the flag it is 0.
 	if slots, err := strconv.Atoi(p.flag("slots")); err == nil {

@@ -69,7 +69,7 @@ func (d *Deployment) conflictToken() []byte { return fmt.Append(nil, d.token) }
 // DescribeQueue implements scaler.Temporal.
 func (c TemporalClient) DescribeQueue(ctx context.Context, id temporal.QueueID, detail temporal.Detail) (report temporal.Queue, err error) {
 	err = c.call(ctx, Call{Name: "describe queue", Class: budget.QueueRead}, func() error {
-		d := c.Temporal.serving(id.Name)
+		d := c.Temporal.Serving(id.Name)
 		report = temporal.Queue{RoutedAt: d.routedAt, Versioned: d.Routing.Current != "" || d.Routing.Ramping != "", RateLimit: d.rateLimit(id.Name, id.Type)}
 		if detail == temporal.WithStats {
 			report.Sum = d.stats(backlog{everyBuild, id.Name, id.Type})
@@ -95,7 +95,7 @@ func (c TemporalClient) lastAccess(polledAt time.Time) time.Time {
 // ReadUnversionedStats implements scaler.Temporal.
 func (c TemporalClient) ReadUnversionedStats(ctx context.Context, id temporal.QueueID) (stats temporal.Stats, err error) {
 	err = c.call(ctx, Call{Name: "describe queue", Class: budget.QueueRead}, func() error {
-		stats = c.Temporal.serving(id.Name).stats(backlog{"", id.Name, id.Type})
+		stats = c.Temporal.Serving(id.Name).stats(backlog{"", id.Name, id.Type})
 		return nil
 	})
 	return stats, err

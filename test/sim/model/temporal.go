@@ -95,8 +95,8 @@ func (t *Temporal) Deployment(name string) *Deployment {
 	return t.byName[name]
 }
 
-// serving returns the deployment that a queue belongs to.
-func (t *Temporal) serving(queue string) *Deployment {
+// Serving returns the deployment that a queue belongs to.
+func (t *Temporal) Serving(queue string) *Deployment {
 	if d := t.byQueue[queue]; d != nil {
 		return d
 	}

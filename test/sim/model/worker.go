@@ -158,7 +158,7 @@ func (w *Worker) beat(queue string, stopped bool) {
 		Activity: temporal.Slots{Used: int64(w.used(queue)), Total: int64(w.slots), NotPolling: w.full(queue)},
 		Tasks:    w.finished[queue], NewTasks: w.finished[queue] - last.Tasks,
 	}
-	if w.sdk.Version == OvercountingImage && w.freedSlot[queue] {
+	if w.sdk.Version == OvercountingSDK && w.freedSlot[queue] {
 		h.Activity.Used++
 		h.Activity.Total++
 	}
