@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
@@ -19,10 +20,30 @@ const person model.Actor = "a person"
 // lasting is added to the span of trouble with an old build, so that it outlasts the patience of every invariant.
 const lasting = 3 * time.Minute
 
-var acts []act
+// sharedActs can be in any story, and rolloutActs only in one with a rollout.
+var sharedActs, rolloutActs []act
 
 func init() {
-	acts = []act{
+	sharedActs = []act{
+		{"one job", 8, func(r *run, e event) { r.start(e, &model.Workflow{Duration: e.span}) }},
+		{"a long job", 3, func(r *run, e event) { r.start(e, &model.Workflow{Duration: 2*time.Minute + e.span}) }},
+		{"a burst", 4, func(r *run, e event) {
+			for i := range 8 + e.choice/3 {
+				r.start(e, &model.Workflow{Duration: e.span / time.Duration(1+i)})
+			}
+		}},
+		{"a waiting workflow", 4, func(r *run, e event) { r.start(e, &model.Workflow{Waits: true}) }},
+		{"signal all", 2, func(r *run, _ event) { r.signalAll() }},
+		{"scale by hand", 1, editOne(func(d *appsv1.Deployment, e event) { d.Spec.Replicas = new(int32(e.choice % 5)) })},
+		{"lose a pod", 2, func(r *run, e event) { withOne(r, e, func(pod *corev1.Pod) { r.LosePod(person, pod) }) }},
+		{"Temporal restarts", 1, func(r *run, e event) {
+			r.Temporal.Restart()
+			r.forgotAt = time.Now()
+			r.begin(temporalDown, e.span/3)
+		}},
+		{"a crowd of workflows elsewhere", 1, (*run).startCrowd},
+	}
+	rolloutActs = []act{
 		{"deploy", 10, func(r *run, _ event) { r.deploy(true) }},
 		{"deploy with a late queue", 3, func(r *run, _ event) { r.deploy(true, "--late=mail=25s") }},
 		{"deploy a build that fails", 2, func(r *run, e event) { r.deploy(true, nth(e, "--fail-gate", failsJobs)) }},
@@ -49,49 +70,39 @@ func init() {
 		{"wake", 2, func(r *run, e event) {
 			r.annotate(v1alpha1.ControlWake, v1alpha1.Wake{BuildID: nth(e, r.builds...).id, For: e.span}.String())
 		}},
+		{"set or remove the total", 1, (*run).setTotal},
 		{"delete the rollout", 3, (*run).deleteRollout},
 
-		{"one job", 8, func(r *run, e event) { r.start(e, &model.Workflow{Duration: e.span}) }},
-		{"a long job", 3, func(r *run, e event) { r.start(e, &model.Workflow{Duration: 2*time.Minute + e.span}) }},
-		{"a burst", 4, func(r *run, e event) {
-			for i := range 8 + e.choice/3 {
-				r.start(e, &model.Workflow{Duration: e.span / time.Duration(1+i)})
+		{"a burst pinned by override", 2, func(r *run, e event) {
+			for i, b := 0, nth(e, r.builds...); i < 20 && r.canServe(b.id); i++ {
+				r.start(e, &model.Workflow{BuildID: b.id, Duration: e.span / time.Duration(1+i%5)})
 			}
 		}},
-		{"a waiting workflow", 4, func(r *run, e event) { r.start(e, &model.Workflow{Waits: true}) }},
 		{"a workflow pinned by override", 4, func(r *run, e event) {
 			if b := nth(e, r.builds...); r.canServe(b.id) {
 				r.start(e, &model.Workflow{BuildID: b.id, Waits: e.choice%3 > 0, Duration: time.Second})
 			}
 		}},
-		{"signal all", 2, func(r *run, _ event) { r.signalAll() }},
 
 		{"delete a Deployment", 1, func(r *run, e event) { withOne(r, e, func(d *appsv1.Deployment) { r.API.Delete(person, d) }) }},
 		{"delete a ScaledObject", 1, func(r *run, e event) { withOne(r, e, func(so *stored.ScaledObject) { r.API.Delete(person, so) }) }},
-		{"scale by hand", 1, editOne(func(d *appsv1.Deployment, e event) { d.Spec.Replicas = new(int32(e.choice % 5)) })},
 		{"edit a pod template", 2, editOne(editTemplate)},
 		{"edit a ScaledObject", 1, editOne(func(so *stored.ScaledObject, _ event) { so.Spec.MaxReplicaCount = new(int32(maxReplicas + 1)) })},
 		{"remove a ScaledObject's label", 2, editOne(removeLabel)},
 		{"damage an old revision", 2, (*run).damageOldRevision},
-		{"lose a pod", 2, func(r *run, e event) { withOne(r, e, func(pod *corev1.Pod) { r.LosePod(person, pod) }) }},
 		{"route by hand", 1, (*run).routeByHand},
-		{"Temporal restarts", 1, func(r *run, e event) {
-			r.Temporal.Restart()
-			r.forgotAt = time.Now()
-			r.begin(temporalDown, e.span/3)
-		}},
 	}
 	for _, f := range []fault{neaptideDown, twoLeaders, staleCache, eventsLost, clusterDown, kedaDown, temporalDown, unreachable, throttling, visibilityDown} {
-		acts = append(acts, act{string(f), 2, func(r *run, e event) { r.begin(f, e.span) }})
+		sharedActs = append(sharedActs, act{string(f), 2, func(r *run, e event) { r.begin(f, e.span) }})
 	}
 	for _, f := range mistakes {
-		acts = append(acts, act{string(f), 1, func(r *run, e event) { r.makeMistake(f, e.span) }})
+		rolloutActs = append(rolloutActs, act{string(f), 1, func(r *run, e event) { r.makeMistake(f, e.span) }})
 	}
 	for _, f := range []fault{oldRevisionsLocked, oldBuildsSlow} {
-		acts = append(acts, act{string(f), 1, func(r *run, e event) { r.begin(f, lasting+e.span) }})
+		rolloutActs = append(rolloutActs, act{string(f), 1, func(r *run, e event) { r.begin(f, lasting+e.span) }})
 	}
 	for _, f := range []writeFault{crashBefore, crashAfter, lostReply} {
-		acts = append(acts, act{string(f), 4, func(r *run, e event) { r.writeFaults[r.writes+1+e.choice%10] = f }})
+		sharedActs = append(sharedActs, act{string(f), 4, func(r *run, e event) { r.writeFaults[r.writes+1+e.choice%10] = f }})
 	}
 }
 
@@ -116,7 +127,9 @@ func editOne[O client.Object](change func(O, event)) func(*run, event) {
 }
 
 func (r *run) start(e event, w *model.Workflow) {
-	w.Queue = nth(e, r.setup.Queues...)
+	if w.Queue = nth(e, r.setup.Queues...); r.setup.ActivitiesOnly {
+		w.Home, w.Waits = homeQueue, false
+	}
 	if !r.Temporal.Down {
 		_ = r.temporal.Start(w) // An override to a build that has gone is refused.
 	}
@@ -126,6 +139,19 @@ func (r *run) start(e event, w *model.Workflow) {
 func (r *run) startSteadily(e event, jobs int) {
 	if r.start(e, &model.Workflow{Duration: time.Second}); jobs > 1 {
 		r.after(time.Second, func() { r.startSteadily(e, jobs-1) })
+	}
+}
+
+// crowdQueue has no workers.
+const crowdQueue = "crowd"
+
+// startCrowd opens more workflows than Neaptide will look into for running activities, and later ends them.
+func (r *run) startCrowd(e event) {
+	others := r.Temporal.Deployment("")
+	for range temporal.MaxWorkflowsToDescribe + 1 {
+		w := &model.Workflow{Queue: crowdQueue}
+		r.must(others.Start(w))
+		r.after(lasting+e.span, func() { others.Terminate(w) })
 	}
 }
 

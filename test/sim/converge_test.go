@@ -31,6 +31,10 @@ func (r *run) converge() {
 	r.note("HEALED")
 	r.healed = true
 	clear(r.writeFaults)
+	if r.setup.Unversioned {
+		r.convergeHandWritten()
+		return
+	}
 	// Orphans also outlive a later rollout that is deleted before Neaptide has taken it up.
 	if r.policy == v1alpha1.DeletionOrphan || (r.rollout() == nil && len(model.List[*appsv1.ControllerRevision](r.API, namespace)) > 0) {
 		r.await(convergenceTime, r.orphansAtRest)
@@ -39,10 +43,14 @@ func (r *run) converge() {
 	if justWorked := r.settle(); justWorked && r.atRest() != nil {
 		r.settle() // The status had not shown the last work yet.
 	}
+	r.requireRest(r.atRest)
+}
+
+func (r *run) requireRest(atRest func() error) {
 	for end, writes := time.Now().Add(65*time.Second), r.writes+r.told; time.Now().Before(end); r.step() {
 		r.require(10, r.writes+r.told == writes, "Neaptide writes at rest")
 	}
-	err := r.atRest()
+	err := atRest()
 	r.require(10, err == nil, "it did not stay at rest: %v", err)
 }
 
@@ -60,9 +68,7 @@ func (r *run) settle() (justWorked bool) {
 		return r.atRest()
 	})
 	justWorked = time.Since(workedAt) < statusLag
-	for end := time.Now().Add(statusLag); time.Now().Before(end); {
-		r.step()
-	}
+	r.stepFor(statusLag)
 	return justWorked
 }
 
@@ -156,7 +162,7 @@ func (r *run) clusterAtRest(kept []string) error {
 		if *d.Spec.Replicas != want || d.Status.ReadyReplicas != want {
 			return holds(false, "%s has %d pods, and should have %d", d.Name, *d.Spec.Replicas, want)
 		}
-		if so := scaledObjects[i]; !maps.Equal(so.Labels, d.Labels) || so.GetHPAMaxReplicas() != maxReplicas {
+		if so := scaledObjects[i]; !maps.Equal(so.Labels, d.Labels) || so.GetHPAMaxReplicas() > maxReplicas || (r.setup.MaxTotal == 0 && so.GetHPAMaxReplicas() < maxReplicas) {
 			return holds(false, "an edit to ScaledObject %s stands", so.Name)
 		}
 	}

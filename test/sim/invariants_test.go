@@ -26,6 +26,9 @@ const (
 	reaction = 50 * time.Second
 )
 
+// limits is the invariant on maxTotalReplicas and maxScaleUp.
+const limits = 14
+
 // violation names an invariant by its number in docs/guarantees.md.
 type violation struct {
 	invariant int
@@ -48,6 +51,8 @@ type judge struct {
 	scalingRecord
 	trafficRecord
 	deletionRecord
+	holdRecord
+	limitRecord
 	// names remembers objectName, which is slow.
 	names map[[2]string]string
 	// edits are those to pod templates that have yet to be undone, by the Deployment's UID.
@@ -62,6 +67,7 @@ type judge struct {
 func newJudge() judge {
 	return judge{
 		scalingRecord: scalingRecord{touchedAt: map[string]time.Time{}, scaledBy: map[string]model.Actor{}},
+		limitRecord:   limitRecord{inForce: map[string]bool{}, starved: map[string]stopwatch{}, sizes: map[string][]size{}},
 		names:         map[[2]string]string{}, edits: map[types.UID]edit{}, temporalCalls: map[budget.Class]int{}, countedSince: time.Now(),
 	}
 }
@@ -80,13 +86,18 @@ func (s *stopwatch) while(holds bool) time.Duration {
 
 // judgeState runs after every step of the models.
 func (r *run) judgeState() {
+	r.judgeBudget()
+	if r.setup.Unversioned {
+		r.judgeHandWritten()
+		return
+	}
 	r.judgeTargetPods()
 	r.judgeWaitingWork()
 	r.judgeProgress()
 	r.judgeWithdrawal()
 	r.judgeDeparture()
 	r.judgeEditsLeft()
-	r.judgeBudget()
+	r.judgeTotals()
 }
 
 func (r *run) judgeBudget() {
@@ -102,10 +113,18 @@ func (r *run) judgeBudget() {
 // judgeChange runs after every change in Kubernetes. Either object may be nil.
 func (r *run) judgeChange(actor model.Actor, before, after client.Object) {
 	o := cmp.Or(after, before)
-	if actor == person && buildOf(o) != "" && (after == nil || after.GetGeneration() != before.GetGeneration()) {
+	if actor == person && (buildOf(o) != "" || o.GetName() == workload) && before != nil && (after == nil || after.GetGeneration() != before.GetGeneration()) {
 		r.touchedAt[o.GetName()] = time.Now()
+		clear(r.inForce)
+	}
+	if actor == neaptide && r.setup.Unversioned {
+		r.judgeOwnWrite(before, after)
 	}
 	switch o := o.(type) {
+	case *stored.ScaledObject:
+		if old, _ := before.(*stored.ScaledObject); actor == neaptide && after != nil {
+			r.judgeCeiling(old, o)
+		}
 	case *appsv1.Deployment:
 		if old, _ := before.(*appsv1.Deployment); after != nil {
 			r.judgeReplicas(actor, old, o)

@@ -28,6 +28,8 @@ type scalingRecord struct {
 	// These are by the name of a pool's objects. touchedAt is a person's last edit to the spec of one, or its deletion.
 	touchedAt map[string]time.Time
 	scaledBy  map[string]model.Actor
+	// unguarded means that the latest change of size was one that misreadBeforeHold allows.
+	unguarded bool
 	// unserved runs while work waits for a pool that has no pods.
 	unserved map[string]stopwatch
 }
@@ -107,6 +109,7 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 		return
 	}
 	r.note("%s scales %s to %d", actor, name, replicas)
+	r.judgeGrowth(actor, before, after)
 	if r.scaledBy[name] = actor; actor == person {
 		return
 	}
@@ -116,13 +119,17 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 		return
 	}
 	r.require(8, actor != neaptide, "Neaptide wrote the replicas of %s", name)
+	so := model.Get[*stored.ScaledObject](r.API, namespace, name)
+	if r.unguarded = r.misreadBeforeHold(); r.unguarded {
+		return
+	}
 	// The HPA takes back a count above the maximum without asking.
-	if replicas > *before.Spec.Replicas || (actor == model.HPA && replicas == maxReplicas) {
+	if replicas > *before.Spec.Replicas || (actor == model.HPA && replicas == so.GetHPAMaxReplicas()) {
 		return
 	}
 	r.require(3, time.Since(r.blindSince) < statsAge, "%s shrank %s while it had no answer", actor, name)
 	if replicas == 0 && buildOf(after) == r.owedTo && time.Since(r.owedSince) >= statsAge {
-		marked := triggerOf(model.Get[*stored.ScaledObject](r.API, namespace, name)).RolloutTarget == policy.TargetAlways
+		marked := triggerOf(so).RolloutTarget == policy.TargetAlways
 		r.require(1, !marked, "%s took the last pod of target %s", actor, name)
 	}
 }
@@ -131,7 +138,7 @@ func (r *run) judgeInterruption(blamed model.Actor, w *model.Worker) {
 	name := w.Owner
 	r.note("%s stops a busy pod of %s", blamed, name)
 	switch {
-	case blamed == person, blamed == model.HPA && r.scaledBy[name] == person, blamed == neaptide && r.forced():
+	case blamed == person, blamed == model.HPA && (r.scaledBy[name] == person || r.unguarded), blamed == neaptide && r.forced():
 		return
 	case blamed == model.Kubernetes && !r.touchedAt[name].IsZero():
 		return // An edit of a template replaces the pods, and so does undoing it.
@@ -140,17 +147,15 @@ func (r *run) judgeInterruption(blamed model.Actor, w *model.Worker) {
 	r.require(4, blamed == model.HPA, "%s stopped a task on %s", blamed, name)
 	if replicas := r.replicas(name); replicas == 0 {
 		r.require(4, age < statsAge || r.restartHid(w.Running[0]), "%s slept on a task that had run for %s", name, age)
-	} else if !r.setup.Silent && r.clearOf(hidesBusyPods...) > heartbeatAge {
+	} else {
 		r.require(4, age < heartbeatAge, "%s shrank to %d, and lost a task that had run for %s", name, replicas, age)
 	}
 }
 
-// hidesBusyPods are the faults that keep the deletion costs from following the heartbeats.
-var hidesBusyPods = append([]fault{visibilityDown, misspeltAddress, staleCache}, outages...)
-
 // restartHid reports whether Temporal forgot a task before the leader could see it, and no read has failed to warn of that.
+// Only a cluster would show its pod.
 func (r *run) restartHid(task *model.Workflow) bool {
 	seenBy := r.forgotAt.Add(-statsAge)
-	return time.Since(r.downAt) < heartbeatAge && r.missedAt.Before(r.forgotAt) &&
+	return r.setup.NoCluster && time.Since(r.downAt) < heartbeatAge && r.missedAt.Before(r.forgotAt) &&
 		task.RunningSince.Before(r.forgotAt) && (r.ledSince.After(seenBy) || task.RunningSince.After(seenBy))
 }

@@ -156,7 +156,7 @@ func (r *run) judgeTraffic(buildID string, percent int32, now facts) {
 	for _, pool := range r.build(buildID).pools {
 		name, current, needed := r.objectName(buildID, pool.Name), r.objectName(now.routing.Current, pool.Name), r.setup.MinCount
 		// A person's edit can take Current past the spec's maximum, which the target must keep to.
-		needed = max(needed, min((min(before.replicas[current], now.replicas[current])*percent+99)/100, maxReplicas))
+		needed = max(needed, min((min(before.replicas[current], now.replicas[current])*percent+99)/100, maxReplicas, r.roomFor(buildID, pool, before, now)))
 		pods := max(before.workers[name], now.workers[name])
 		r.require(5, pods >= needed, "%d%% of the traffic went to %s, with %d of %d pods", percent, name, pods, needed)
 	}

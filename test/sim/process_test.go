@@ -77,7 +77,7 @@ func startProcess(w wiring) *process {
 	p := &process{cache: w.loop.cache, answers: map[answerKey]*answer{}}
 	p.scaler = scaler.New(scaler.Options{
 		Dial: func(_ context.Context, _ string, source temporal.Source) (scaler.Temporal, error) {
-			if source.Connection != connectionName {
+			if source.Connection != connectionName && source.Endpoint != address {
 				return nil, fmt.Errorf("there is no WorkerConnection %q", source.Connection)
 			}
 			return w.forScaler, nil

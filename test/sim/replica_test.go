@@ -85,6 +85,9 @@ func (r *run) startReplica() *replica {
 		onChange: func(report scaler.Report) { p.wake(true, true, report.Ref.Name) }, onEvent: r.judgeEvent,
 		onPool: func(ref scaler.Ref) { p.add(p.kept, ref.Name) },
 	}
+	if r.setup.NoCluster {
+		w.onPool = nil
+	}
 	p.process, p.caches = startProcess(w), []*model.Client{w.loop.cache, w.pacer.cache}
 	if r.bug.readsSpecOnce {
 		p.atPassStart = r.API.Client(neaptide)
@@ -165,7 +168,7 @@ func (r *run) passIfDue(p *replica) {
 	if r.healed {
 		gap = 6 * time.Second // Most of a story is its end, where only the result matters.
 	}
-	if p == nil || p.inPass || time.Since(p.passedAt) < gap || !p.take(&p.loop) {
+	if p == nil || r.setup.Unversioned || p.inPass || time.Since(p.passedAt) < gap || !p.take(&p.loop) {
 		return
 	}
 	if p.atPassStart != nil {
@@ -183,7 +186,7 @@ func (r *run) passIfDue(p *replica) {
 
 // pace plays the work queues of the keeper and the pacer.
 func (r *run) pace(p *replica) {
-	if p == nil || p.stopped {
+	if p == nil || p.stopped || r.setup.NoCluster {
 		return
 	}
 	defer surviveDeath()

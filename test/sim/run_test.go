@@ -92,28 +92,41 @@ func play(t *testing.T, s story) (o outcome) {
 	return o
 }
 
-// open brings a first build to Current, where every story starts.
+// open sets the scene, before the first event.
 func (r *run) open() {
-	r.temporal = r.Temporal.Deployment(deploymentName)
 	r.Temporal.ServerSkew, r.Temporal.WorkerSkew, r.Temporal.HidesProblems = r.setup.ServerSkew, r.setup.WorkerSkew, r.setup.HidesProblems
 	r.OnChange, r.Temporal.OnInterrupt = r.changed, r.judgeInterruption
 	r.Ask = func(so *stored.ScaledObject) (int32, error) {
 		if r.leader == nil {
 			return 0, errors.New(string(neaptideDown))
 		}
-		if r.bug.answer != nil {
-			return r.bug.answer(so, r.leader.answer)
+		asked := r.leader
+		if r.setup.Unversioned && r.rival != nil {
+			asked = r.rival // KEDA has moved to another replica, while the first goes on with what it knows.
 		}
-		return r.leader.answer(so)
+		if r.bug.answer != nil {
+			return r.bug.answer(so, asked.answer)
+		}
+		return asked.answer(so)
 	}
 	furnish(r.API, namespace)
 
 	events := r.events
 	r.events, r.began = nil, time.Now()
+	if r.setup.Unversioned {
+		r.openHandWritten()
+	} else {
+		r.openRollout()
+	}
+	r.events, r.began, r.trace = events, time.Now(), nil
+}
+
+// openRollout brings a first build to Current.
+func (r *run) openRollout() {
+	r.temporal = r.Temporal.Deployment(deploymentName)
 	r.deploy(true)
 	r.annotate(v1alpha1.ControlPromoteFull, r.target)
 	r.await(5*time.Minute, func() error { return holds(r.temporal.Routing.Current != "", "the first build is not Current") })
-	r.events, r.began, r.trace = events, time.Now(), nil
 }
 
 // furnish creates a namespace, with what a rollout needs in it.
@@ -134,6 +147,12 @@ func (r *run) step() {
 	r.tick()
 	r.passIfDue(r.leader)
 	r.passIfDue(r.rival)
+}
+
+func (r *run) stepFor(span time.Duration) {
+	for end := time.Now().Add(span); time.Now().Before(end); {
+		r.step()
+	}
 }
 
 // tick can also come in the middle of a pass.

@@ -23,6 +23,7 @@ func progressive(s *setup) { s.Strategy = v1alpha1.Progressive }
 
 // at is an event, so many seconds into the story.
 func at[Name ~string](seconds time.Duration, name Name, choice int) event {
+	acts := slices.Concat(sharedActs, rolloutActs, handWrittenActs)
 	i := slices.IndexFunc(acts, func(a act) bool { return a.name == string(name) })
 	return event{at: seconds * time.Second, act: &acts[i], choice: choice, span: 150 * time.Second}
 }

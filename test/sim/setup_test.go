@@ -12,6 +12,7 @@ import (
 
 	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
@@ -40,6 +41,13 @@ type setup struct {
 	Silent bool
 	// HidesProblems makes Temporal unable to count stuck workflows.
 	HidesProblems bool
+	// MaxTotal is the one part that an event can change.
+	MaxTotal   int32
+	MaxScaleUp policy.Step
+
+	// Unversioned stories have no rollout.
+	Unversioned bool
+	handWritten
 
 	Timings                model.Timings
 	ServerSkew, WorkerSkew time.Duration
@@ -67,7 +75,18 @@ func drawSetup(random *rand.Rand) setup {
 		HidesProblems: random.IntN(5) == 0,
 	}
 	s.TwoPools = len(s.Queues) == 2 && random.IntN(3) == 0
+	if random.IntN(4) == 0 {
+		s.MaxTotal = s.total(random.IntN(2 * maxReplicas))
+	}
+	if random.IntN(6) == 0 {
+		s.MaxScaleUp = policy.Step{Pods: pick[int32](random, 1, 2, 3), Period: pick(random, 30*time.Second, 2*time.Minute)}
+	}
 	return s
+}
+
+// total picks a maxTotalReplicas, from the least that is allowed to twice maxReplicas.
+func (s setup) total(choice int) int32 {
+	return max(s.MinCount, 1+int32(choice%(2*maxReplicas)))
 }
 
 // pools returns those of one build.
@@ -105,7 +124,7 @@ func (s setup) rollout(kubeNamespace string, pools []v1alpha1.Pool) *stored.Work
 		Temporal: v1alpha1.TemporalRef{Connection: connectionName, Namespace: "default"}, DeletionPolicy: v1alpha1.DeletionDrain,
 		Scaling: v1alpha1.Scaling{
 			MinReplicas: s.MinReplicas, MinCount: s.MinCount, MaxReplicas: maxReplicas, TargetQueueSize: 5, TargetSlotUtilization: 80,
-			TargetBacklogAge: d(10 * time.Second), ScaleDownWindow: d(30 * time.Second), Cooldown: d(s.Cooldown),
+			TargetBacklogAge: d(10 * time.Second), ScaleDownWindow: d(30 * time.Second), Cooldown: d(s.Cooldown), MaxTotalReplicas: s.MaxTotal,
 		},
 		Rollout: v1alpha1.Rollout{
 			Strategy: s.Strategy, ProgressDeadline: d(3 * time.Minute), RollbackWindow: d(time.Hour), MinCapacityPercent: new(int32(100)),
@@ -119,6 +138,9 @@ func (s setup) rollout(kubeNamespace string, pools []v1alpha1.Pool) *stored.Work
 		r.Spec.Pools = pools
 	} else if r.Spec.Template = &pools[0].Template; s.Declared {
 		r.Spec.TaskQueues = s.Queues
+	}
+	if step := s.MaxScaleUp; step.Pods > 0 {
+		r.Spec.Scaling.MaxScaleUp = &v1alpha1.ScaleUpLimit{Pods: step.Pods, Period: d(step.Period)}
 	}
 	if s.Gate {
 		r.Spec.Rollout.Gate = gate()

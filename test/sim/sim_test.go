@@ -15,11 +15,12 @@ import (
 )
 
 var (
-	seed    = flag.Uint64("seed", 1, "the first seed, or the one to replay")
-	seeds   = flag.Uint64("seeds", 20, "how many seeds to play")
-	explore = flag.Duration("explore", 0, "play fresh seeds for this long instead")
-	survey  = flag.Bool("survey", false, "go on after a failure, and shrink none")
-	events  = flag.String("events", "", "the numbers of the events to replay, with commas between; the default is all")
+	seed        = flag.Uint64("seed", 1, "the first seed, or the one to replay")
+	seeds       = flag.Uint64("seeds", 20, "how many seeds to play")
+	explore     = flag.Duration("explore", 0, "play fresh seeds for this long instead")
+	survey      = flag.Bool("survey", false, "go on after a failure, and shrink none")
+	unversioned = flag.Bool("unversioned", false, "skip the seeds that have a rollout")
+	events      = flag.String("events", "", "the numbers of the events to replay, with commas between; the default is all")
 )
 
 func TestStories(t *testing.T) {
@@ -37,8 +38,10 @@ func TestStories(t *testing.T) {
 		t.Run(fmt.Sprint(worker), func(worker *testing.T) {
 			worker.Parallel()
 			for n := started.Add(1) - 1; more(n) && (*survey || !t.Failed()); n = started.Add(1) - 1 {
-				requireSound(worker, draw(first+n))
-				played.Add(1)
+				if !*unversioned || isUnversioned(first+n) {
+					requireSound(worker, draw(first+n))
+					played.Add(1)
+				}
 			}
 		})
 	}

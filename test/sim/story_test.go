@@ -40,10 +40,16 @@ type act struct {
 	do     func(*run, event)
 }
 
+func isUnversioned(seed uint64) bool { return seed%4 == 3 }
+
 // draw leaves out some kinds of event at random. Rare combinations then come up far more often.
 func draw(seed uint64) story {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := story{seed: seed, setup: drawSetup(random)}
+	acts := slices.Concat(rolloutActs, sharedActs)
+	if isUnversioned(seed) {
+		s.setup, acts = drawHandWritten(random), slices.Concat(handWrittenActs, sharedActs)
+	}
 	var urn []*act
 	for i := range acts {
 		if acts[i].weight >= 8 || random.IntN(2) == 0 {

@@ -99,7 +99,9 @@ func (a *autoscaler) runKEDA() {
 		case a.so.NeedToForceActivation():
 			a.force(err)
 		case edited && a.world.misreads(wrongFirstPoll), err != nil && a.world.misreads(wrongFailedPoll):
+			a.world.Misreading = true
 			a.deactivate()
+			a.world.Misreading = false
 		case active:
 			a.activate()
 		case err == nil:

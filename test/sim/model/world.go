@@ -41,6 +41,8 @@ type World struct {
 	KEDADown, ClusterDown bool
 	// NeverMisreads makes KEDA count no poll as inactive by mistake.
 	NeverMisreads bool
+	// Misreading is set while it acts on such a poll.
+	Misreading bool
 
 	random      *rand.Rand
 	deployments []*deployment
