@@ -6,9 +6,13 @@ import (
 	"slices"
 	"testing"
 
+	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
@@ -28,6 +32,13 @@ type bug struct {
 	readsSpecOnce bool
 	// overlooks hides something in Temporal from the loop.
 	overlooks model.Oversight
+
+	// unversioned means that only stories with no rollout can show it.
+	unversioned bool
+	// scalerOverlooks hides something in Temporal from the scaler.
+	scalerOverlooks model.Oversight
+	// pool alters what the keeper shows the scaler.
+	pool func(*evidence.Pool)
 }
 
 type asker = func(*stored.ScaledObject) (int32, error)
@@ -46,6 +57,20 @@ var knownBugs = map[string]bug{
 	"deleting a build that has just become the target again": {invariants: []int{7}, readsSpecOnce: true},
 	"deleting a drained version that has pinned work":        {invariants: []int{7}, overlooks: model.PinnedWorkflows},
 	"promoting on a dead poller":                             {invariants: []int{5}, overlooks: model.AgeOfPollers},
+
+	"a hold that KEDA ignores": {invariants: []int{3, 4}, unversioned: true, write: alter(func(so *stored.ScaledObject) {
+		delete(so.Annotations, kedav1alpha1.ForceActivationAnnotation)
+	})},
+	"a mark that Kubernetes ignores": {invariants: []int{4}, unversioned: true, write: func(o client.Object) {
+		delete(o.GetAnnotations(), corev1.PodDeletionCost)
+	}},
+	"overlooking the activities of silent workers": {invariants: []int{4}, unversioned: true, scalerOverlooks: model.RunningActivities},
+	"overlooking pods that Temporal has forgotten": {invariants: []int{4}, unversioned: true, pool: func(p *evidence.Pool) { p.Pods = nil }},
+	"a ceiling that ignores the total": {invariants: []int{limits}, write: alter(func(so *stored.ScaledObject) {
+		if so.Generation > 2 {
+			so.Spec.MaxReplicaCount = new(int32(maxReplicas))
+		}
+	})},
 }
 
 func alter(change func(*stored.ScaledObject)) func(client.Object) {
@@ -63,7 +88,10 @@ func TestKnownBugsAreCaught(t *testing.T) {
 	for name, bug := range knownBugs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for seed := range uint64(1000) {
+			for seed := range uint64(2000) {
+				if isUnversioned(seed) != bug.unversioned {
+					continue
+				}
 				sound, buggy := draw(seed), draw(seed)
 				buggy.bug = bug
 				// The story must be one that passes without the bug.
@@ -75,6 +103,17 @@ func TestKnownBugsAreCaught(t *testing.T) {
 			t.Errorf("None of invariants %v caught it", bug.invariants)
 		})
 	}
+}
+
+// alteredPools is a scaler with the bug pool.
+type alteredPools struct {
+	*scaler.Scaler
+	alter func(*evidence.Pool)
+}
+
+func (a alteredPools) SetPool(ref scaler.Ref, pool evidence.Pool) {
+	a.alter(&pool)
+	a.Scaler.SetPool(ref, pool)
 }
 
 // specOnce is a reader with the bug readsSpecOnce.

@@ -76,7 +76,7 @@ func (r *run) startReplica() *replica {
 			return r.kubeCall(request, cached, call)
 		}),
 		pacer: newClients(r.API, r.kubeCall),
-		forScaler: model.TemporalClient{Temporal: r.Temporal, Intercept: func(ctx context.Context, c model.Call, call func() error) error {
+		forScaler: model.TemporalClient{Temporal: r.Temporal, Overlooks: r.bug.scalerOverlooks, Intercept: func(ctx context.Context, c model.Call, call func() error) error {
 			return r.scalerCall(ctx, p, c, call)
 		}},
 		forLoop: model.TemporalClient{Temporal: r.Temporal, Overlooks: r.bug.overlooks, Intercept: func(ctx context.Context, c model.Call, call func() error) error {
@@ -89,6 +89,9 @@ func (r *run) startReplica() *replica {
 		w.onPool = nil
 	}
 	p.process, p.caches = startProcess(w), []*model.Client{w.loop.cache, w.pacer.cache}
+	if r.bug.pool != nil {
+		p.keeper.Scaler = alteredPools{p.scaler, r.bug.pool}
+	}
 	if r.bug.readsSpecOnce {
 		p.atPassStart = r.API.Client(neaptide)
 		p.reconciler.Reader = specOnce{w.loop.reader, p.atPassStart}

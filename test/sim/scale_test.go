@@ -35,17 +35,23 @@ import (
 
 var versions = flag.Int("versions", 100, "how many versions TestManyVersions runs, five to a rollout")
 
-// fleet is many sleeping rollouts in one Temporal namespace, under the real budget and with no faults.
+// fleet is many idle rollouts or unversioned workers in one Temporal namespace, under the real budget and with no faults.
 // Each has a Kubernetes namespace and a task queue of the same name.
 type fleet struct {
 	mu sync.Mutex // guards all below, and the world
 	*model.World
-	t       *testing.T
-	process *process
-	names   []string
-	calls   map[budget.Class]int
-	writes  int
-	// peak is the most calls of each class in ten seconds, and wokenAt each Deployment's last start from zero.
+	t        *testing.T
+	process  *process
+	names    []string
+	triggers int
+	idlePods int32
+	limits   budget.Limits
+	calls    map[budget.Class]int
+	// reads counts those of Kubernetes that no cache serves.
+	reads, writes int
+	// These count KEDA's questions of the last step that got an error, and that got more than zero.
+	unanswered, wanting int
+	// peak is the most calls of each class in ten seconds, and wokenAt when each namespace first had more than idlePods.
 	peak    map[budget.Class]int
 	wokenAt map[string]time.Time
 }
@@ -65,13 +71,15 @@ func TestManyVersions(t *testing.T) {
 		heap, wakes := heapBytes()-before, f.wakeSome(40)
 		t.Logf("%d versions: at rest after %s. Then %s of CPU in %s, and %.1f MiB of heap, both with the models. Peak resident %d MiB. Wake median %s, p95 %s. Peak calls in 10 s: %v",
 			*versions, settling, cpu.Round(time.Millisecond), rest, float64(heap)/(1<<20), usage(t).Maxrss>>10, wakes[len(wakes)/2], wakes[len(wakes)*95/100-1], f.peak)
-
-		// The limiter's burst is a quarter of a second's calls, and at least two.
-		limits := budget.DefaultLimits()
-		for class, limit := range map[budget.Class]float64{budget.DeploymentRead: limits.DeploymentReads, budget.QueueRead: limits.QueueReads, budget.Visibility: limits.Visibility} {
-			require.LessOrEqual(t, float64(f.peak[class]), 10.25*limit+2, class)
-		}
+		f.requireBudgetKept()
 	})
+}
+
+// requireBudgetKept allows for the limiter's burst, which is a quarter of a second's calls, and at least two.
+func (f *fleet) requireBudgetKept() {
+	for class, limit := range map[budget.Class]float64{budget.DeploymentRead: f.limits.DeploymentReads, budget.QueueRead: f.limits.QueueReads, budget.Visibility: f.limits.Visibility} {
+		require.LessOrEqual(f.t, float64(f.peak[class]), 10.25*limit+2, class)
+	}
 }
 
 // A new leader has 500 first reads to make, which take its budget for over half a minute.
@@ -94,8 +102,15 @@ func TestColdStartServesWorkAndRolloutsFirst(t *testing.T) {
 	})
 }
 
+func emptyFleet(t *testing.T, limits budget.Limits) *fleet {
+	return &fleet{
+		World: model.NewWorld(1, model.DefaultTimings), t: t, limits: limits,
+		calls: map[budget.Class]int{}, peak: map[budget.Class]int{}, wokenAt: map[string]time.Time{},
+	}
+}
+
 func newFleet(t *testing.T, rollouts int) *fleet {
-	f := &fleet{World: model.NewWorld(1, model.DefaultTimings), t: t, calls: map[budget.Class]int{}, peak: map[budget.Class]int{}, wokenAt: map[string]time.Time{}}
+	f := emptyFleet(t, budget.DefaultLimits())
 	for i := range rollouts {
 		f.add(fmt.Sprint("team-", i))
 	}
@@ -110,19 +125,19 @@ func (f *fleet) awaitRest(span time.Duration) time.Duration {
 		if f.run(time.Second) > 0 || !f.allAnswered() {
 			busyAt = time.Now()
 		}
-		require.Less(f.t, time.Since(began), time.Hour, "it does not come to rest")
+		require.Less(f.t, time.Since(began), 30*time.Minute, "it does not come to rest")
 	}
 	return time.Since(began) - span
 }
 
 func (f *fleet) allAnswered() bool {
 	reports := f.process.scaler.Reports(func(scaler.Request) bool { return true })
-	return len(reports) == 5*len(f.names) && !slices.ContainsFunc(reports, func(r scaler.Report) bool { return r.Err != nil })
+	return len(reports) == f.triggers && !slices.ContainsFunc(reports, func(r scaler.Report) bool { return r.Err != nil })
 }
 
 // add makes a rollout whose fifth build is Current, with four drained ones kept.
 func (f *fleet) add(name string) {
-	f.names = append(f.names, name)
+	f.names, f.triggers = append(f.names, name), f.triggers+5
 	furnish(f.API, name)
 	s := setup{Strategy: "AllAtOnce", MinCount: 1, Cooldown: 5 * time.Minute, DeleteDelay: 24 * time.Hour, Queues: []string{name}, Slots: 1000, Declared: true}
 	kube, frontend := f.API.Client(person), model.TemporalClient{Temporal: f.Temporal}
@@ -143,12 +158,14 @@ func (f *fleet) add(name string) {
 const workers = 64
 
 func (f *fleet) startNeaptide() (stop func()) {
-	limits := budget.New(budget.DefaultLimits())
-	kube := newClients(f.API, func(request model.Request, _ bool, call func() error) error {
+	limits := budget.New(f.limits)
+	kube := newClients(f.API, func(request model.Request, cached bool, call func() error) error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if request.Writes() {
 			f.writes++
+		} else if !cached {
+			f.reads++
 		}
 		return call()
 	})
@@ -176,12 +193,21 @@ func (f *fleet) startNeaptide() (stop func()) {
 		onChange: func(report scaler.Report) { wake(true, true, report.Ref.Namespace, report.Ref.Name) },
 		onPool:   func(ref scaler.Ref) { kept.Add(requestFor(ref.Namespace, ref.Name)) },
 	})
-	f.process, f.Ask = p, p.answer
+	f.process = p
+	f.Ask = func(so *stored.ScaledObject) (int32, error) {
+		pods, err := p.answer(so)
+		if err != nil {
+			f.unanswered++
+		} else if pods > 0 {
+			f.wanting++
+		}
+		return pods, err
+	}
 	f.OnChange = func(_ model.Actor, before, after client.Object) {
 		o := cmp.Or(after, before)
 		loop, pacer := p.watch(before, after)
 		wake(loop, pacer, o.GetNamespace(), o.GetName())
-		if d, ok := after.(*appsv1.Deployment); ok && *d.Spec.Replicas > 0 && f.wokenAt[d.Namespace].IsZero() {
+		if d, ok := after.(*appsv1.Deployment); ok && *d.Spec.Replicas > f.idlePods && f.wokenAt[d.Namespace].IsZero() {
 			f.wokenAt[d.Namespace] = time.Now()
 		}
 	}
@@ -232,6 +258,7 @@ func (f *fleet) run(span time.Duration) (writes int) {
 		time.Sleep(model.Step)
 		synctest.Wait()
 		f.mu.Lock()
+		f.unanswered, f.wanting = 0, 0
 		f.Tick()
 		if time.Now().Unix()%10 == 0 {
 			for class, n := range f.calls {
