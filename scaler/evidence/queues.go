@@ -19,7 +19,7 @@ func (s Sample) QueueIDs() []temporal.QueueID {
 }
 
 // WithQueues takes in a round of reads, begun at the given time, of a subject that is
-// a set of queues. A backlog that the round has left out must be one that was never used.
+// a set of queues. A backlog that the round has left out counts as quiet.
 func (s Sample) WithQueues(began, now time.Time, interval time.Duration, reads map[temporal.QueueID]QueueRead) Sample {
 	all := temporal.Version{Status: temporal.Unversioned, Queues: map[temporal.QueueID]temporal.Stats{}}
 	for _, id := range s.QueueIDs() {
@@ -32,7 +32,7 @@ func (s Sample) WithQueues(began, now time.Time, interval time.Duration, reads m
 		}
 	}
 	s = s.WithVersion(now, interval, VersionRead{Version: all}).WithPollers(reads)
-	if len(reads) == len(all.Queues) {
+	if s.RoundTook = now.Sub(began); len(reads) == len(all.Queues) {
 		s.AllQueuesReadAt = now
 	}
 	if !s.ShowsLife() {

@@ -25,6 +25,8 @@ type Sample struct {
 	QueuesGrewAt time.Time
 	// AllQueuesReadAt is when a set of queues last had even its unused backlogs read.
 	AllQueuesReadAt time.Time
+	// RoundTook is how long the latest round of a set of queues took.
+	RoundTook time.Duration
 	// Declared holds the sums of the queues on which tasks wait in vain for a version that is not registered.
 	Declared []Queue
 

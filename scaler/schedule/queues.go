@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -9,8 +10,12 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
-// unusedQueuePeriod is how often a backlog for Nexus or sessions is read that has never had a task or a poller. Few have.
-const unusedQueuePeriod = 15 * time.Second
+const (
+	// unusedQueuePeriod is how often a backlog for Nexus or sessions is read that has never had a task or a poller. Few have.
+	unusedQueuePeriod = 15 * time.Second
+	// slowRound is how long a round takes when it has to wait for the budget.
+	slowRound = 3 * time.Second
+)
 
 // QueuesDue returns the backlogs to read of a subject that is a set of queues, and how urgently.
 func QueuesDue(now time.Time, v Subject) ([]temporal.QueueID, budget.Priority) {
@@ -18,14 +23,24 @@ func QueuesDue(now time.Time, v Subject) ([]temporal.QueueID, budget.Priority) {
 	if v.WantsPods {
 		priority = budget.Urgent
 	}
+	// Idle pods need a round every 20 s. A short budget gives that only to the main backlogs, and heartbeats show the rest of their work.
+	period, thrifty := unusedQueuePeriod, v.RoundTook >= slowRound && len(v.LiveWorkers()) > 0
+	if thrifty {
+		period = thriftyPeriod(v.TaskQueues[0])
+	}
 	// Work on one backlog can be the start of a session.
-	if now.Sub(v.AllQueuesReadAt) >= unusedQueuePeriod || v.ShowsWork() {
+	if now.Sub(v.AllQueuesReadAt) >= period || v.ShowsWork() {
 		return ids, priority
 	}
 	return slices.DeleteFunc(ids, func(id temporal.QueueID) bool {
 		used := slices.ContainsFunc(v.Queues, func(q evidence.Queue) bool { return q.QueueID == id && q.Used })
-		return !used && (id.Type == temporal.Nexus || id.IsForSessions())
+		return (id.Type == temporal.Nexus && (thrifty || !used)) || (id.IsForSessions() && !used)
 	}), priority
+}
+
+// thriftyPeriod is one to three minutes. It differs between queues, so that their longer rounds do not all come at once.
+func thriftyPeriod(taskQueue string) time.Duration {
+	return time.Minute + time.Duration(crc32.ChecksumIEEE([]byte(taskQueue))%120)*time.Second
 }
 
 // DeclaredQueuesDue returns the backlogs to read for a version that was just found to have the given
