@@ -122,7 +122,7 @@ func newFleet(t *testing.T, rollouts int) *fleet {
 func (f *fleet) awaitRest(span time.Duration) time.Duration {
 	began := time.Now()
 	for busyAt := began; time.Since(busyAt) < span; {
-		if f.run(time.Second) > 0 || !f.allAnswered() {
+		if f.run(time.Second) > 0 || f.wanting > 0 || !f.allAnswered() {
 			busyAt = time.Now()
 		}
 		require.Less(f.t, time.Since(began), 30*time.Minute, "it does not come to rest")
