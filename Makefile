@@ -18,7 +18,7 @@ RACE ?=
 E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m -parallel $(PARALLEL)
 PREPARE := go run ./test/cluster/cmd/prepare
 
-.PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers soak sim sim-explore sim-mutate fuzz bench bench-scale bench-tenants programs lint generate check-generated
+.PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers test-old-keda soak sim sim-explore sim-mutate fuzz bench bench-scale bench-tenants programs lint generate check-generated
 
 build:
 	go build -o $(BIN)/ ./server/cmd/neaptide
@@ -63,6 +63,9 @@ test-packaging: programs
 test-servers:
 	NEAPTIDE_TEMPORAL=1.29 $(MAKE) test-e2e
 	NEAPTIDE_TEMPORAL=1.32 $(MAKE) test-e2e
+
+test-old-keda:
+	NEAPTIDE_KEDA=2.18 $(MAKE) test-e2e
 
 soak: programs
 	go test -tags e2e -count 1 -timeout 0 -v -run TestSoak ./test/e2e -soak $(or $(FOR),10m)

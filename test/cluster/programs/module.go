@@ -93,12 +93,12 @@ func (m toolModule) describe(ctx context.Context, pkg, template string, output i
 // lendRequirements makes the folder dir a module of the given path, which
 // requires the same versions as this one.
 func (m toolModule) lendRequirements(ctx context.Context, dir, path string, output io.Writer) error {
-	for _, name := range []string{"go.mod", "go.sum"} {
-		content, err := os.ReadFile(filepath.Join(m.dir, name))
+	for _, extension := range []string{".mod", ".sum"} {
+		content, err := os.ReadFile(filepath.Join(m.dir, strings.TrimSuffix(m.modfile, ".mod")+extension))
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, "go"+extension), content, 0o644); err != nil {
 			return err
 		}
 	}

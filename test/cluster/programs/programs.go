@@ -8,6 +8,7 @@
 //	NEAPTIDE_CACHE     the cache folder; by default "neaptide" in the user's cache
 //	NEAPTIDE_PROGRAMS  "go" ignores PATH and conda-forge
 //	NEAPTIDE_TEMPORAL  the Temporal server: 1.29, 1.31 (the default) or 1.32
+//	NEAPTIDE_KEDA      KEDA: 2.18 or 2.21 (the default)
 package programs
 
 import (
@@ -25,6 +26,7 @@ import (
 type Finder struct {
 	cache    string
 	goOnly   bool
+	keda     kedaRelease
 	progress io.Writer
 }
 
@@ -35,6 +37,10 @@ func NewFinder(progress io.Writer) (*Finder, error) {
 	if source != "" && source != "go" {
 		return nil, fmt.Errorf(`NEAPTIDE_PROGRAMS is %q: want "go" or nothing`, source)
 	}
+	keda, err := selectedKEDA()
+	if err != nil {
+		return nil, err
+	}
 	cache, err := cacheDir()
 	if err != nil {
 		return nil, fmt.Errorf("find cache folder (set NEAPTIDE_CACHE): %w", err)
@@ -42,7 +48,7 @@ func NewFinder(progress io.Writer) (*Finder, error) {
 	if progress == nil {
 		progress = os.Stderr
 	}
-	return &Finder{cache: cache, goOnly: source == "go", progress: progress}, nil
+	return &Finder{cache: cache, goOnly: source == "go", keda: keda, progress: progress}, nil
 }
 
 // Path returns the program's executable, fetching or building it if need be.

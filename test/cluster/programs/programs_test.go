@@ -102,3 +102,27 @@ func TestEachTemporalVersionHasItsOwnPin(t *testing.T) {
 	_, err := Temporal("1.30")
 	require.ErrorContains(t, err, "want 1.29")
 }
+
+func TestEachKEDAVersionHasItsOwnPin(t *testing.T) {
+	t.Setenv("NEAPTIDE_CACHE", t.TempDir())
+	dirs := map[string]bool{}
+	for _, version := range []string{"2.18", "2.21"} {
+		t.Setenv("NEAPTIDE_KEDA", version)
+		finder, err := NewFinder(io.Discard)
+		require.NoError(t, err)
+		build, err := KEDAOperator.recipe(finder, KEDAOperator.name)
+		require.NoError(t, err)
+		dirs[build.dir] = true
+
+		module, err := findModule("keda", finder.keda.modfile)
+		require.NoError(t, err)
+		requirements, err := os.ReadFile(filepath.Join(module.dir, module.modfile))
+		require.NoError(t, err)
+		require.Contains(t, string(requirements), kedaModule+" v"+version+".")
+	}
+	require.Len(t, dirs, 2)
+
+	t.Setenv("NEAPTIDE_KEDA", "2.17")
+	_, err := NewFinder(io.Discard)
+	require.ErrorContains(t, err, "want 2.18")
+}
