@@ -19,12 +19,17 @@ import (
 
 // typeScript runs the example worker on a version of the TypeScript SDK.
 func (w *world) typeScript(version, tag string) edit {
-	repository, err := w.AddTypeScriptWorker(w.Context(), version)
-	require.NoError(w, err)
+	image := w.typeScriptImage(version, tag)
 	return func(s *spec) {
 		s.Template = rig.Template(tag)
-		s.Template.Spec.Containers[0].Image = repository + ":" + tag
+		s.Template.Spec.Containers[0].Image = image
 	}
+}
+
+func (w *world) typeScriptImage(version, tag string) string {
+	repository, err := w.AddTypeScriptWorker(w.Context(), version)
+	require.NoError(w, err)
+	return repository + ":" + tag
 }
 
 // deployUnderLongActivity returns two builds, once the first has finished an activity that began before the second.
@@ -69,4 +74,67 @@ func TestSDKOlderTypeScriptDeploys(t *testing.T) {
 	w := newWorld(t, setup{defaultTimings: true})
 	v1, _, pinned := w.deployUnderLongActivity("1.20.3")
 	assert.Equal(t, v1, w.finish(pinned).BuildID)
+}
+
+func TestSDKTypeScriptUnderKEDAsExample(t *testing.T)      { typeScriptUnderKEDAsExample(t, "1.28.0") }
+func TestSDKOlderTypeScriptUnderKEDAsExample(t *testing.T) { typeScriptUnderKEDAsExample(t, "1.20.3") }
+
+func typeScriptUnderKEDAsExample(t *testing.T, version string) {
+	onlyUnder(t, "test-sdks")
+	w := newWorld(t, setup{defaultTimings: true})
+	w.runKEDAsExample(w.typeScriptImage(version, "v1"))
+}
+
+func TestSDKOlderTypeScriptSleepsAfterALocalActivity(t *testing.T) { falselyUsedSlots(t, false) }
+func TestSDKOlderTypeScriptSleepsThroughARestart(t *testing.T)     { falselyUsedSlots(t, true) }
+
+// Once this SDK has run a task, its heartbeats show one used slot, whether it runs one task or none.
+// A Neaptide that has just started has seen no other heartbeat. These tests have fast timings.
+func falselyUsedSlots(t *testing.T, restart bool) {
+	onlyUnder(t, "test-sdks")
+	w := newWorld(t, setup{})
+	image := w.typeScriptImage("1.20.3", "v1")
+	pools := []userPool{
+		{name: "idle", build: "v1"},
+		{name: "activity", build: "v1"},
+		{name: "local", build: "v1"},
+		{name: "tuned", args: []string{"--tuner"}},
+	}
+	for _, p := range pools {
+		p.image, p.minimum, p.maximum = image, 1, 1
+		w.addPools(p)
+	}
+	for _, p := range pools {
+		w.await("the worker to poll", w.hasPollers(p.build, p.name, 1))
+	}
+	w.setCurrent("v1")
+	for _, p := range pools {
+		w.startOn(p.name, worker.Wait) // With no open workflow, any used slot would be known to be false.
+		w.result(w.startOn(p.name, worker.Job, worker.JobInput{Local: true}))
+		w.result(w.startOn(p.name, worker.Job, worker.JobInput{}))
+	}
+
+	const duration = 80 * time.Second
+	jobs := map[string]workflowRun{
+		"activity": w.startOn("activity", worker.Job, worker.JobInput{Duration: duration}),
+		"local":    w.startOn("local", worker.Job, worker.JobInput{Duration: duration, Local: true}),
+		"tuned":    w.startOn("tuned", worker.Job, worker.JobInput{Duration: duration}),
+	}
+	w.awaitActivities(jobs["activity"], jobs["tuned"])
+	if restart {
+		require.NoError(t, w.neaptide.Restart(t.Context()))
+	}
+	for _, p := range pools {
+		w.setPoolLimits(p.name, 0, 1)
+	}
+	for name := range jobs {
+		w.awaitScalerReason(name, "BusyPods")
+	}
+	for name, job := range jobs {
+		assert.Equal(t, 1, w.result(job).Attempt, name)
+	}
+	for _, p := range pools {
+		w.awaitPods(p.name, 0)
+		assert.Equal(t, []int32{1, 0}, w.history.sizes(p.name), p.name)
+	}
 }

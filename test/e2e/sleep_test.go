@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
 	sdkworker "go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
@@ -58,8 +57,24 @@ func longActivity(t *testing.T, activityOnly, restarts bool) {
 	w.awaitPods(nameOf(v1), 0)
 }
 
-// The worker is too full to poll. Only its next heartbeat can speak for it, and the cooldown is too short for that.
 func TestFullWorkerKeepsItsPodWhenNeaptideStartsInAnOutage(t *testing.T) {
+	restartUnderFullWorker(t, func(w *world, name string) {
+		require.NoError(t, w.neaptide.Restart(t.Context()))
+		w.awaitExplanation(name, "the scaler to miss Temporal", func(e *pb.Explanation) bool { return strings.Contains(e.GetError(), "is unavailable") })
+		require.NoError(t, w.server.Restart(t.Context()))
+	})
+}
+
+// Neaptide sees no outage. Only the cluster shows that there is a pod.
+func TestFullWorkerKeepsItsPodWhenNeaptideStartsAfterAnOutage(t *testing.T) {
+	restartUnderFullWorker(t, func(w *world, _ string) {
+		require.NoError(t, w.server.Restart(t.Context()))
+		require.NoError(t, w.neaptide.Restart(t.Context()))
+	})
+}
+
+// The worker is too full to poll. Only its next heartbeat can speak for it, and the cooldown is too short for that.
+func restartUnderFullWorker(t *testing.T, restart func(w *world, deployment string)) {
 	w := newWorld(t, setup{defaultTimings: true, ownServer: &cluster.TemporalOptions{Persistent: true, Settings: cluster.DynamicConfig{
 		// Until Temporal has saved its progress, a crash puts a running task back in the backlog, which would keep the pod.
 		"history.shardUpdateMinInterval":             time.Second,
@@ -67,17 +82,16 @@ func TestFullWorkerKeepsItsPodWhenNeaptideStartsInAnOutage(t *testing.T) {
 		"matching.updateAckInterval":                 time.Second,
 	}}})
 	v1 := w.deploy(func(s *spec) {
-		s.Template, s.Scaling.Cooldown, s.Scaling.MaxReplicas = rig.Template("v1", "--activities-only", "--slots=1"), seconds(20), 1
+		s.Template, s.Scaling.Cooldown, s.Scaling.MaxReplicas = rig.Template("v1", "--activities-only", "--slots=1"), seconds(9), 1
 	})
 	job := w.startOn(w.runUnversionedWorker("caller"), worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
 	w.awaitActivities(job)
 	before := len(w.history.sizes(nameOf(v1)))
+	w.awaitExplanation(nameOf(v1), "a heartbeat, so that the next is a minute away", func(e *pb.Explanation) bool { return usedSlots(e) == 1 })
 	w.throughout(5*time.Second, "Temporal saves its progress", w.hasReplicas(nameOf(v1), 1))
 	w.neaptide.Kill()
 	w.server.Kill()
-	require.NoError(t, w.neaptide.Restart(t.Context()))
-	w.awaitExplanation(nameOf(v1), "the scaler to miss Temporal", func(e *pb.Explanation) bool { return strings.Contains(e.GetError(), "is unavailable") })
-	require.NoError(t, w.server.Restart(t.Context()))
+	restart(w, nameOf(v1))
 	assert.Equal(t, 1, w.result(job).Attempt)
 	assert.NotContains(t, w.history.sizes(nameOf(v1))[before-1:], int32(0))
 }
@@ -85,17 +99,10 @@ func TestFullWorkerKeepsItsPodWhenNeaptideStartsInAnOutage(t *testing.T) {
 // runUnversionedWorker serves a queue from the test's own process, and returns its name.
 func (w *world) runUnversionedWorker(taskQueue string) string {
 	unversioned := sdkworker.New(w.temporal, taskQueue, sdkworker.Options{})
-	worker.Register(unversionedRegistry{unversioned}, worker.Config{BuildID: "unversioned"})
+	worker.Register(unversioned, worker.Config{BuildID: "unversioned"})
 	require.NoError(w, unversioned.Start())
 	w.Cleanup(unversioned.Stop)
 	return taskQueue
-}
-
-type unversionedRegistry struct{ sdkworker.Registry }
-
-func (r unversionedRegistry) RegisterWorkflowWithOptions(fn any, options workflow.RegisterOptions) {
-	options.VersioningBehavior = workflow.VersioningBehaviorUnspecified
-	r.Registry.RegisterWorkflowWithOptions(fn, options)
 }
 
 func TestEagerActivityKeepsItsPod(t *testing.T) {
