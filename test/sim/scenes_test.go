@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
@@ -21,6 +22,16 @@ type scene struct {
 
 func progressive(s *setup) { s.Strategy = v1alpha1.Progressive }
 
+// unversionedWith takes nil for no further change.
+func unversionedWith(adjust func(*setup)) func(*setup) {
+	return func(s *setup) {
+		s.Unversioned, s.Queues, s.Cooldown, s.Polling, s.QuickScaleIn = true, []string{"jobs"}, 10*time.Second, 5*time.Second, true
+		if adjust != nil {
+			adjust(s)
+		}
+	}
+}
+
 // at is an event, so many seconds into the story.
 func at[Name ~string](seconds time.Duration, name Name, choice int) event {
 	acts := slices.Concat(sharedActs, rolloutActs, handWrittenActs)
@@ -32,6 +43,7 @@ func scenes() map[string]scene {
 	const (
 		mistake, meet, failing = "make a mistake in the next ramp, and abort", "abort when a promotion is next sent", "deploy a build that fails, under steady load"
 		damage, remove         = "damage an old revision", "delete the rollout"
+		veryLong               = "a very long job"
 	)
 	const force, orphan, cascade = 1, 2, 3
 	all := map[string]scene{
@@ -57,6 +69,16 @@ func scenes() map[string]scene {
 		"a restart does not hide --cascade=orphan": {nil, []event{at(1, "a long job", 0), at(10, remove, cascade)}, "Released the manager identity"},
 		"a long job outlasts Neaptide":             {nil, []event{at(1, "a long job", 0), at(20, neaptideDown, 0)}, "a process starts"},
 		"a ScaledObject gets its label back":       {nil, []event{at(1, "a long job", 0), at(10, "remove a ScaledObject's label", 5)}, "apply ScaledObject"},
+
+		"a hold outlasts Neaptide": {unversionedWith(nil), []event{at(1, veryLong, 0), at(20, neaptideDown, 0), at(100, "edit the trigger", 0)}, "the hold is false"},
+		"a full worker with no heartbeats outlasts its poller and both programs": {
+			unversionedWith(func(s *setup) { s.Silent, s.ActivitiesOnly, s.Slots = true, true, 1 }),
+			[]event{at(1, veryLong, 0), at(200, neaptideDown, 0), at(210, "Temporal restarts", 0)}, "KEDA scales worker to 0",
+		},
+		"a false slot keeps no pod after a restart": {
+			unversionedWith(func(s *setup) { s.Overcounts = true }), []event{at(1, "one job", 0), at(100, neaptideDown, 0)}, "KEDA scales worker to 0",
+		},
+		"a scale-in leaves the busy pod": {unversionedWith(nil), []event{at(1, "a burst", 30), at(2, veryLong, 0)}, "HPA scales worker to 1"},
 	}
 	for i, f := range mistakes {
 		all["an abort works while "+string(f)] = scene{progressive, []event{at(1, mistake, i), at(150, "deploy", 0), at(200, "one job", 0)}, "Cleared the ramp"}
@@ -67,20 +89,35 @@ func scenes() map[string]scene {
 	return all
 }
 
+func (s scene) play(t *testing.T) (trace string) {
+	told := story{events: s.events, setup: setup{
+		Strategy: v1alpha1.AllAtOnce, MinCount: 1, Cooldown: 5 * time.Second, Queues: []string{"jobs", "mail"}, Slots: 2, Timings: quickTimings, PassGap: time.Second,
+	}}
+	if s.adjust != nil {
+		s.adjust(&told.setup)
+	}
+	played := play(t, told)
+	trace = strings.Join(played.trace, "\n")
+	require.Nil(t, played.violation, trace)
+	require.True(t, strings.Contains(trace, s.shows), "%q is not in:\n%s", s.shows, trace)
+	return trace
+}
+
+// Temporal hears of the limit only from a worker, so one job comes first. The flood then finds the pool at rest.
+func TestRateLimitedFloodGetsOnePod(t *testing.T) {
+	for _, idlePods := range []int32{0, 1} {
+		trace := scene{adjust: unversionedWith(func(s *setup) {
+			s.ActivitiesOnly, s.QueueRate, s.Slots, s.MinReplicas = true, 1, 1000, idlePods
+		}), events: []event{at(1, "one job", 0), at(400, "a flood of quick jobs", 59)}}.play(t)
+		assert.NotContains(t, trace, "HPA scales", "with %d idle pods", idlePods)
+	}
+}
+
 func TestScenes(t *testing.T) {
 	for name, scene := range scenes() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := story{events: scene.events, setup: setup{
-				Strategy: v1alpha1.AllAtOnce, MinCount: 1, Cooldown: 5 * time.Second, Queues: []string{"jobs", "mail"}, Slots: 2, Timings: quickTimings, PassGap: time.Second,
-			}}
-			if scene.adjust != nil {
-				scene.adjust(&s.setup)
-			}
-			played := play(t, s)
-			trace := strings.Join(played.trace, "\n")
-			require.Nil(t, played.violation, trace)
-			require.True(t, strings.Contains(trace, scene.shows), "%q is not in:\n%s", scene.shows, trace)
+			scene.play(t)
 		})
 	}
 }
