@@ -26,6 +26,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler/pacer"
 	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/rig"
@@ -91,15 +92,21 @@ func (w *world) terminate(runs ...workflowRun) {
 // occupyOnlyTheNewestOfFive returns the one job that is left running, and its pod.
 func (w *world) occupyOnlyTheNewestOfFive() (job workflowRun, newest string) {
 	so := w.ownScaledObject(4)
+	so.Spec.MinReplicaCount = new(int32(4))
 	w.create(w.ownWorker(), so)
+	w.awaitPods(ownName, 4)
 	fillers := []workflowRun{w.job(endless), w.job(endless), w.job(endless), w.job(endless)}
 	w.awaitActivities(fillers...)
 	older := w.podNames(ownName)
 
-	job = w.job(worker.JobInput{Duration: 100 * time.Second})
-	patch(w, so, func(so *kedav1alpha1.ScaledObject) { so.Spec.MaxReplicaCount = new(int32(5)) })
+	job = w.job(worker.JobInput{Duration: 2 * time.Minute})
+	patch(w, so, func(so *kedav1alpha1.ScaledObject) {
+		so.Spec.MinReplicaCount, so.Spec.MaxReplicaCount = new(int32(5)), new(int32(5))
+	})
 	w.awaitActivities(job)
 	w.awaitPods(ownName, 5)
+	w.awaitExplanation(ownName, "five busy pods", func(e *pb.Explanation) bool { return len(busyWorkers(e)) == 5 })
+	patch(w, so, func(so *kedav1alpha1.ScaledObject) { so.Spec.MinReplicaCount = nil })
 	w.terminate(fillers...)
 
 	added := slices.DeleteFunc(w.podNames(ownName), func(name string) bool { return slices.Contains(older, name) })
