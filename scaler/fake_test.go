@@ -175,7 +175,7 @@ func (w *world) DescribeVersion(ctx context.Context, _, buildID string, _ tempor
 
 func (w *world) DescribeQueue(ctx context.Context, id temporal.QueueID, _ temporal.Detail) (r temporal.Queue, err error) {
 	err = w.call(ctx, "queue", budget.QueueRead, func() {
-		r.RoutedAt, r.Versioned = w.routedAt, true
+		r.RoutedAt = w.routedAt
 		if id != jobs {
 			return
 		}

@@ -35,7 +35,7 @@ func (s *sweep) readUnversionedShares(ctx context.Context, ids []temporal.QueueI
 	defer cancel()
 	for _, id := range ids {
 		read := s.round.Queues[id]
-		if read.Unversioned = read.Sum; read.Err == nil && read.Versioned && !read.Sum.Quiet() {
+		if read.Unversioned = read.Sum; read.Err == nil && !read.Sum.Quiet() {
 			read.Unversioned, read.Err = s.client.ReadUnversionedStats(ctx, id)
 		}
 		s.round.Queues[id], s.err = read, cmp.Or(s.err, read.Err)

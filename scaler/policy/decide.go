@@ -121,6 +121,9 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 		return Decision{}, history, unknown // There is no earlier answer to hold, and the workers will be known in a moment.
 	}
 
+	if load.reason == ReasonRateLimited {
+		history = history.withoutPeaks()
+	}
 	var held, heldForWork need
 	if unknown == nil {
 		history, held = history.record(in, demand.pods)

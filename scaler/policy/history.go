@@ -44,6 +44,12 @@ func (h History) record(in inputs, demand int64) (History, need) {
 	return h, because(peaks[0].pods, ReasonScaleDownWindow, "%d pods were needed within the last %s", peaks[0].pods, window)
 }
 
+// withoutPeaks forgets the window, whose peaks may be from before a queue's rate limit was known.
+func (h History) withoutPeaks() History {
+	h.peaks = nil
+	return h
+}
+
 // atMost limits a count of doubtful pods to the last answer. Dead pods linger
 // in Temporal's lists, so doubt may keep pods but must never add any.
 func (h History) atMost(pods int64) int64 {

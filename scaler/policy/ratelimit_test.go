@@ -45,3 +45,13 @@ func TestWorkerThatHasStoppedPollingIsNoCapacity(t *testing.T) {
 		require.Contains(t, d.Message, "yet do not poll: 1", name)
 	}
 }
+
+func TestLimitThatShowsWithTheFirstPollEndsTheWakesPeak(t *testing.T) {
+	s := newScene()
+	s.jobs().Backlog = 150
+	require.EqualValues(t, 30, s.wanted(t))
+	s.pass(5 * time.Second)
+	s.pods(1, 0, 1000)
+	s.jobs().RateLimit = 1
+	require.EqualValues(t, 1, s.wanted(t))
+}
