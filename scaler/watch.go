@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -51,7 +52,9 @@ type outcome struct {
 	pods, wanted, demand, load int32
 	work                       policy.Work
 	reason                     policy.Reason
-	status                     temporal.Status
+	// failed tells an error from an answer that is yet to come.
+	failed bool
+	status temporal.Status
 	// keep lists the workers whose pods must stay.
 	keep string
 }
@@ -61,7 +64,7 @@ var drainedAndAsleep = outcome{work: policy.Work{Reason: policy.ReasonIdle}, rea
 
 func outcomeOf(r Report) outcome {
 	d := r.Decision
-	return outcome{d.Pods, d.Wanted, d.Demand, d.Load, d.Work, d.Reason, r.Sample.Version.Status, describe(d.Keep)}
+	return outcome{d.Pods, d.Wanted, d.Demand, d.Load, d.Work, d.Reason, r.Err != nil && !errors.Is(r.Err, evidence.ErrPending), r.Sample.Version.Status, describe(d.Keep)}
 }
 
 func describe(workers []temporal.Origin) string {

@@ -48,7 +48,7 @@ func (in inputs) unlistedPods(history History) need {
 	}
 	const lacks = "Temporal's lists lack ready pods (%d), and "
 	switch {
-	case in.sample.Seen.Workers.Until.Before(in.sample.WorkersCompleteAt()):
+	case in.sample.Seen.Workers.Until.Before(in.sample.WorkersCompleteAt()), in.now.Sub(in.lastDispatch) < evidence.HeartbeatWait:
 		return because(pods, ReasonUnlistedPods, lacks+"their workers may have yet to report", len(in.unlisted))
 	case len(in.sample.Workers) > 0:
 		return need{} // These workers send heartbeats, so a pod without any has no worker.

@@ -41,6 +41,10 @@ func TestReadyPodsThatTemporalDoesNotListAreNotKnownIdle(t *testing.T) {
 	checkRules(t, []rule{
 		{"just after our start", unlisted(func(s *scene) { s.Seen.Workers.From = s.ago(time.Minute) }), 3, ReasonUnlistedPods},
 		{"just after an outage", unlisted(func(s *scene) { s.Outage.To = s.ago(time.Minute) }), 3, ReasonUnlistedPods},
+		{"just after a task, which a new pod may have taken", unlisted(func(s *scene) {
+			s.pods(2, 0, 10)
+			s.jobs().LastDispatch = s.ago(time.Minute)
+		}), 3, ReasonUnlistedPods},
 		{"while one runs an activity", unlisted(func(s *scene) { s.runsActivity(1) }), 3, ReasonUnlistedPods},
 		{"while a worker that names no pod does", unlisted(func(s *scene) { s.Activities = []temporal.Origin{{Identity: "billing"}} }), 3, ReasonUnlistedPods},
 		{"where too many workflows are open to tell", unlisted(func(s *scene) { s.Seen.Activities.Unsupported = true }), 3, ReasonUnlistedPods},
