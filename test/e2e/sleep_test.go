@@ -81,12 +81,14 @@ func restartUnderFullWorker(t *testing.T, restart func(w *world, deployment stri
 		"history.transferProcessorUpdateAckInterval": time.Second,
 		"matching.updateAckInterval":                 time.Second,
 	}}})
-	v1 := w.deploy(func(s *spec) {
+	// A task that starts just before the pod goes is not seen, so the pod has a floor until then.
+	v1 := w.deploy(minReplicas(1), func(s *spec) {
 		s.Template, s.Scaling.Cooldown, s.Scaling.MaxReplicas = rig.Template("v1", "--activities-only", "--slots=1"), seconds(9), 1
 	})
 	job := w.startOn(w.runUnversionedWorker("caller"), worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
 	w.awaitActivities(job)
 	before := len(w.history.sizes(nameOf(v1)))
+	w.apply(minReplicas(0))
 	w.awaitExplanation(nameOf(v1), "a heartbeat, so that the next is a minute away", func(e *pb.Explanation) bool { return usedSlots(e) == 1 })
 	w.throughout(5*time.Second, "Temporal saves its progress", w.hasReplicas(nameOf(v1), 1))
 	w.neaptide.Kill()
