@@ -68,12 +68,13 @@ func scenes() map[string]scene {
 		}, "Released the manager identity"},
 		"a restart does not hide --cascade=orphan": {nil, []event{at(1, "a long job", 0), at(10, remove, cascade)}, "Released the manager identity"},
 		"a long job outlasts Neaptide":             {nil, []event{at(1, "a long job", 0), at(20, neaptideDown, 0)}, "a process starts"},
+		"a long job outlasts both programs":        {nil, []event{at(1, "a long job", 0), at(70, "both programs restart", 0)}, "a process starts"},
 		"a ScaledObject gets its label back":       {nil, []event{at(1, "a long job", 0), at(10, "remove a ScaledObject's label", 5)}, "apply ScaledObject"},
 
 		"a hold outlasts Neaptide": {unversionedWith(nil), []event{at(1, veryLong, 0), at(20, neaptideDown, 0), at(100, "edit the trigger", 0)}, "the hold is false"},
 		"a full worker with no heartbeats outlasts its poller and both programs": {
 			unversionedWith(func(s *setup) { s.Silent, s.ActivitiesOnly, s.Slots = true, true, 1 }),
-			[]event{at(1, veryLong, 0), at(200, neaptideDown, 0), at(210, "Temporal restarts", 0)}, "KEDA scales worker to 0",
+			[]event{at(1, veryLong, 0), at(200, "both programs restart", 0)}, "KEDA scales worker to 0",
 		},
 		"a false slot keeps no pod after a restart": {
 			unversionedWith(func(s *setup) { s.Overcounts = true }), []event{at(1, "one job", 0), at(100, neaptideDown, 0)}, "KEDA scales worker to 0",

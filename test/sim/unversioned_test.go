@@ -95,8 +95,17 @@ var handWrittenActs = []act{
 			r.start(e, &model.Workflow{})
 		}
 	}},
+	{"both programs restart", 3, (*run).restartBoth},
 	// It outlasts the five minutes for which Temporal lists a worker that has stopped polling.
 	{"a very long job", 4, func(r *run, e event) { r.start(e, &model.Workflow{Duration: 7*time.Minute + e.span}) }},
+}
+
+// restartBoth leaves Neaptide no failed read to warn it that Temporal has forgotten its workers.
+func (r *run) restartBoth(e event) {
+	r.Temporal.Restart()
+	r.forgotAt = time.Now()
+	r.begin(temporalDown, e.span/3)
+	r.begin(neaptideDown, e.span/3+time.Second)
 }
 
 func (r *run) scaledObject() *stored.ScaledObject {

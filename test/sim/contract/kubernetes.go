@@ -84,6 +84,9 @@ func scalerErrors(r Rig) {
 	r.await("two pods", r.has("worker", 2))
 	edit(r, "worker", &stored.ScaledObject{}, func(so *stored.ScaledObject) { so.Spec.MinReplicaCount = new(int32(3)) })
 	r.await("three pods", r.has("worker", 3))
+	// KEDA can raise the count before the HPA has the new minimum. The HPA then takes that pod back, until its next sync.
+	r.throughout(2*cooldown, "the answer holds", func() bool { return *r.deployment("worker").Spec.Replicas >= 2 })
+	r.await("three pods for good", r.has("worker", 3))
 	r.await("Ready and Active", r.reports("worker", true, true))
 
 	r.Answer(0, errors.New("unknown"))
