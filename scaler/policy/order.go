@@ -46,7 +46,8 @@ func (in inputs) unorderedScaleIn(history History, wanted int64, stay []temporal
 // podsPresent counts the pods that are sure to exist. Dead ones linger in Temporal's lists.
 func (in inputs) podsPresent() int64 {
 	if pool := in.sample.Pool; pool.State == evidence.PoolRead {
-		return min(int64(pool.Replicas), in.podsSeen()+int64(len(in.unlisted)))
+		// A full pod without heartbeats shows only by an old poll.
+		return min(int64(pool.Replicas), int64(len(in.pods)+len(in.unlisted))+in.pollerPods)
 	}
 	// A pod that was heard after the work began was not scaled in before, and one heard after the newest began was not replaced by it.
 	since := in.lastSurge

@@ -54,3 +54,12 @@ func TestWithoutAClusterAReplacedPodAddsNone(t *testing.T) {
 	s.Workers[0].Activity.Used, s.Workers[0].HeartbeatAt, s.Workers[1].UpSince = 0, s.ago(30*time.Second), s.ago(20*time.Second)
 	require.EqualValues(t, 1, s.wanted(t))
 }
+
+func TestFullPodWithoutHeartbeatsCountsBesideOneThatTemporalDoesNotList(t *testing.T) {
+	s := newScene()
+	s.readyPods(2)
+	s.pollers(1, 4*time.Minute)
+	s.runsActivity(0)
+	s.runsActivity(1)
+	require.EqualValues(t, 2, s.wanted(t))
+}
