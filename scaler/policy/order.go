@@ -22,6 +22,11 @@ func (in inputs) mustStay() []temporal.Origin {
 			}
 		}
 	}
+	if in.unlistedPods(History{}).pods > 0 {
+		for _, p := range in.unlisted {
+			stay = append(stay, temporal.Origin{Identity: p.Name, Host: p.Name})
+		}
+	}
 	return stay
 }
 

@@ -63,3 +63,18 @@ func TestFullPodWithoutHeartbeatsCountsBesideOneThatTemporalDoesNotList(t *testi
 	s.runsActivity(1)
 	require.EqualValues(t, 2, s.wanted(t))
 }
+
+func TestScaleInLeavesAPodThatTemporalDoesNotList(t *testing.T) {
+	s := newScene()
+	s.readyPods(1)
+	s.runsActivity(0)
+	require.EqualValues(t, 1, s.wanted(t))
+	s.readyPods(3)
+	s.pollers(3, 0)
+	s.jobs().Pollers = s.jobs().Pollers[1:]
+	d, err := s.decide()
+	require.NoError(t, err)
+	require.Equal(t, []int32{3, 1}, []int32{d.Pods, d.Wanted})
+	require.Len(t, d.Keep, 1)
+	require.True(t, d.Keep[0].RunsIn(podName(0)))
+}
