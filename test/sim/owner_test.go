@@ -64,6 +64,9 @@ func (r *run) apply(b build) {
 		r.pardon()
 	}
 	if r.rollout() == nil {
+		// Only a watch can tell of a new rollout, since no pass of it is due.
+		delete(r.faultEnds, staleCache)
+		delete(r.faultEnds, eventsLost)
 		o := r.setup.rollout(namespace, b.pools)
 		r.policy = o.Spec.DeletionPolicy
 		r.fillSpec(o)
@@ -109,7 +112,17 @@ func (r *run) fillSpec(o *stored.WorkerRollout) {
 func (r *run) makeMistake(f fault, span time.Duration) {
 	r.begin(f, span)
 	r.writeSpec()
-	r.after(span, r.writeSpec)
+	r.after(span, func() { r.mend(f) })
+}
+
+// mend leaves a wrong address for as long as the cache would go on showing it, so that Neaptide and the invariants agree on when it ends.
+func (r *run) mend(f fault) {
+	if f == misspeltAddress && r.leader != nil && r.leader.stale {
+		r.begin(f, model.Step)
+		r.after(model.Step, func() { r.mend(f) })
+	} else {
+		r.writeSpec()
+	}
 }
 
 // watchRamp makes the mistake that waits for a ramp, and aborts soon afterwards.
