@@ -18,7 +18,8 @@ func (s Sample) NeedsActivities() bool {
 		return false
 	}
 	// Open workflows of their own keep pods that poll. Without those, the activity of any other workflow still can.
-	pollersInDoubt := s.hasSilentPollers() && s.Seen.OpenWorkflows.Began() && s.OpenWorkflows == 0 && s.Version.Status != temporal.Inactive
+	pollersInDoubt := s.hasSilentPollers() && s.Seen.OpenWorkflows.Began() && s.OpenWorkflows == 0 &&
+		(s.Version.Status != temporal.Inactive || len(s.Activities) > 0)
 	return pollersInDoubt || s.hasDroppedPollers() || (len(s.Workers) == 0 && len(s.UnlistedPods()) > 0)
 }
 
