@@ -158,7 +158,7 @@ func (a *autoscaler) deactivate() {
 	case spec.IdleReplicaCount == nil && a.minimum() > 0:
 		a.scale(KEDA, max(a.replicas(), a.minimum()))
 	case last == nil && time.Since(a.so.CreationTimestamp.Time) < seconds(spec.InitialCooldownPeriod, 0):
-	case last == nil || time.Since(last.Time) > seconds(spec.CooldownPeriod, 300):
+	case last == nil || time.Since(last.Time) >= seconds(spec.CooldownPeriod, 300): // A real poll comes a moment after its step.
 		a.scale(KEDA, 0)
 	}
 }
