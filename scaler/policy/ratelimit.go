@@ -8,14 +8,14 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
-// nearLimit is the share of a rate limit from which the limit, and not the pods, is taken to hold tasks back.
-// Temporal divides the limit among a queue's partitions, so one worker with free slots gets only 60 to 90% of it.
-const nearLimit = 0.5
+// nearLimit is the share of a rate limit that workers with free slots are expected to reach. Temporal divides
+// the limit among a queue's partitions, so one such worker gets only 60 to 90% of it, and less from a busy server.
+const nearLimit = 1.0 / 3
 
 // startable returns how many of a queue's waiting tasks more pods could start.
 //
 // Under a rate limit that is none, until the pods there are have had time to reach the limit and
-// have not. Then it is what the limit lets through in a window: 30 tasks at 1 a second.
+// have not. Then it is what they fall short by in a window: 27 tasks, if they take 0.1 a second of 1.
 func (in inputs) startable(q evidence.Queue) int64 {
 	if q.RateLimit == 0 {
 		return q.Waiting()
@@ -23,8 +23,8 @@ func (in inputs) startable(q evidence.Queue) int64 {
 	// The rate is an average over a window, of which only a part may have had both tasks and workers.
 	served := min(q.BacklogAge, in.longestUp()) - 2*temporal.StatsCacheLife
 	reachable := q.RateLimit * min(served.Seconds()/temporal.RateWindow.Seconds(), 1)
-	if q.TotalDispatchRate >= nearLimit*reachable && !in.allFull(q) {
-		return 0
+	if !in.allFull(q) {
+		reachable *= nearLimit
 	}
 	return min(q.Waiting(), int64(max(reachable-q.TotalDispatchRate, 0)*temporal.RateWindow.Seconds()))
 }
@@ -32,7 +32,7 @@ func (in inputs) startable(q evidence.Queue) int64 {
 // allFull reports whether there are workers, and all of them take no more tasks from a queue.
 func (in inputs) allFull(q evidence.Queue) bool {
 	return len(in.pods) > 0 && in.pollerPods == 0 && !in.anyWorker(func(w evidence.Worker) bool {
-		return w.TaskQueue == q.Name && (w.Interval == 0 || !w.SlotsFor(q.Type).NotPolling)
+		return w.TaskQueue == q.Name && (w.SlotsFor(q.Type).Used == 0 || !w.SlotsFor(q.Type).NotPolling)
 	})
 }
 

@@ -23,6 +23,7 @@ func TestRateLimitedQueueGetsThePodsThatCanStartTasks(t *testing.T) {
 		{"at zero", limited(1, 0, time.Hour, func(*scene) {}), 1, ReasonRateLimited},
 		{"before the rate can show", limited(1, 0.3, 15*time.Second, onePod), 1, ReasonRateLimited},
 		{"at the least that one worker was seen to get", limited(1, 0.59, time.Minute, onePod), 1, ReasonRateLimited},
+		{"at half of that, from a busy server", limited(1, 0.31, time.Minute, onePod), 1, ReasonRateLimited},
 		{"a stopped queue", limited(1e-45, 0, time.Minute, onePod), 1, ReasonRateLimited},
 		{"far below the limit", limited(1, 0.1, time.Minute, full), 7, ReasonBacklogAge},
 		{"near it, with no free slot", limited(1, 0.8, time.Minute, full), 2, ReasonBacklogAge},
