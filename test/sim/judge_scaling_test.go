@@ -29,7 +29,7 @@ type scalingRecord struct {
 	touchedAt map[string]time.Time
 	scaledBy  map[string]model.Actor
 	// unguarded means that the latest change of size was one that misreadBeforeHold allows.
-	unguarded bool
+	unguarded, wokenByHand bool
 	// unserved runs while work waits for a pool that has no pods.
 	unserved map[string]stopwatch
 }
@@ -110,6 +110,9 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 	}
 	r.note("%s scales %s to %d", actor, name, replicas)
 	r.judgeGrowth(actor, before, after)
+	// Pods that a person has given a sleeping pool stand only until KEDA's next poll.
+	wokenByHand := r.setup.Unversioned && r.wokenByHand && actor == model.KEDA
+	r.wokenByHand = actor == person && (r.wokenByHand || (before != nil && *before.Spec.Replicas == 0))
 	if r.scaledBy[name] = actor; actor == person {
 		return
 	}
@@ -120,7 +123,7 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 	}
 	r.require(8, actor != neaptide, "Neaptide wrote the replicas of %s", name)
 	so := model.Get[*stored.ScaledObject](r.API, namespace, name)
-	if r.unguarded = r.misreadBeforeHold(); r.unguarded {
+	if r.unguarded = r.misreadBeforeHold() || (wokenByHand && r.Misreading && !r.scaledObject().NeedToForceActivation()); r.unguarded {
 		return
 	}
 	// The HPA takes back a count above the maximum without asking.
