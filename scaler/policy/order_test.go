@@ -54,3 +54,27 @@ func TestWithoutAClusterAReplacedPodAddsNone(t *testing.T) {
 	s.Workers[0].Activity.Used, s.Workers[0].HeartbeatAt, s.Workers[1].UpSince = 0, s.ago(30*time.Second), s.ago(20*time.Second)
 	require.EqualValues(t, 1, s.wanted(t))
 }
+
+func TestFullPodWithoutHeartbeatsCountsBesideOneThatTemporalDoesNotList(t *testing.T) {
+	s := newScene()
+	s.readyPods(2)
+	s.pollers(1, 4*time.Minute)
+	s.runsActivity(0)
+	s.runsActivity(1)
+	require.EqualValues(t, 2, s.wanted(t))
+}
+
+func TestScaleInLeavesAPodThatTemporalDoesNotList(t *testing.T) {
+	s := newScene()
+	s.readyPods(1)
+	s.runsActivity(0)
+	require.EqualValues(t, 1, s.wanted(t))
+	s.readyPods(3)
+	s.pollers(3, 0)
+	s.jobs().Pollers = s.jobs().Pollers[1:]
+	d, err := s.decide()
+	require.NoError(t, err)
+	require.Equal(t, []int32{3, 1}, []int32{d.Pods, d.Wanted})
+	require.Len(t, d.Keep, 1)
+	require.True(t, d.Keep[0].RunsIn(podName(0)))
+}

@@ -76,7 +76,7 @@ func (r *run) startReplica() *replica {
 			return r.kubeCall(request, cached, call)
 		}),
 		pacer: newClients(r.API, r.kubeCall),
-		forScaler: model.TemporalClient{Temporal: r.Temporal, Intercept: func(ctx context.Context, c model.Call, call func() error) error {
+		forScaler: model.TemporalClient{Temporal: r.Temporal, Overlooks: r.bug.scalerOverlooks, Intercept: func(ctx context.Context, c model.Call, call func() error) error {
 			return r.scalerCall(ctx, p, c, call)
 		}},
 		forLoop: model.TemporalClient{Temporal: r.Temporal, Overlooks: r.bug.overlooks, Intercept: func(ctx context.Context, c model.Call, call func() error) error {
@@ -85,7 +85,13 @@ func (r *run) startReplica() *replica {
 		onChange: func(report scaler.Report) { p.wake(true, true, report.Ref.Name) }, onEvent: r.judgeEvent,
 		onPool: func(ref scaler.Ref) { p.add(p.kept, ref.Name) },
 	}
+	if r.setup.NoCluster {
+		w.onPool = nil
+	}
 	p.process, p.caches = startProcess(w), []*model.Client{w.loop.cache, w.pacer.cache}
+	if r.bug.pool != nil {
+		p.keeper.Scaler = alteredPools{p.scaler, r.bug.pool}
+	}
 	if r.bug.readsSpecOnce {
 		p.atPassStart = r.API.Client(neaptide)
 		p.reconciler.Reader = specOnce{w.loop.reader, p.atPassStart}
@@ -165,7 +171,7 @@ func (r *run) passIfDue(p *replica) {
 	if r.healed {
 		gap = 6 * time.Second // Most of a story is its end, where only the result matters.
 	}
-	if p == nil || p.inPass || time.Since(p.passedAt) < gap || !p.take(&p.loop) {
+	if p == nil || r.setup.Unversioned || p.inPass || time.Since(p.passedAt) < gap || !p.take(&p.loop) {
 		return
 	}
 	if p.atPassStart != nil {
@@ -183,7 +189,7 @@ func (r *run) passIfDue(p *replica) {
 
 // pace plays the work queues of the keeper and the pacer.
 func (r *run) pace(p *replica) {
-	if p == nil || p.stopped {
+	if p == nil || p.stopped || r.setup.NoCluster {
 		return
 	}
 	defer surviveDeath()
