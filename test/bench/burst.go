@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -18,28 +19,25 @@ const (
 
 // burst measures the time from many jobs at zero until the last has ended.
 func (b *bench) burst(ctx context.Context, turn func() error) ([]row, error) {
-	fleets := b.newFleets("burst", b.burstRounds, nil)
-	if _, err := inParallel(ctx, fleets, func(ctx context.Context, f *fleet) (any, error) {
+	fleets := b.newFleets("burst", b.burstRounds)
+	rested, restErr := eachFleet(ctx, fleets, func(ctx context.Context, f *fleet) (*fleet, error) {
 		if err := f.launchInTurn(ctx); err != nil {
 			return nil, err
 		}
-		return nil, f.awaitRest(ctx)
-	}); err != nil {
-		return nil, err
-	}
+		return f, f.awaitRest(ctx)
+	})
+	fleets = slices.DeleteFunc(fleets, func(f *fleet) bool { return !slices.Contains(rested[f.contender.String()], f) })
 	if err := turn(); err != nil {
 		return nil, err
 	}
 	starts := b.burstStarts(fleets)
-	byFleet, err := inParallel(ctx, fleets, func(ctx context.Context, f *fleet) (float64, error) { return f.timeBurst(ctx, starts[f]) })
-	if err != nil {
-		return nil, err
-	}
-	seconds := byContender(byFleet, len(b.contenders))
+	seconds, err := eachFleet(ctx, fleets, func(ctx context.Context, f *fleet) (float64, error) { return f.timeBurst(ctx, starts[f]) })
 	return []row{
-		{fmt.Sprintf("Burst, median of %d", b.burstRounds), inSeconds, each(seconds, median), atMost(18)},
-		{"Burst, worst", inSeconds, each(seconds, slices.Max), atMost(18)},
-	}, nil
+		{fmt.Sprintf("Burst, median of %d", b.burstRounds), inSeconds, summarize(seconds, median), []goal{
+			{of: onDefaults, limit: 18}, {of: withSidecar, factor: 0.7, peer: tunedKEDA},
+		}},
+		{"Burst, worst", inSeconds, summarize(seconds, slices.Max), []goal{{of: onDefaults, limit: 18}}},
+	}, errors.Join(restErr, err)
 }
 
 // burstStarts goes backward, so that the slowest contender is not the one that ends the run.
@@ -53,13 +51,9 @@ func (b *bench) burstStarts(fleets []*fleet) map[*fleet]time.Time {
 }
 
 func (f *fleet) timeBurst(ctx context.Context, start time.Time) (float64, error) {
-	jobs, err := f.runJobs(ctx, start, make([]time.Duration, burstJobs), burstJobDuration)
+	jobs, woke, err := f.runAtZero(ctx, start, burstJobs, burstJobDuration)
 	if err != nil {
 		return 0, err
-	}
-	woke, err := f.census.history(f.String()).wakeAfter(start)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", f, err)
 	}
 	took := slices.MaxFunc(jobs, func(a, b job) int { return a.ended.Compare(b.ended) }).ended.Sub(start)
 	log.Printf("%s: woke in %.1f s, done in %.1f s", f, woke.Seconds(), took.Seconds())

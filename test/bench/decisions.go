@@ -48,7 +48,7 @@ func (t *tracer) trace(ctx context.Context) {
 		t.note("Explain", err.Error())
 	}
 	for _, e := range response.GetExplanations() {
-		t.note(e.GetWorkerDeploymentName()+":"+e.GetBuildId(), describeDecision(e)+describeInputs(e.GetInputs()))
+		t.note(e.GetNamespace()+"/"+e.GetWorkerDeploymentName()+":"+e.GetBuildId(), describeDecision(e)+describeInputs(e.GetInputs()))
 	}
 }
 

@@ -11,54 +11,47 @@ import (
 	"github.com/neaptide-dev/neaptide/test/await"
 )
 
+var steadyLoad = pattern{
+	leadIn: 90 * time.Second, shortest: 4 * time.Second, longest: 4 * time.Second,
+	stages: []stage{{90*time.Second + 4*time.Minute, 2}},
+}
+
 // deploy measures what a new build does to the jobs of a steady load.
 func (b *bench) deploy(ctx context.Context, turn func() error) ([]row, error) {
-	l := load{jobDuration: 4 * time.Second, stages: []stage{{b.span(90 * time.Second), 2}, {b.span(4 * time.Minute), 2}}}
-	fleets := b.newFleets("deploy", 1, nil)
-	if err := launch(ctx, fleets); err != nil {
-		return nil, err
-	}
 	if err := turn(); err != nil {
 		return nil, err
 	}
-	start := time.Now()
-	jobs, err := inParallel(ctx, fleets, func(ctx context.Context, f *fleet) ([]job, error) { return f.deployUnder(ctx, l, start) })
-	if err != nil {
-		return nil, err
-	}
-	podSeconds := each(fleets, func(f *fleet) float64 { return f.podSecondsOverNeed(l, start) })
-	return []row{
-		{"Deploy, longest wait", inSeconds, each(jobs, func(jobs []job) float64 { return slices.Max(waitSeconds(jobs)) }), atMost(4)},
-		{"Deploy, jobs retried", asCount, each(jobs, retried), atMost(0)},
-		{"Deploy, pod-seconds over need", asFactor, podSeconds, nil},
-	}, nil
+	l := steadyLoad.load(b.options)
+	runs, err := eachFleet(ctx, b.newFleets("deploy", 1), func(ctx context.Context, f *fleet) (loadRun, error) { return f.deployUnder(ctx, l) })
+	return append([]row{
+		{"Deploy, jobs retried", asCount, first(runs, loadRun.retried), noRetries},
+		{"Deploy, pod-seconds over need", asFactor, first(runs, loadRun.podSecondsOverNeed), nil},
+		{"Deploy, longest wait", inSeconds, first(runs, func(r loadRun) float64 { return slices.Max(r.waits()) }), []goal{{of: onDefaults, limit: 4}}},
+	}, unfinishedRow("Deploy", runs)...), err
 }
 
-// deployUnder releases the second build in the middle of the measured load, and returns the measured jobs.
-func (f *fleet) deployUnder(ctx context.Context, l load, start time.Time) ([]job, error) {
+// deployUnder releases the second build in the middle of the measured load.
+func (f *fleet) deployUnder(ctx context.Context, l load) (run loadRun, err error) {
+	if _, err := f.contender.release(ctx, f, firstTag); err != nil {
+		return run, err
+	}
+	start := time.Now()
 	group, ctx := errgroup.WithContext(ctx)
-	var jobs []job
 	group.Go(func() (err error) {
-		jobs, err = f.runJobs(ctx, start, l.offsets(), l.jobDuration)
+		run, err = f.runLoad(ctx, l, start)
 		return err
 	})
 	group.Go(func() error {
-		due := start.Add((l.leadIn() + l.length()) / 2)
+		due := start.Add((l.leadIn + l.length) / 2)
 		if err := await.Sleep(ctx, time.Until(due)); err != nil {
 			return err
 		}
-		if err := f.contender.release(ctx, f, secondBuild); err != nil {
+		if _, err := f.contender.release(ctx, f, secondTag); err != nil {
 			return err
 		}
-		log.Printf("%s: %s was Current after %.1f s", f, secondBuild, time.Since(due).Seconds())
+		log.Printf("%s: %s was Current after %.1f s", f, secondTag, time.Since(due).Seconds())
 		return nil
 	})
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return l.measured(jobs), nil
-}
-
-func (f *fleet) podSecondsOverNeed(l load, start time.Time) float64 {
-	return f.census.history(f.String()).podSeconds(start.Add(l.leadIn()), start.Add(l.length())) / l.neededPodSeconds()
+	err = group.Wait()
+	return run, err
 }

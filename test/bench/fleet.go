@@ -18,7 +18,7 @@ const (
 	// fleetLabel is on the pods of all of a fleet's builds.
 	fleetLabel = "test.neaptide.dev/fleet"
 
-	firstBuild, secondBuild = "v1", "v2"
+	firstTag, secondTag = "v1", "v2"
 
 	// statsCache is how long Temporal keeps the statistics that a read computed.
 	statsCache = 5 * time.Second
@@ -32,16 +32,18 @@ type fleet struct {
 	*bench
 	contender contender
 	name      string
-	// packing is nil where the contenders keep their defaults, and a stopped worker drops its tasks.
-	packing *packing
+	// followsLoad marks a workload that tuned KEDA needs a short scale-down window for.
+	followsLoad bool
+	// resting is the build that launchInTurn has released.
+	resting string
 }
 
 // newFleets returns a fleet for each contender, for each round in turn.
-func (b *bench) newFleets(name string, rounds int, p *packing) []*fleet {
+func (b *bench) newFleets(name string, rounds int) []*fleet {
 	var fleets []*fleet
 	for round := range rounds {
 		for _, c := range b.contenders {
-			fleets = append(fleets, &fleet{bench: b, contender: c, name: fmt.Sprintf("%s-%d", name, round+1), packing: p})
+			fleets = append(fleets, &fleet{bench: b, contender: c, name: fmt.Sprintf("%s-%d", name, round+1)})
 		}
 	}
 	return fleets
@@ -59,35 +61,25 @@ func (f *fleet) cooldown() time.Duration { return max(f.span(cooldown), 5*time.S
 
 func (f *fleet) workerArgs() []string {
 	args := []string{"--queues=" + f.name, fmt.Sprintf("--slots=%d", slotsPerPod)}
-	if f.packing != nil {
-		args = append(args, "--stop-timeout="+f.packing.stopTimeout.String())
-	}
 	if f.quick {
 		args = append(args, "--heartbeat=1s")
 	}
 	return args
 }
 
-func (f *fleet) template(buildID string) *corev1.PodTemplateSpec {
-	template := rig.Template(buildID, f.workerArgs()...)
+func (f *fleet) template(tag string) *corev1.PodTemplateSpec {
+	template := rig.Template(tag, f.workerArgs()...)
 	template.Labels = map[string]string{fleetLabel: f.name}
 	return template
 }
 
-// launch releases the first build of all fleets at once.
-func launch(ctx context.Context, fleets []*fleet) error {
-	_, err := inParallel(ctx, fleets, func(ctx context.Context, f *fleet) (any, error) {
-		return nil, f.contender.release(ctx, f, firstBuild)
-	})
-	return err
-}
-
 // launchInTurn releases the first build, when the machine has had time for the one before.
-func (f *fleet) launchInTurn(ctx context.Context) error {
+func (f *fleet) launchInTurn(ctx context.Context) (err error) {
 	if err := f.launches.Wait(ctx); err != nil {
 		return err
 	}
-	return f.contender.release(ctx, f, firstBuild)
+	f.resting, err = f.contender.release(ctx, f, firstTag)
+	return err
 }
 
 // awaitRest waits until the fleet has no pods and Temporal shows no trace of work.
@@ -96,7 +88,7 @@ func (f *fleet) awaitRest(ctx context.Context) error {
 		if !f.census.latest(f.String()).atZero() {
 			return errors.New("it has pods")
 		}
-		return f.isQuiet(ctx, firstBuild)
+		return f.isQuiet(ctx, f.resting)
 	}); err != nil {
 		return err
 	}
@@ -108,5 +100,5 @@ func (f *fleet) awaitRest(ctx context.Context) error {
 func (f *fleet) randomPhase() time.Duration { return rand.N(f.span(longestCycle)) }
 
 func (f *fleet) await(ctx context.Context, what string, happened await.Check) error {
-	return await.Every(500*time.Millisecond).Until(ctx, fmt.Sprint(what, " of ", f), happened)
+	return await.Every(500*time.Millisecond).Until(ctx, what, happened)
 }

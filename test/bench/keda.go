@@ -13,6 +13,9 @@ import (
 	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
+// targetQueueSize is the default of both scalers.
+const targetQueueSize = 5
+
 // keda runs a fleet under KEDA's own temporal scaler, and deploys as its users do.
 type keda struct {
 	name string
@@ -26,28 +29,28 @@ func (k keda) String() string { return k.name }
 
 // release holds the new build at one pod until it polls, sets it Current, and lets go.
 // The old build is left to its own ScaledObject.
-func (k keda) release(ctx context.Context, f *fleet, buildID string) error {
+func (k keda) release(ctx context.Context, f *fleet, buildID string) (string, error) {
 	version := rig.Version{Address: f.server.Address, TemporalNamespace: f.namespace(), DeploymentName: f.name, BuildID: buildID}
 	deployment := rig.Deployment(f.namespace(), f.name+"-"+buildID, version, f.workerArgs()...)
 	deployment.Spec.Template.Labels[fleetLabel] = f.name
 	held := k.scaledObject(f, deployment.Name, buildID)
 	for _, object := range []client.Object{deployment, held} {
 		if err := f.Kube.Create(ctx, object); err != nil {
-			return fmt.Errorf("create objects of %s: %w", f, err)
+			return "", fmt.Errorf("create objects: %w", err)
 		}
 	}
 	if err := f.awaitRegistration(ctx, buildID); err != nil {
-		return err
+		return "", err
 	}
 	if err := f.setCurrent(ctx, buildID); err != nil {
-		return err
+		return "", err
 	}
 	free := held.DeepCopy()
 	free.Spec.MinReplicaCount = new(int32(0))
 	if err := f.Kube.Patch(ctx, free, client.MergeFrom(held)); err != nil {
-		return fmt.Errorf("lower minimum of %s: %w", f, err)
+		return "", fmt.Errorf("lower minimum: %w", err)
 	}
-	return nil
+	return buildID, nil
 }
 
 func (k keda) scaledObject(f *fleet, name, buildID string) *kedav1alpha1.ScaledObject {
@@ -72,22 +75,20 @@ func (k keda) scaledObject(f *fleet, name, buildID string) *kedav1alpha1.ScaledO
 	if k.tuned {
 		spec.PollingInterval = new(int32(5))
 		spec.Advanced = &kedav1alpha1.AdvancedConfig{
-			HorizontalPodAutoscalerConfig: &kedav1alpha1.HorizontalPodAutoscalerConfig{Behavior: tunedBehavior(f.packing)},
+			HorizontalPodAutoscalerConfig: &kedav1alpha1.HorizontalPodAutoscalerConfig{Behavior: tunedBehavior(f.followsLoad)},
 		}
 	}
 	return &kedav1alpha1.ScaledObject{ObjectMeta: f.objectMeta(name), Spec: spec}
 }
 
-func tunedBehavior(p *packing) *autoscalingv2.HorizontalPodAutoscalerBehavior {
+func tunedBehavior(followsLoad bool) *autoscalingv2.HorizontalPodAutoscalerBehavior {
 	behavior := &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleUp: &autoscalingv2.HPAScalingRules{
 		StabilizationWindowSeconds: new(int32(0)),
 		Policies:                   []autoscalingv2.HPAScalingPolicy{{Type: autoscalingv2.PodsScalingPolicy, Value: maxPods, PeriodSeconds: 1}},
 	}}
-	if p != nil {
-		behavior.ScaleDown = &autoscalingv2.HPAScalingRules{StabilizationWindowSeconds: new(int32((p.scaleDownWindow + hpaMargin) / time.Second))}
+	if followsLoad {
+		// The HPA's own 5 minutes would hold each peak for most of a workload.
+		behavior.ScaleDown = &autoscalingv2.HPAScalingRules{StabilizationWindowSeconds: new(int32(30))}
 	}
 	return behavior
 }
-
-// hpaMargin is the HPA's scale-down window under Neaptide, which comes on top of scaleDownWindow.
-const hpaMargin = 16 * time.Second

@@ -1,58 +1,68 @@
 package main
 
-import "time"
+import (
+	"math/rand/v2"
+	"time"
+)
 
-// stage is a time of constant load, with its jobs evenly spaced.
+// arrival is a job of a load: when it comes, and how long it holds a slot.
+type arrival struct{ at, duration time.Duration }
+
+// load is the jobs that each contender gets, in the order of their arrival.
+type load struct {
+	arrivals []arrival
+	// leadIn is the part of length that is not measured: it lets each contender grow from its first pod.
+	leadIn, length time.Duration
+}
+
+// stage is a time of constant load.
 type stage struct {
 	length        time.Duration
 	jobsPerSecond float64
 }
 
-// load is a series of stages. The first is a lead-in, which is not measured:
-// it lets each contender grow from its one first pod.
-type load struct {
-	jobDuration time.Duration
-	stages      []stage
+// pattern describes a load. Its jobs come evenly, or else at random.
+type pattern struct {
+	leadIn            time.Duration
+	stages            []stage
+	shortest, longest time.Duration
+	atRandom          bool
 }
 
-func (l load) leadIn() time.Duration { return l.stages[0].length }
-
-func (l load) length() time.Duration {
-	var total time.Duration
-	for _, s := range l.stages {
-		total += s.length
-	}
-	return total
-}
-
-// offsets returns when each job arrives.
-func (l load) offsets() []time.Duration {
-	var offsets []time.Duration
-	var begin time.Duration
-	for _, s := range l.stages {
-		for at := time.Duration(0); at < s.length; at += time.Duration(float64(time.Second) / s.jobsPerSecond) {
-			offsets = append(offsets, begin+at)
+// load draws from a fixed seed, so every run has the same jobs.
+func (p pattern) load(o options) load {
+	random := rand.New(rand.NewPCG(1, 1))
+	l := load{leadIn: o.span(p.leadIn)}
+	for _, s := range p.stages {
+		at := l.length
+		for l.length += o.span(s.length); at < l.length; {
+			l.arrivals = append(l.arrivals, arrival{at, p.shortest + time.Duration(random.Float64()*float64(p.longest-p.shortest))})
+			gap := float64(time.Second) / s.jobsPerSecond
+			if p.atRandom {
+				gap *= random.ExpFloat64()
+			}
+			at += time.Duration(gap)
 		}
-		begin += s.length
 	}
-	return offsets
+	return l
 }
 
-// measured drops the lead-in from jobs, which are in the order of offsets.
+// measured drops the lead-in from jobs, which are in the order of the arrivals.
 func (l load) measured(jobs []job) []job {
-	return jobs[len(load{stages: l.stages[:1]}.offsets()):]
-}
-
-// podsFor returns the pods that a stage keeps full: 2 jobs a second of 8 s, at 2 slots a pod, need 8.
-func (l load) podsFor(s stage) float64 {
-	return s.jobsPerSecond * l.jobDuration.Seconds() / slotsPerPod
-}
-
-// neededPodSeconds is the work after the lead-in, divided by the slots of a pod.
-func (l load) neededPodSeconds() float64 {
-	var total float64
-	for _, s := range l.stages[1:] {
-		total += l.podsFor(s) * s.length.Seconds()
+	for i, a := range l.arrivals {
+		if a.at >= l.leadIn {
+			return jobs[i:]
+		}
 	}
-	return total
+	return nil
+}
+
+// need returns the pod-seconds that the jobs would fill between two offsets, if
+// none had to wait: 2 jobs a second of 8 s, at 2 slots a pod, fill 8 each second.
+func (l load) need(from, to time.Duration) float64 {
+	var work time.Duration
+	for _, a := range l.arrivals {
+		work += max(0, min(to, a.at+a.duration)-max(from, a.at))
+	}
+	return work.Seconds() / slotsPerPod
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,12 +23,17 @@ type workload struct {
 
 func (w workload) String() string { return w.name }
 
+const traceWorkload = "trace"
+
 func allWorkloads() []workload {
 	return []workload{
 		{name: "wake", run: (*bench).wake},
 		{name: "burst", run: (*bench).burst, alone: true},
 		{name: "deploy", run: (*bench).deploy},
-		{name: "square", run: (*bench).square},
+		following{"square", "Square wave", squareWave.load, goal{of: withSidecar, limit: 1.3}}.workload(),
+		following{"random", "Random jobs", randomJobs.load, goal{of: withSidecar, limit: 1.45}}.workload(),
+		following{"falling", "Falling load", fallingLoad.load, goal{of: withSidecar, limit: 1.6}}.workload(),
+		following{traceWorkload, "Trace", func(o options) load { return o.trace.load(o) }, goal{of: withSidecar, factor: 2.0 / 3, peer: onDefaults}}.workload(),
 	}
 }
 
@@ -40,18 +44,16 @@ type outcome struct {
 	err      error
 }
 
+// measure reports what it has, even after a failure or an interrupt.
 func (b *bench) measure(ctx context.Context, out io.Writer) error {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithTimeoutCause(ctx, b.limit, fmt.Errorf("cut short by -limit=%v", b.limit))
 	defer cancel()
 	b.machine = watchMachine(ctx)
 	if err := b.traceDecisions(ctx); err != nil {
 		return err
 	}
 	outcomes := b.runWorkloads(ctx)
-	if ctx.Err() != nil {
-		return errors.New("interrupted")
-	}
-	errs := []error{b.report(out, outcomes), b.savePods()}
+	errs := []error{b.report(out, outcomes), b.savePods(), context.Cause(ctx)}
 	for i, o := range outcomes {
 		if o.err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", b.workloads[i], o.err))
@@ -89,7 +91,7 @@ func (b *bench) runWorkload(ctx context.Context, w workload, wait func()) (o out
 		return ctx.Err()
 	})
 	if o.to = time.Now(); o.err != nil {
-		log.Printf("%s: failed: %v", w, o.err)
+		log.Printf("%s: failed", w)
 	} else {
 		log.Printf("%s: done", w)
 	}
@@ -107,15 +109,4 @@ func inParallel[In, Out any](ctx context.Context, items []In, f func(context.Con
 		})
 	}
 	return results, group.Wait()
-}
-
-// byContender regroups results that are in the order of newFleets.
-func byContender[T any](results []T, contenders int) [][]T {
-	groups := make([][]T, contenders)
-	for round := range slices.Chunk(results, contenders) {
-		for i, result := range round {
-			groups[i] = append(groups[i], result)
-		}
-	}
-	return groups
 }

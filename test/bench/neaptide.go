@@ -11,49 +11,58 @@ import (
 	"github.com/neaptide-dev/neaptide/test/await"
 )
 
-// neaptide runs a fleet as a WorkerRollout.
-type neaptide struct{}
-
-func (neaptide) String() string { return "neaptide" }
-
-func (n neaptide) release(ctx context.Context, f *fleet, buildID string) error {
-	rollout := &v1alpha1.WorkerRollout{ObjectMeta: f.objectMeta(f.name)}
-	key := client.ObjectKeyFromObject(rollout)
-	err := f.Kube.Get(ctx, key, rollout)
-	if err == nil {
-		before := rollout.DeepCopy()
-		rollout.Spec.UnsafeBuildID, rollout.Spec.Template = buildID, f.template(buildID)
-		err = f.Kube.Patch(ctx, rollout, client.MergeFrom(before))
-	} else if client.IgnoreNotFound(err) == nil {
-		err = n.create(ctx, f, buildID)
-	}
-	if err != nil {
-		return fmt.Errorf("write WorkerRollout %s: %w", f, err)
-	}
-	return f.await(ctx, "the promotion of "+buildID, func(ctx context.Context) error {
-		return errors.Join(await.GiveUp(f.Kube.Get(ctx, key, rollout)), await.Equal(rollout.Status.CurrentBuildID, buildID))
-	})
+// neaptide runs a fleet as a WorkerRollout. Beyond the size and the cooldown that all have, it sets at most one line.
+type neaptide struct {
+	name                  string
+	allowPacking, sidecar bool
 }
 
-func (n neaptide) create(ctx context.Context, f *fleet, buildID string) error {
-	connection := &v1alpha1.WorkerConnection{ObjectMeta: f.objectMeta("temporal"), Spec: v1alpha1.WorkerConnectionSpec{Address: f.server.Address}}
+func (n neaptide) String() string { return n.name }
+
+func (n neaptide) release(ctx context.Context, f *fleet, tag string) (buildID string, err error) {
+	rollout := &v1alpha1.WorkerRollout{ObjectMeta: f.objectMeta(f.name)}
+	key := client.ObjectKeyFromObject(rollout)
+	if err = f.Kube.Get(ctx, key, rollout); err == nil {
+		before := rollout.DeepCopy()
+		rollout.Spec.Template = n.spec(f, tag).Template
+		err = f.Kube.Patch(ctx, rollout, client.MergeFrom(before))
+	} else if client.IgnoreNotFound(err) == nil {
+		err = n.create(ctx, f, tag)
+	}
+	if err != nil {
+		return "", fmt.Errorf("write WorkerRollout: %w", err)
+	}
+	previous := rollout.Status.CurrentBuildID
+	err = f.await(ctx, "the promotion of "+tag, func(ctx context.Context) error {
+		return errors.Join(
+			await.GiveUp(f.Kube.Get(ctx, key, rollout)),
+			await.That(rollout.Status.CurrentBuildID != previous, "its conditions are %v", rollout.Status.Conditions))
+	})
+	return rollout.Status.CurrentBuildID, err
+}
+
+func (n neaptide) create(ctx context.Context, f *fleet, tag string) error {
+	rollout := &v1alpha1.WorkerRollout{ObjectMeta: f.objectMeta(f.name), Spec: n.spec(f, tag)}
+	connection := &v1alpha1.WorkerConnection{ObjectMeta: f.objectMeta(rollout.Spec.Temporal.Connection), Spec: v1alpha1.WorkerConnectionSpec{Address: f.server.Address}}
 	if err := f.Kube.Create(ctx, connection); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
-	return f.Kube.Create(ctx, &v1alpha1.WorkerRollout{ObjectMeta: f.objectMeta(f.name), Spec: v1alpha1.WorkerRolloutSpec{
-		Temporal:      v1alpha1.TemporalRef{Connection: connection.Name, Namespace: f.namespace(), DeploymentName: f.name},
-		UnsafeBuildID: buildID,
-		Template:      f.template(buildID),
-		TaskQueues:    v1alpha1.TaskQueues{f.name},
-		Scaling:       n.scaling(f),
-	}})
+	return f.Kube.Create(ctx, rollout)
 }
 
-func (neaptide) scaling(f *fleet) v1alpha1.Scaling {
-	scaling := v1alpha1.Scaling{MaxReplicas: maxPods, TargetQueueSize: targetQueueSize, Cooldown: v1alpha1.NewDuration(f.cooldown())}
-	if p := f.packing; p != nil {
-		scaling.AllowPacking, scaling.ScaleDownWindow = true, v1alpha1.NewDuration(p.scaleDownWindow)
-		scaling.TargetSlotUtilization, scaling.TargetBacklogAge = p.slotUtilization, v1alpha1.NewDuration(p.backlogAge)
+func (n neaptide) spec(f *fleet, tag string) v1alpha1.WorkerRolloutSpec {
+	spec := v1alpha1.WorkerRolloutSpec{
+		Temporal: v1alpha1.TemporalRef{Connection: "temporal", Namespace: f.namespace(), DeploymentName: f.name},
+		Template: f.template(tag),
+		Scaling:  v1alpha1.Scaling{MaxReplicas: maxPods, Cooldown: v1alpha1.NewDuration(f.cooldown()), AllowPacking: n.allowPacking},
 	}
-	return scaling
+	if n.sidecar {
+		spec.Sidecar = &v1alpha1.Sidecar{Enabled: true}
+	}
+	if n.allowPacking {
+		// That line promises a worker that finishes its tasks. No job is longer than a minute.
+		pod := &spec.Template.Spec
+		pod.Containers[0].Args, pod.TerminationGracePeriodSeconds = append(pod.Containers[0].Args, "--stop-timeout=70s"), new(int64(80))
+	}
+	return spec
 }

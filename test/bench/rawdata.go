@@ -5,16 +5,27 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 const clock = "15:04:05.000"
 
-func (f *fleet) saveJobs(jobs []job) error {
-	lines := []string{"submitted,wait_seconds,ended,attempt,build,pod"}
+// saveJobs leaves the end of an unfinished job empty, and the wait of one that never started.
+func (f *fleet) saveJobs(start time.Time, jobs []job) error {
+	lines := []string{"submitted,duration_seconds,wait_seconds,ended,attempt,build,pod"}
 	for _, j := range jobs {
-		lines = append(lines, fmt.Sprintf("%s,%.3f,%s,%d,%s,%s", j.submitted.Format(clock), j.wait().Seconds(), j.ended.Format(clock), j.Attempt, j.BuildID, j.Pod))
+		var wait, ended string
+		if !j.Started.IsZero() {
+			wait = fmt.Sprintf("%.3f", j.wait().Seconds())
+		}
+		if !j.unfinished() {
+			ended = j.ended.Format(clock)
+		}
+		if !j.submitted.IsZero() {
+			lines = append(lines, fmt.Sprintf("%s,%.3f,%s,%s,%d,%s,%s", j.submitted.Format(clock), j.duration.Seconds(), wait, ended, j.Attempt, j.BuildID, j.Pod))
+		}
 	}
-	return saveLines(filepath.Join(f.dir, "jobs", f.namespace(), f.name+jobs[0].submitted.Format("-150405.csv")), lines)
+	return saveLines(filepath.Join(f.Dir, "jobs", f.namespace(), f.name+start.Format("-150405.csv")), lines)
 }
 
 func (b *bench) savePods() error {

@@ -14,7 +14,7 @@ const (
 	leftMargin   = 40
 	rightMargin  = 20
 	legendHeight = 24
-	legendPitch  = 150
+	legendPitch  = 160
 	titleHeight  = 40
 	axisHeight   = 45
 )

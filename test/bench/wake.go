@@ -8,48 +8,51 @@ import (
 	"time"
 )
 
-// wake measures the time from one task at zero until the Deployment asks for a pod.
+// waking has the times from one task at zero until the Deployment asks for a pod, and until the task starts.
+type waking struct{ asked, started time.Duration }
+
+// wake measures how long one task at zero waits.
 func (b *bench) wake(ctx context.Context, turn func() error) ([]row, error) {
 	if err := turn(); err != nil {
 		return nil, err
 	}
-	byFleet, err := inParallel(ctx, b.newFleets("wake", b.wakeVersions, nil), func(ctx context.Context, f *fleet) ([]float64, error) {
-		return f.wakes(ctx)
-	})
-	if err != nil {
-		return nil, err
+	wakings, err := eachFleet(ctx, b.newFleets("wake", b.wakeVersions), func(ctx context.Context, f *fleet) ([]waking, error) { return f.wakes(ctx) })
+	over := func(statistic func([]float64) float64, part func(waking) time.Duration) byContender[float64] {
+		return summarize(wakings, func(byFleet [][]waking) float64 {
+			return statistic(each(slices.Concat(byFleet...), func(w waking) float64 { return part(w).Seconds() }))
+		})
 	}
-	var seconds [][]float64
-	for _, fleets := range byContender(byFleet, len(b.contenders)) {
-		seconds = append(seconds, slices.Concat(fleets...))
-	}
+	asked := func(w waking) time.Duration { return w.asked }
+	started := func(w waking) time.Duration { return w.started }
+	// Temporal's cache spreads the first part over 5 s, which would hide what the sidecar adds to the second.
+	between := func(w waking) time.Duration { return w.started - w.asked }
 	return []row{
-		{fmt.Sprintf("Wake, median of %d", len(seconds[0])), inSeconds, each(seconds, median), atMost(3)},
-		{"Wake, worst", inSeconds, each(seconds, slices.Max), atMost(6)},
-	}, nil
+		{fmt.Sprintf("Wake until a pod is asked for, median of %d", b.wakeVersions*b.wakeRounds), inSeconds, over(median, asked), []goal{{of: onDefaults, limit: 3}}},
+		{"Wake until a pod is asked for, worst", inSeconds, over(slices.Max, asked), []goal{{of: onDefaults, limit: 6}}},
+		{"Wake from then until the task starts, median", inSeconds, over(median, between), []goal{{of: withSidecar, limit: 1, factor: 1, peer: onDefaults}}},
+		{"Wake until the task starts, median", inSeconds, over(median, started), nil},
+	}, err
 }
 
-func (f *fleet) wakes(ctx context.Context) ([]float64, error) {
+func (f *fleet) wakes(ctx context.Context) ([]waking, error) {
 	if err := f.launchInTurn(ctx); err != nil {
 		return nil, err
 	}
-	var seconds []float64
+	var wakings []waking
 	for range f.wakeRounds {
 		if err := f.awaitRest(ctx); err != nil {
 			return nil, err
 		}
-		jobs, err := f.runJobs(ctx, time.Now(), []time.Duration{f.randomPhase()}, 0)
+		start := time.Now().Add(f.randomPhase())
+		jobs, asked, err := f.runAtZero(ctx, start, 1, 0)
 		if err != nil {
 			return nil, err
 		}
-		delay, err := f.census.history(f.String()).wakeAfter(jobs[0].submitted)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", f, err)
-		}
-		log.Printf("%s: woke in %.1f s", f, delay.Seconds())
-		seconds = append(seconds, delay.Seconds())
+		w := waking{asked, jobs[0].Started.Sub(start)}
+		log.Printf("%s: woke in %.1f s, and started the task after %.1f s", f, w.asked.Seconds(), w.started.Seconds())
+		wakings = append(wakings, w)
 	}
-	return seconds, nil
+	return wakings, nil
 }
 
 // wakeAfter returns how long after t a fleet that was at zero asked for a pod.
