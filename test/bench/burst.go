@@ -21,7 +21,7 @@ const (
 func (b *bench) burst(ctx context.Context, turn func() error) ([]row, error) {
 	fleets := b.newFleets("burst", b.burstRounds)
 	rested, restErr := eachFleet(ctx, fleets, func(ctx context.Context, f *fleet) (*fleet, error) {
-		if err := f.launchInTurn(ctx); err != nil {
+		if err := f.launchLater(ctx); err != nil {
 			return nil, err
 		}
 		return f, f.awaitRest(ctx)

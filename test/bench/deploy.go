@@ -32,7 +32,7 @@ func (b *bench) deploy(ctx context.Context, turn func() error) ([]row, error) {
 
 // deployUnder releases the second build in the middle of the measured load.
 func (f *fleet) deployUnder(ctx context.Context, l load) (run loadRun, err error) {
-	if _, err := f.contender.release(ctx, f, firstTag); err != nil {
+	if err := f.launch(ctx); err != nil {
 		return run, err
 	}
 	start := time.Now()

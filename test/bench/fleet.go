@@ -34,8 +34,8 @@ type fleet struct {
 	name      string
 	// followsLoad marks a workload that tuned KEDA needs a short scale-down window for.
 	followsLoad bool
-	// resting is the build that launchInTurn has released.
-	resting string
+	// firstBuild is the build ID that launch has released.
+	firstBuild string
 }
 
 // newFleets returns a fleet for each contender, for each round in turn.
@@ -73,13 +73,21 @@ func (f *fleet) template(tag string) *corev1.PodTemplateSpec {
 	return template
 }
 
-// launchInTurn releases the first build, when the machine has had time for the one before.
-func (f *fleet) launchInTurn(ctx context.Context) (err error) {
+// launch releases the first build, when the machine has had time for the one before.
+func (f *fleet) launch(ctx context.Context) (err error) {
 	if err := f.launches.Wait(ctx); err != nil {
 		return err
 	}
-	f.resting, err = f.contender.release(ctx, f, firstTag)
+	f.firstBuild, err = f.contender.release(ctx, f, firstTag)
 	return err
+}
+
+// launchLater leaves the first turns to the fleets with a load, which take longest.
+func (f *fleet) launchLater(ctx context.Context) error {
+	if err := await.Sleep(ctx, time.Second); err != nil {
+		return err
+	}
+	return f.launch(ctx)
 }
 
 // awaitRest waits until the fleet has no pods and Temporal shows no trace of work.
@@ -88,7 +96,7 @@ func (f *fleet) awaitRest(ctx context.Context) error {
 		if !f.census.latest(f.String()).atZero() {
 			return errors.New("it has pods")
 		}
-		return f.isQuiet(ctx, f.resting)
+		return f.isQuiet(ctx, f.firstBuild)
 	}); err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (w following) run(b *bench, ctx context.Context, turn func() error) ([]row,
 	l, fleets := w.load(b.options), b.newFleets(w.name, 1)
 	runs, err := eachFleet(ctx, fleets, func(ctx context.Context, f *fleet) (loadRun, error) {
 		f.followsLoad = true
-		if _, err := f.contender.release(ctx, f, firstTag); err != nil {
+		if err := f.launch(ctx); err != nil {
 			return loadRun{}, err
 		}
 		return f.runLoad(ctx, l, time.Now())

@@ -25,7 +25,7 @@ type bench struct {
 	temporal map[string]temporalclient.Client
 	census   *census
 	machine  *machine
-	// launches spaces out the first pods of the many versions that only sleep.
+	// launches spaces out the fleets' first pods, since each version costs Temporal much to register.
 	launches *rate.Limiter
 }
 

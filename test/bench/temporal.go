@@ -61,7 +61,8 @@ func giveUpUnlessPassing(err error) error {
 	_, unknown := errors.AsType[*serviceerror.NotFound](err)
 	_, early := errors.AsType[*serviceerror.FailedPrecondition](err)
 	_, busy := errors.AsType[*serviceerror.ResourceExhausted](err)
-	if unknown || early || busy {
+	_, slow := errors.AsType[*serviceerror.DeadlineExceeded](err)
+	if unknown || early || busy || slow || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return await.GiveUp(err)

@@ -35,7 +35,7 @@ func (b *bench) wake(ctx context.Context, turn func() error) ([]row, error) {
 }
 
 func (f *fleet) wakes(ctx context.Context) ([]waking, error) {
-	if err := f.launchInTurn(ctx); err != nil {
+	if err := f.launchLater(ctx); err != nil {
 		return nil, err
 	}
 	var wakings []waking

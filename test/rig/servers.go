@@ -44,7 +44,7 @@ type Neaptide struct {
 
 // Serve runs Neaptide on its default settings, with an administrator's rights.
 func (r *Rig) Serve(ctx context.Context) (*Neaptide, error) {
-	return r.ServeRelease(ctx, "neaptide", Release{Program: r.Programs.Neaptide, Args: []string{"serve"}, Kubeconfig: r.Kubeconfig})
+	return r.ServeRelease(ctx, "neaptide", Release{Program: r.Programs.Neaptide, Args: []string{"serve", "--sidecar-image=" + neaptideImage}, Kubeconfig: r.Kubeconfig})
 }
 
 // ServeRelease runs Neaptide as a local process, in place of a pod of the chart. The
