@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,7 +33,7 @@ func (j job) unfinished() bool { return j.ended.IsZero() }
 
 func (f *fleet) runJob(ctx context.Context, duration time.Duration, cutOff time.Time) (job, error) {
 	j := job{submitted: time.Now(), duration: duration}
-	run, err := f.client().ExecuteWorkflow(ctx, temporalclient.StartWorkflowOptions{TaskQueue: f.name}, worker.Job, worker.JobInput{Duration: duration})
+	run, err := f.submit(ctx, duration)
 	if err != nil {
 		return j, err
 	}
@@ -44,6 +45,16 @@ func (f *fleet) runJob(ctx context.Context, duration time.Duration, cutOff time.
 		j.Result, err = f.cutOff(ctx, run)
 	}
 	return j, err
+}
+
+// submit tries again if the server is slow. The ID keeps the job from running twice.
+func (f *fleet) submit(ctx context.Context, duration time.Duration) (run temporalclient.WorkflowRun, err error) {
+	options := temporalclient.StartWorkflowOptions{ID: rand.Text(), TaskQueue: f.name, WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE}
+	err = f.await(ctx, "the submission", func(ctx context.Context) (err error) {
+		run, err = f.client().ExecuteWorkflow(ctx, options, worker.Job, worker.JobInput{Duration: duration})
+		return giveUpUnlessPassing(err)
+	})
+	return run, err
 }
 
 // cutOff ends a job, and returns how far it has come. One that still waits counts as started now.
