@@ -150,12 +150,13 @@ func (a *Admission) checkConnection(ctx context.Context, c *call) error {
 		}
 		return struct{}{}, lookup.ErrRefused
 	})
-	if errors.Is(err, errScaledJob) {
+	switch {
+	case errors.Is(err, errScaledJob):
 		return refuseScaledJob(key)
-	} else if errors.Is(err, lookup.ErrRefused) || apierrors.IsNotFound(err) {
+	case errors.Is(err, lookup.ErrRefused) || apierrors.IsNotFound(err):
 		return status.Errorf(codes.PermissionDenied,
 			`trigger key "connection" is honoured only for a ScaledObject that exists with this trigger, and %s does not`, key)
-	} else if err != nil {
+	case err != nil:
 		return toStatus(fmt.Errorf("read ScaledObject %s: %w", key, err))
 	}
 	return nil

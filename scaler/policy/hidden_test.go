@@ -93,7 +93,7 @@ func TestSessionsHideWorkFromHeartbeats(t *testing.T) {
 		{"too many workflows to tell", sessions(func(s *scene) { s.Seen.Activities.Unsupported = true }), 3, ReasonSessions},
 		{"a workflow that only waits", sessions(func(s *scene) { s.OpenWorkflows = 1 }), 0, ReasonIdle},
 		{"a request for a session, under a trigger that names the queue", func(s *scene) {
-			s.Settings.TaskQueues = []string{"jobs"}
+			s.TaskQueues = []string{"jobs"}
 			s.Queues = append(s.Queues, evidence.Queue{QueueID: temporal.SessionQueueOf("jobs"), Stats: temporal.Stats{Backlog: 1}})
 		}, 1, ReasonBacklog},
 	})

@@ -156,11 +156,11 @@ func TestOwnScaledObjectKeepsItsSizeWherePodsCannotBeMarked(t *testing.T) {
 			job, _ := w.occupyOnlyTheNewestOfFive()
 			w.await("the activity to end", func() error {
 				size := w.hasReplicas(ownName, 5)()
-				if w.activityRuns(job) != nil {
-					return nil
+				runs := w.activityRuns(job) == nil
+				if runs {
+					require.NoError(t, size, "the count fell while a pod was busy")
 				}
-				require.NoError(t, size, "the count fell while a pod was busy")
-				return errors.New("it runs")
+				return await.That(!runs, "it runs")
 			})
 			assert.Equal(t, 1, w.result(job).Attempt)
 			w.awaitPods(ownName, 0)

@@ -59,7 +59,8 @@ func TestScaleUpPoliciesBecomeAStepThatIsNoFaster(t *testing.T) {
 func TestAPolicyThatNoHPATakesIsRefused(t *testing.T) {
 	for _, rules := range []string{"selectPolicy: Least", "policies: [{type: Pods, value: 1}]", "policies: [{type: Nodes, value: 1, periodSeconds: 1}]"} {
 		_, err := convertTemplate(fmt.Sprintf(autoscalers[0], rules), "")
-		require.ErrorContains(t, err, "spec.template.spec.behavior.scaleUp."+rules[:strings.Index(rules, ":")])
+		field, _, _ := strings.Cut(rules, ":")
+		require.ErrorContains(t, err, "spec.template.spec.behavior.scaleUp."+field)
 	}
 }
 

@@ -91,7 +91,7 @@ func (c *converter) applyBacklogTrigger(d Document, path string, old v1alpha1.Tr
 	if t.IncludeRunningWorkflowCount {
 		c.noteLost(d, "%s.metadata.includeRunningWorkflowCount. Running tasks keep their pods, and a workflow that only waits keeps none", path)
 	}
-	if len(t.QueueTypes) > 0 && !(slices.Contains(t.QueueTypes, temporal.Workflow) && slices.Contains(t.QueueTypes, temporal.Activity)) {
+	if len(t.QueueTypes) > 0 && (!slices.Contains(t.QueueTypes, temporal.Workflow) || !slices.Contains(t.QueueTypes, temporal.Activity)) {
 		c.noteLost(d, "%s.metadata.queueTypes. Tasks of every type count", path)
 	}
 	if old.Metadata["taskQueueFromEnv"] != "" && old.Metadata["taskQueue"] == "" {

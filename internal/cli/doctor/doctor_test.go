@@ -84,7 +84,7 @@ func examine(t *testing.T, change func(*installation)) []Finding {
 		WithInterceptorFuncs(interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
 			switch list := list.(type) {
 			case *stored.ScaledObjectList:
-				list.Items = append(p.neighbours, p.so)
+				list.Items = append(slices.Clone(p.neighbours), p.so)
 			case *stored.WorkerConnectionList:
 				list.Items = []stored.WorkerConnection{p.connection}
 			case *stored.WorkerRolloutList:
