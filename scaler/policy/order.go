@@ -59,5 +59,7 @@ func (in inputs) podsPresent() int64 {
 	for _, p := range in.pods {
 		since = later(since, p[0].UpSince)
 	}
-	return in.countPods(func(p pod) bool { return !p[0].HeartbeatAt.Before(since) })
+	heard := in.countPods(func(p pod) bool { return !p[0].HeartbeatAt.Before(since) })
+	// Without heartbeats, all that can be told is which pods were polling when the work began.
+	return max(heard, pollingPods(in.lastSurge.Add(-temporal.LivePollerAge), in.silent))
 }

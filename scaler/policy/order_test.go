@@ -78,3 +78,12 @@ func TestScaleInLeavesAPodThatTemporalDoesNotList(t *testing.T) {
 	require.Len(t, d.Keep, 1)
 	require.True(t, d.Keep[0].RunsIn(podName(0)))
 }
+
+func TestWithoutAClusterPodsWithoutHeartbeatsStayAboveTheLastAnswer(t *testing.T) {
+	s := newScene()
+	s.pollers(3, time.Second) // The ScaledObject's minimum has kept them.
+	s.jobs().Pollers[2].LastAccess = s.ago(4 * time.Minute)
+	require.Zero(t, s.wanted(t))
+	s.jobs().DispatchRate, s.jobs().LastDispatch, s.jobs().LastSurge = 0.1, s.now, s.now
+	require.EqualValues(t, 2, s.wanted(t))
+}

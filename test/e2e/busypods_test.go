@@ -55,6 +55,8 @@ func fullSilentPods(t *testing.T, serveArgs ...string) {
 	}
 	w.awaitActivities(jobs...)
 	for _, p := range pools {
+		// The statistics show a task some seconds after its start.
+		w.awaitExplanation(p.name, "the work to be seen", func(e *pb.Explanation) bool { return e.GetDecision().GetPods() == 2 })
 		w.setPoolLimits(p.name, 0, 2)
 	}
 	for _, p := range pools {
