@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
@@ -40,17 +39,9 @@ type Pod struct {
 	Cost int32
 }
 
-// compare puts first the pod that a ReplicaSet removes first: one that is not ready, and then the cheaper.
-func (p Pod) compare(other Pod) int {
-	switch {
-	case p.Ready == other.Ready:
-		return cmp.Compare(p.Cost, other.Cost)
-	case p.Ready:
-		return 1
-	default:
-		return -1
-	}
-}
+// mayOutlast reports whether a ReplicaSet could remove another pod before this one. It removes first the
+// pods that are not ready, and then the cheaper. A pod that was not ready when it was read may be so now.
+func (p Pod) mayOutlast(other Pod) bool { return !other.Ready || p.Cost >= other.Cost }
 
 // Spares reports whether a scale-in to the given size is sure to leave the pods of some workers.
 func (p Pool) Spares(workers []temporal.Origin, size int64) bool {
@@ -65,9 +56,9 @@ func (p Pool) Spares(workers []temporal.Origin, size int64) bool {
 	if len(kept) == 0 || int64(len(p.Pods)) <= size {
 		return true
 	}
-	weakest, rivals := slices.MinFunc(kept, Pod.compare), int64(0)
+	var rivals int64
 	for _, pod := range p.Pods {
-		if pod.compare(weakest) >= 0 {
+		if slices.ContainsFunc(kept, pod.mayOutlast) {
 			rivals++
 		}
 	}

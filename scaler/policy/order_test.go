@@ -24,9 +24,9 @@ func TestSizeFallsOnlyOnceKubernetesWouldSpareTheBusyPod(t *testing.T) {
 		{"a rolling update, whose surge must not count", five(func(s *scene) { s.Pool.Ordered, s.Pool.Replicas = false, 4 }), 4, ReasonUnorderedScaleIn},
 		{"there is no cluster", five(func(s *scene) { s.Pool = evidence.Pool{} }), 5, ReasonUnorderedScaleIn},
 		{"workers finish their tasks when stopped", five(func(s *scene) { s.Pool, s.AllowPacking = evidence.Pool{}, true }), 1, ReasonBusyPods},
-		{"the others are not ready", five(func(s *scene) {
+		{"the others were not ready, but may be now", five(func(s *scene) {
 			s.Pool.Pods = []evidence.Pod{{Name: podName(0)}, {Name: podName(1)}, {Name: podName(4), Ready: true}}
-		}), 1, ReasonBusyPods},
+		}), 5, ReasonUnorderedScaleIn},
 	})
 }
 
