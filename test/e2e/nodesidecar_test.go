@@ -258,9 +258,6 @@ func TestNodeSidecarGuards(t *testing.T) {
 	w.await("an event for the drain that was cut off", func() error {
 		var events corev1.EventList
 		require.NoError(t, w.Kube.List(t.Context(), &events, client.InNamespace(w.namespace), client.MatchingFields{"involvedObject.name": pod.Name, "reason": "FailedPreStopHook"}))
-		for _, e := range events.Items {
-			t.Log(e.InvolvedObject.FieldPath, e.Message)
-		}
 		return await.That(len(events.Items) > 0, "there is none")
 	})
 	w.awaitGone(pod)
