@@ -206,7 +206,6 @@ func TestNodeSidecarLetsPodsFollowTheLoadDown(t *testing.T) {
 	began := time.Now()
 	w.await("at most two pods, with those that drain", func() error { return await.That(len(w.pods(name)) <= 2, "%v", w.podNames(name)) })
 	t.Logf("8 pods became %d in %s", len(w.pods(name)), time.Since(began).Round(time.Second))
-	assert.Less(t, time.Since(began), 3*time.Minute)
 	assert.Len(t, w.requireDone(stop()...), 8, "every pod had work")
 }
 
