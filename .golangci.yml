@@ -29,6 +29,10 @@ linters:
           files: ["**/internal/temporal/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd]
+        ledger:
+          files: ["**/internal/sidecar/ledger/*.go", "**/internal/sidecar/sidecarapi/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
         evidence:
           files: ["**/scaler/evidence/*.go", "!$test"]
           list-mode: strict
@@ -106,6 +110,7 @@ linters:
             - $gostd
             - k8s.io/apimachinery
             - k8s.io/utils
+            - github.com/neaptide-dev/neaptide/internal/sidecar/sidecarapi
             - github.com/neaptide-dev/neaptide/internal/temporal$
             - github.com/neaptide-dev/neaptide/rollout/api
         render:
@@ -116,6 +121,7 @@ linters:
             - k8s.io/api
             - k8s.io/utils
             - github.com/kedacore/keda/v2/apis
+            - github.com/neaptide-dev/neaptide/internal/sidecar/sidecarapi
             - github.com/neaptide-dev/neaptide/internal/stored
             - github.com/neaptide-dev/neaptide/rollout/api
             - github.com/neaptide-dev/neaptide/rollout/plan

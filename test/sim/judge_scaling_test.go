@@ -151,7 +151,8 @@ func (r *run) judgeInterruption(blamed model.Actor, w *model.Worker) {
 	if replicas := r.replicas(name); replicas == 0 {
 		r.require(4, age < statsAge || r.restartHid(w.Running[0]), "%s slept on a task that had run for %s", name, age)
 	} else {
-		r.require(4, age < heartbeatAge, "%s shrank to %d, and lost a task that had run for %s", name, replicas, age)
+		// Without a cluster, only their next heartbeats show the pods that a minimum has kept.
+		r.require(4, age < statsAge || (r.setup.NoCluster && age < heartbeatAge), "%s shrank to %d, and lost a task that had run for %s", name, replicas, age)
 	}
 }
 
