@@ -2,13 +2,13 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: previews
+  name: transcodes
 spec:
   selector:
-    matchLabels: {app: previews}
+    matchLabels: {app: transcodes}
   template:
     metadata:
-      labels: {app: previews}
+      labels: {app: transcodes}
     spec:
       terminationGracePeriodSeconds: 3630 # The drain timeout, and 30 s for the worker to exit.
       initContainers:
@@ -35,7 +35,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
       containers:
         - name: worker
-          image: registry.example.com/previews:v1
+          image: registry.example.com/transcodes:v1
           env:
             - {name: TEMPORAL_ADDRESS, value: "127.0.0.1:17233"} # With no TLS and no API key.
             - {name: TEMPORAL_NAMESPACE, value: default}
@@ -47,9 +47,9 @@ spec:
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
-  name: previews
+  name: transcodes
 spec:
-  scaleTargetRef: {name: previews}
+  scaleTargetRef: {name: transcodes}
   maxReplicaCount: 10
   advanced:
     horizontalPodAutoscalerConfig:
@@ -61,4 +61,4 @@ spec:
         scalerAddress: neaptide.keda:9090
         endpoint: temporal-frontend.temporal:7233
         namespace: default
-        taskQueue: previews
+        taskQueue: transcodes

@@ -82,6 +82,7 @@ func TestSizeFollowsTheLoad(t *testing.T) {
 			s.sidecars(1, 30, 100)
 			s.ActivitySlots, s.jobs().Backlog, s.jobs().BacklogAge, s.TargetBacklogAge = 100, 50, time.Minute, time.Minute/2
 		}, 11, ReasonBacklogAge},
+		{"nor with no version", func(s *scene) { s.unversioned(); s.ActivitySlots, s.jobs().Backlog = 100, 12 }, 3, ReasonBacklog},
 		{"nor if the target is set", func(s *scene) { s.ActivitySlots, s.jobs().Backlog, s.Given = 100, 150, QueueSize }, 30, ReasonBacklog},
 	})
 }

@@ -17,8 +17,9 @@ func (in inputs) waiting() (tasks int64) {
 }
 
 // tasksPerPod is TargetQueueSize. Left at its default, it is no less than a pod can take at once.
+// A set of queues keeps the default of KEDA's own scaler, as its workers may be of several Deployments.
 func (in inputs) tasksPerPod() int64 {
-	if in.settings.IsSet(QueueSize) {
+	if in.settings.IsSet(QueueSize) || !in.sample.IsVersion() {
 		return in.settings.TargetQueueSize
 	}
 	return max(in.settings.TargetQueueSize, in.sample.ActivitySlots)

@@ -269,10 +269,10 @@ func TestNodeSidecarGuards(t *testing.T) {
 }
 
 func TestNodeSidecarExample(t *testing.T) {
-	const name = "previews"
+	const name = "transcodes"
 	w := newNodeWorld(t)
 	for _, object := range w.objectsIn(strings.NewReplacer(
-		"registry.example.com/neaptide:VERSION", rig.NeaptideImage, "registry.example.com/previews:v1", rig.WorkerImage+":v1",
+		"registry.example.com/neaptide:VERSION", rig.NeaptideImage, "registry.example.com/transcodes:v1", rig.WorkerImage+":v1",
 		"temporal-frontend.temporal:7233", w.address, "neaptide.keda:9090", "neaptide.keda.svc.cluster.local:9090",
 		": default", ": "+w.namespace, "taskQueue: "+name, "taskQueue: "+worker.DefaultQueue,
 	).Replace(w.example("sidecar.yaml"))) {
