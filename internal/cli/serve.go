@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,9 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/server"
 )
+
+// gcPercent trades processor time, which is mostly idle, for memory. Go's default of 100 doubles the heap and the many stacks.
+const gcPercent = 30
 
 // serveFlags fill a server.Config. The other fields hold the flags that need more than a copy.
 type serveFlags struct {
@@ -51,6 +55,9 @@ func newServeCommand() *cobra.Command {
 			config, err := f.toConfig(cmd.Root().Version)
 			if err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
 			}
 			return server.Serve(cmd.Context(), config)
 		},
