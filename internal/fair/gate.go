@@ -3,6 +3,8 @@ package fair
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -69,7 +71,22 @@ func (g *Gate) Reconcile(ctx context.Context, request reconcile.Request) (reconc
 		return reconcile.Result{RequeueAfter: parkedRetry}, nil
 	}
 	defer g.leave(lanes)
-	return g.Reconciler.Reconcile(ctx, request)
+	return g.passApart(ctx, request)
+}
+
+// passApart runs a pass in a goroutine of its own. A controller's hundreds of workers take turns, and each would keep a pass's deep stack.
+func (g *Gate) passApart(ctx context.Context, request reconcile.Request) (result reconcile.Result, err error) {
+	var pass sync.WaitGroup
+	pass.Go(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		result, err = g.Reconciler.Reconcile(ctx, request)
+	})
+	pass.Wait()
+	return result, err
 }
 
 func (g *Gate) enter(request reconcile.Request, lanes []Lane) bool {

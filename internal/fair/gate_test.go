@@ -110,3 +110,12 @@ func TestGateTakesNoRequestBeforeItsControllerRuns(t *testing.T) {
 	require.True(t, started.Started())
 	require.Equal(t, 1, started.waiting.Len())
 }
+
+func TestPanicEndsOnlyItsPass(t *testing.T) {
+	g := &Gate{
+		Reconciler: reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { panic("broken") }),
+		Lanes:      func(context.Context, reconcile.Request) []Lane { return nil },
+	}
+	_, err := g.Reconcile(t.Context(), reconcile.Request{})
+	require.ErrorContains(t, err, "panic: broken")
+}
