@@ -108,6 +108,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - k8s.io/api/core/v1
             - k8s.io/apimachinery
             - k8s.io/utils
             - github.com/neaptide-dev/neaptide/internal/sidecar/sidecarapi

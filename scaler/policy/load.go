@@ -58,7 +58,8 @@ func (in inputs) countSlots(q evidence.Queue) (c slotCount) {
 			if s := w.SlotsFor(q.Type); w.TaskQueue == q.Name && s.Total > 0 {
 				c.used, c.total = c.used+s.Used, c.total+s.Total
 				c.anyFull = c.anyFull || s.Used >= s.Total
-				c.stale = c.stale || !(w.SDK.IsSidecar() || (w.Interval > 0 && w.Interval <= freshHeartbeats))
+				fresh := w.SDK.IsSidecar() || (w.Interval > 0 && w.Interval <= freshHeartbeats)
+				c.stale = c.stale || !fresh
 			}
 		}
 		if c.total > before {

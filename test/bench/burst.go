@@ -18,18 +18,15 @@ const (
 )
 
 // burst measures the time from many jobs at zero until the last has ended.
-func (b *bench) burst(ctx context.Context, turn func() error) ([]row, error) {
+func (b *bench) burst(ctx context.Context) ([]row, error) {
 	fleets := b.newFleets("burst", b.burstRounds)
 	rested, restErr := eachFleet(ctx, fleets, func(ctx context.Context, f *fleet) (*fleet, error) {
-		if err := f.launchLater(ctx); err != nil {
+		if err := f.launch(ctx); err != nil {
 			return nil, err
 		}
 		return f, f.awaitRest(ctx)
 	})
 	fleets = slices.DeleteFunc(fleets, func(f *fleet) bool { return !slices.Contains(rested[f.contender.String()], f) })
-	if err := turn(); err != nil {
-		return nil, err
-	}
 	starts := b.burstStarts(fleets)
 	seconds, err := eachFleet(ctx, fleets, func(ctx context.Context, f *fleet) (float64, error) { return f.timeBurst(ctx, starts[f]) })
 	return []row{

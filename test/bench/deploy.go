@@ -17,10 +17,7 @@ var steadyLoad = pattern{
 }
 
 // deploy measures what a new build does to the jobs of a steady load.
-func (b *bench) deploy(ctx context.Context, turn func() error) ([]row, error) {
-	if err := turn(); err != nil {
-		return nil, err
-	}
+func (b *bench) deploy(ctx context.Context) ([]row, error) {
 	l := steadyLoad.load(b.options)
 	runs, err := eachFleet(ctx, b.newFleets("deploy", 1), func(ctx context.Context, f *fleet) (loadRun, error) { return f.deployUnder(ctx, l) })
 	return append([]row{

@@ -82,14 +82,6 @@ func (f *fleet) launch(ctx context.Context) (err error) {
 	return err
 }
 
-// launchLater leaves the first turns to the fleets with a load, which take longest.
-func (f *fleet) launchLater(ctx context.Context) error {
-	if err := await.Sleep(ctx, time.Second); err != nil {
-		return err
-	}
-	return f.launch(ctx)
-}
-
 // awaitRest waits until the fleet has no pods and Temporal shows no trace of work.
 func (f *fleet) awaitRest(ctx context.Context) error {
 	if err := f.await(ctx, "the rest", func(ctx context.Context) error {

@@ -31,12 +31,11 @@ type following struct {
 	cost goal
 }
 
-func (w following) workload() workload { return workload{name: w.name, run: w.run} }
+func (w following) workload() workload {
+	return workload{name: w.name, run: func(b *bench, ctx context.Context) ([]row, error) { return w.run(ctx, b) }}
+}
 
-func (w following) run(b *bench, ctx context.Context, turn func() error) ([]row, error) {
-	if err := turn(); err != nil {
-		return nil, err
-	}
+func (w following) run(ctx context.Context, b *bench) ([]row, error) {
 	l, fleets := w.load(b.options), b.newFleets(w.name, 1)
 	runs, err := eachFleet(ctx, fleets, func(ctx context.Context, f *fleet) (loadRun, error) {
 		f.followsLoad = true

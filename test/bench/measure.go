@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,10 +14,7 @@ import (
 // workload is one kind of load, which every contender gets.
 type workload struct {
 	name string
-	// alone marks one that needs the machine to itself, and so measures after the others.
-	alone bool
-	// run calls turn once it is set up. That returns when it may begin to measure.
-	run func(b *bench, ctx context.Context, turn func() error) ([]row, error)
+	run  func(b *bench, ctx context.Context) ([]row, error)
 }
 
 func (w workload) String() string { return w.name }
@@ -28,7 +24,7 @@ const traceWorkload = "trace"
 func allWorkloads() []workload {
 	return []workload{
 		{name: "wake", run: (*bench).wake},
-		{name: "burst", run: (*bench).burst, alone: true},
+		{name: "burst", run: (*bench).burst},
 		{name: "deploy", run: (*bench).deploy},
 		following{"square", "Square wave", squareWave.load, goal{of: withSidecar, limit: 1.3}}.workload(),
 		following{"random", "Random jobs", randomJobs.load, goal{of: withSidecar, limit: 1.45}}.workload(),
@@ -62,34 +58,18 @@ func (b *bench) measure(ctx context.Context, out io.Writer) error {
 	return errors.Join(errs...)
 }
 
-func (b *bench) runWorkloads(ctx context.Context) []outcome {
-	outcomes := make([]outcome, len(b.workloads))
-	var together, all sync.WaitGroup
-	start := func(i int, group *sync.WaitGroup, wait func()) {
-		group.Go(func() { outcomes[i] = b.runWorkload(ctx, b.workloads[i], wait) })
+// runWorkloads runs one at a time. Side by side, they are too much for a Temporal on SQLite.
+func (b *bench) runWorkloads(ctx context.Context) (outcomes []outcome) {
+	for _, w := range b.workloads {
+		outcomes = append(outcomes, b.runWorkload(ctx, w))
 	}
-	for i, w := range b.workloads {
-		if !w.alone {
-			start(i, &together, func() {})
-		}
-	}
-	for i, w := range b.workloads {
-		if w.alone {
-			start(i, &all, together.Wait)
-		}
-	}
-	together.Wait()
-	all.Wait()
 	return outcomes
 }
 
-func (b *bench) runWorkload(ctx context.Context, w workload, wait func()) (o outcome) {
-	o.rows, o.err = w.run(b, ctx, func() error {
-		wait()
-		o.from = time.Now()
-		log.Printf("%s: begins", w)
-		return ctx.Err()
-	})
+func (b *bench) runWorkload(ctx context.Context, w workload) (o outcome) {
+	log.Printf("%s: begins", w)
+	o.from = time.Now()
+	o.rows, o.err = w.run(b, ctx)
 	if o.to = time.Now(); o.err != nil {
 		log.Printf("%s: failed", w)
 	} else {

@@ -25,7 +25,7 @@ func parseOptions(args []string) (o options, err error) {
 	workloadNames := flags.String("workloads", "", "workloads to run, of wake, burst, deploy, square, random, falling and trace; the default is all, and trace needs -trace")
 	contenderNames := flags.String("contenders", strings.Join([]string{onDefaults, withPacking, withSidecar, tunedKEDA}, ","), "contenders to run; there are also keda-shipped and keda-counting")
 	tracePath := flags.String("trace", "", "CSV file of real arrivals, with the columns "+timeColumn+" and "+tokensColumn)
-	flags.DurationVar(&o.limit, "limit", 14*time.Minute, "time after which the run is cut short, and reports what it has")
+	flags.DurationVar(&o.limit, "limit", 90*time.Minute, "time after which the run is cut short, and reports what it has")
 	flags.StringVar(&o.dir, "dir", "", "folder for the logs and raw data; the default is a new temporary one, which is kept")
 	flags.StringVar(&o.plot, "plot", "", "file for the plot of the square wave; the default is square.svg in -dir")
 	flags.IntVar(&o.wakeVersions, "wake-versions", 8, "versions that each contender wakes")

@@ -12,10 +12,7 @@ import (
 type waking struct{ asked, started time.Duration }
 
 // wake measures how long one task at zero waits.
-func (b *bench) wake(ctx context.Context, turn func() error) ([]row, error) {
-	if err := turn(); err != nil {
-		return nil, err
-	}
+func (b *bench) wake(ctx context.Context) ([]row, error) {
 	wakings, err := eachFleet(ctx, b.newFleets("wake", b.wakeVersions), func(ctx context.Context, f *fleet) ([]waking, error) { return f.wakes(ctx) })
 	over := func(statistic func([]float64) float64, part func(waking) time.Duration) byContender[float64] {
 		return summarize(wakings, func(byFleet [][]waking) float64 {
@@ -35,7 +32,7 @@ func (b *bench) wake(ctx context.Context, turn func() error) ([]row, error) {
 }
 
 func (f *fleet) wakes(ctx context.Context) ([]waking, error) {
-	if err := f.launchLater(ctx); err != nil {
+	if err := f.launch(ctx); err != nil {
 		return nil, err
 	}
 	var wakings []waking

@@ -164,17 +164,17 @@ func (w *world) check(t *rapid.T) {
 	if progress.Drained() {
 		require.Empty(t, w.running, "the drain ended under a task")
 	}
-	var real [kinds]int
+	var actual [kinds]int
 	for _, task := range w.running {
-		real[task.Kind]++
+		actual[task.Kind]++
 	}
 	for kind := range kinds {
-		require.True(t, w.restarted || progress.Tasks[kind] >= real[kind], "a task is not counted")
+		require.True(t, w.restarted || progress.Tasks[kind] >= actual[kind], "a task is not counted")
 	}
 	if !w.exact {
 		return
 	}
-	require.Equal(t, real, progress.Tasks)
+	require.Equal(t, actual, progress.Tasks)
 	require.Equal(t, w.Draining() && len(w.running)+len(w.open) == 0, progress.Drained())
 	if w.now.Sub(w.startedAt) >= forgetAfter {
 		return // A silent worker's totals go with it.
@@ -186,7 +186,7 @@ func (w *world) check(t *rapid.T) {
 			used[kind], processed, failed = used[kind]+slots.Used, processed+slots.Processed, failed+slots.Failed
 		}
 	}
-	require.Equal(t, real, used)
+	require.Equal(t, actual, used)
 	require.Equal(t, []int64{w.ended, w.failed}, []int64{processed, failed})
 }
 
