@@ -10,6 +10,7 @@ import (
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"github.com/stretchr/testify/assert"
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 
@@ -144,9 +145,10 @@ func TestSelectUnversionedLeavesOutTheWorkOfVersions(t *testing.T) {
 	w.addPools(userPool{name: "versioned", queue: "jobs", build: "v1", minimum: 1})
 	w.waitOn("v1")
 	// With no Current version, new workflows still go to unversioned workers.
-	patch(w, &kedav1alpha1.ScaledObject{ObjectMeta: w.meta("versioned")}, func(so *kedav1alpha1.ScaledObject) {
-		so.Annotations = map[string]string{"autoscaling.keda.sh/paused-replicas": "0"}
-	})
+	so := &kedav1alpha1.ScaledObject{ObjectMeta: w.meta("versioned")}
+	require.NoError(t, w.Kube.Delete(t.Context(), so))
+	w.awaitGone(so)
+	patch(w, w.deployment("versioned"), func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) })
 	w.awaitPods("versioned", 0)
 	w.await("its polls to end", func() error { return w.hasNoPollers("v1", "jobs") })
 	for range 6 {
