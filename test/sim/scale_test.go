@@ -89,6 +89,7 @@ func TestColdStartServesWorkAndRolloutsFirst(t *testing.T) {
 		stop := f.startNeaptide()
 		f.awaitRest(5 * time.Second)
 		stop()
+		synctest.Wait() // The passes that were under way must have ended.
 
 		waiting := map[string]string{"team-17": "", "team-58": "", "team-97": "v0", "team-98": "v2"}
 		for name, buildID := range waiting {
