@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -92,13 +93,19 @@ func unlimited(cluster *rest.Config) *rest.Config {
 	return cluster
 }
 
+// controllerDefaults turns off the priority queue. Before controller-runtime 0.25 it can deadlock
+// at a stop, and the leader then fails without handing over its lease.
+func controllerDefaults() ctrlconfig.Controller {
+	return ctrlconfig.Controller{UsePriorityQueue: new(false)}
+}
+
 func newManager(config Config) (ctrl.Manager, error) {
 	cacheOptions, err := rollout.CacheOptions(config.Namespaces)
 	if err != nil {
 		return nil, err
 	}
 	mgr, err := ctrl.NewManager(unlimited(config.Cluster), ctrl.Options{
-		Scheme: stored.NewScheme(), Cache: cacheOptions,
+		Scheme: stored.NewScheme(), Cache: cacheOptions, Controller: controllerDefaults(),
 		Metrics:        metricsserver.Options{BindAddress: "0"}, // They are on --http.
 		LeaderElection: config.Loop.LeaderElect, LeaderElectionID: config.Loop.LeaseName, LeaderElectionNamespace: config.Loop.LeaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
