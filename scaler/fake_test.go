@@ -41,9 +41,9 @@ type world struct {
 	pollers     []string // the identities that poll for v1
 	pinned      int64
 	activities  []temporal.RunningActivity
-	// crowded means that the namespace has too many open workflows to describe.
-	crowded, hasWorkflows bool
-	release               string // of the server
+	// pagesBefore is how many pages of other workflows come before those with the activities.
+	pagesBefore int
+	release     string // of the server
 
 	hangs                 bool
 	err, visibilityErr    error
@@ -224,18 +224,15 @@ func (w *world) CountOpenWorkflows(ctx context.Context, subject temporal.Subject
 	return w.CountPinnedWorkflows(ctx, subject.DeploymentName, subject.BuildID)
 }
 
-func (w *world) HasWorkflows(ctx context.Context, _ temporal.Subject) (has bool, err error) {
-	err = w.call(ctx, "workflows", budget.Visibility, func() { has = w.hasWorkflows })
-	return has, err
-}
-
-func (w *world) ListRunningActivities(ctx context.Context, subject temporal.Subject, _ time.Time) (running []temporal.RunningActivity, err error) {
-	var tooMany bool
-	err = w.call(ctx, "activities", budget.Visibility, func() { running, tooMany = w.activities, w.crowded && subject.Equal(temporal.Subject{}) })
-	if tooMany {
-		return nil, temporal.ErrTooManyWorkflows
-	}
-	return running, err
+func (w *world) ListRunningActivities(ctx context.Context, page []byte) (found temporal.ActivityPage, err error) {
+	err = w.call(ctx, "activities", budget.Visibility, func() {
+		if len(page) < w.pagesBefore {
+			found.Next = make([]byte, len(page)+1)
+		} else {
+			found.Running = w.activities
+		}
+	})
+	return found, err
 }
 
 func (w *world) CountPinnedWorkflows(ctx context.Context, _, _ string) (n int64, err error) {

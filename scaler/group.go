@@ -46,12 +46,13 @@ func (k groupKey) endpoint() endpointKey {
 // Backlogs and workers are read in separate rounds, so that slow or failing
 // visibility calls never delay a wake. Between rounds it has a timer, and no goroutine.
 type group struct {
-	key     groupKey
-	options *Options
-	rounds  *rounds
-	lists   *workerLists
-	ctx     context.Context
-	cancel  context.CancelFunc
+	key      groupKey
+	options  *Options
+	rounds   *rounds
+	lists    *workerLists
+	searches *activitySearches
+	ctx      context.Context
+	cancel   context.CancelFunc
 
 	// routedAt belongs to the round of backlogs.
 	routedAt schedule.RoutedAt
@@ -76,7 +77,7 @@ type roundState struct {
 }
 
 func (s *Scaler) newGroup(key groupKey) *group {
-	g := &group{key: key, options: &s.options, rounds: s.rounds, lists: s.lists, subjects: map[string]*subject{}, sweepAt: time.Now().Add(s.options.Interval)}
+	g := &group{key: key, options: &s.options, rounds: s.rounds, lists: s.lists, searches: s.searches, subjects: map[string]*subject{}, sweepAt: time.Now().Add(s.options.Interval)}
 	g.ctx, g.cancel = context.WithCancel(s.ctx)
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -76,11 +76,11 @@ func TestWorkOnAnyQueueOfItsOwnPodsKeepsThem(t *testing.T) {
 }
 
 func TestFullPodsWithoutHeartbeatsOutlastTemporalsListOfPollers(t *testing.T) {
-	for name, crowded := range map[string]bool{"few workflows": false, "too many to describe": true} {
+	for name, pages := range map[string]int{"few workflows": 0, "many": 3} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
 				request := queueRequest("jobs")
-				w.crowded, w.pollers, w.stats[""] = crowded, []string{"1@a", "1@b", "1@c"}, temporal.Stats{Backlog: 15}
+				w.pagesBefore, w.pollers, w.stats[""] = pages, []string{"1@a", "1@b", "1@c"}, temporal.Stats{Backlog: 15}
 				w.activities = []temporal.RunningActivity{{TaskQueue: "jobs", Identity: "1@b"}}
 				require.EqualValues(t, 3, w.settle(10*time.Second, request).Pods)
 
@@ -88,7 +88,7 @@ func TestFullPodsWithoutHeartbeatsOutlastTemporalsListOfPollers(t *testing.T) {
 				for range 20 {
 					require.EqualValues(t, 3, w.settle(time.Minute, request).Pods)
 				}
-				w.set(func() { w.activities, w.crowded = nil, false })
+				w.set(func() { w.activities = nil })
 				require.Zero(t, w.settle(time.Minute, request).Pods)
 				w.takeCalls()
 				w.settle(time.Minute, request)
@@ -98,11 +98,61 @@ func TestFullPodsWithoutHeartbeatsOutlastTemporalsListOfPollers(t *testing.T) {
 	}
 }
 
-func TestCrowdedNamespaceLetsWorkersWithTheirOwnWorkflowsSleep(t *testing.T) {
+func TestActivityOfAnyWorkflowInACrowdedNamespaceKeepsItsPod(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.crowded, w.hasWorkflows, w.pollers = true, true, []string{"1@a"}
+		w.pagesBefore, w.pollers = 20, []string{"1@a"}
+		w.activities = []temporal.RunningActivity{{TaskQueue: "jobs", Identity: "1@a"}}
+		for range 120 {
+			require.EqualValues(t, 1, w.settle(5*time.Second, queueRequest("jobs")).Pods)
+		}
+		w.set(func() { w.activities = nil })
 		require.Zero(t, w.settle(2*time.Minute, queueRequest("jobs")).Pods)
 	})
+}
+
+func TestSubjectsShareOneSearchForActivities(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const subjects, pages = 20, 10
+		w.pagesBefore, w.pollers = pages-1, []string{"1@a"}
+		request := func(i int) Request {
+			r := queueRequest("jobs")
+			r.Ref.Name, r.Trigger.TaskQueues = fmt.Sprint("pool-", i), []string{"jobs", fmt.Sprint("more-", i)}
+			return r
+		}
+		for range 3 * time.Minute / time.Second {
+			for i := range subjects {
+				w.scaler.Peek(request(i))
+			}
+			time.Sleep(time.Second)
+		}
+		for i := range subjects {
+			require.Zero(t, w.settle(0, request(i)).Pods)
+		}
+		require.LessOrEqual(t, w.takeCalls()["activities"], 2*pages)
+	})
+}
+
+// The pod's workers send a heartbeat a minute, so only the other queue's statistics show its task at once.
+func TestTaskOnAQueueThatTheTriggerDoesNotNameKeepsItsPodAtOnce(t *testing.T) {
+	for poller, want := range map[string]int32{"1@a": 1, "1@elsewhere": 0} {
+		inWorld(t, func(t *testing.T, w *world) {
+			w.pollers = []string{poller}
+			w.heartbeats = func() (list []temporal.Heartbeat) {
+				for _, queue := range []string{"mail", "jobs"} {
+					list = append(list, temporal.Heartbeat{
+						Key: queue, Origin: temporal.Origin{Identity: "1@a", Host: "a"}, TaskQueue: queue,
+						SentAt: time.Now().Truncate(time.Minute), Interval: time.Minute,
+					})
+				}
+				return list
+			}
+			require.Zero(t, w.settle(3*time.Minute+10*time.Second, queueRequest("mail")).Pods)
+			w.set(func() { w.stats[""] = temporal.Stats{AddRate: 0.1, DispatchRate: 0.1} })
+			require.Equal(t, want, w.settle(2*interval, queueRequest("mail")).Pods, poller)
+			w.set(func() { clear(w.stats) })
+			require.Zero(t, w.settle(2*time.Minute, queueRequest("mail")).Pods)
+		})
+	}
 }
 
 func TestVersionThatWasNeverRegisteredReportsItsQueuesBacklog(t *testing.T) {

@@ -61,6 +61,7 @@ type Scaler struct {
 	expiring sync.WaitGroup
 	rounds   *rounds
 	lists    *workerLists
+	searches *activitySearches
 
 	triggers, waitingCalls *fair.Quota
 
@@ -77,6 +78,7 @@ func New(options Options) *Scaler {
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.lists = &workerLists{ctx: s.ctx, next: map[listKey]*pendingList{}}
+	s.searches = &activitySearches{byNamespace: map[listKey]*namespaceSearch{}}
 	s.expiring.Go(s.expireWatches)
 	return s
 }

@@ -2,7 +2,6 @@ package scaler
 
 import (
 	"context"
-	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
@@ -25,7 +24,6 @@ type Temporal interface {
 	ListHeartbeats(ctx context.Context, deploymentName string) ([]temporal.Heartbeat, error)
 	CountOpenWorkflows(ctx context.Context, subject temporal.Subject) (int64, error)
 	CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error)
-	HasWorkflows(ctx context.Context, subject temporal.Subject) (bool, error)
-	// ListRunningActivities covers the whole namespace for the zero subject. It can return temporal.ErrTooManyWorkflows.
-	ListRunningActivities(ctx context.Context, subject temporal.Subject, startedBefore time.Time) ([]temporal.RunningActivity, error)
+	// ListRunningActivities reads one page of the namespace's open workflows. nil is the first.
+	ListRunningActivities(ctx context.Context, page []byte) (temporal.ActivityPage, error)
 }

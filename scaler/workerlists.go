@@ -31,6 +31,8 @@ type listKey struct {
 	source temporal.Source
 }
 
+func (k groupKey) listKey() listKey { return listKey{k.endpoint(), k.source} }
+
 type pendingList struct {
 	client Temporal
 	done   chan struct{}

@@ -11,9 +11,6 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/schedule"
 )
 
-// clockMargin allows for Temporal's clock being ahead of ours.
-const clockMargin = time.Minute
-
 // readWorkers reads heartbeats, open workflows and activities, for the subjects whose answers depend on them.
 func (g *group) readWorkers(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, stageTimeout)
@@ -50,8 +47,8 @@ func (g *group) readAndPublish(ctx context.Context, subjects []*subject, read fu
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		g.update(subjects, func(now time.Time, v *subject) { publish(now, v, err) })
 	}
-	if errors.Is(err, temporal.ErrUnsupported) || errors.Is(err, temporal.ErrTooManyWorkflows) {
-		return nil // These are answers, and the samples carry them.
+	if errors.Is(err, temporal.ErrUnsupported) {
+		return nil // That is an answer, and the samples carry it.
 	}
 	return err
 }
@@ -62,7 +59,7 @@ func (g *group) readHeartbeats(ctx context.Context) error {
 	var shared evidence.WorkerList
 	return g.readAndPublish(ctx, subjects, func(client Temporal) (err error) {
 		if g.key.queueSet {
-			shared, err = g.lists.get(ctx, listKey{g.key.endpoint(), g.key.source}, client)
+			shared, err = g.lists.get(ctx, g.key.listKey(), client)
 		} else {
 			read.Heartbeats, err = client.ListHeartbeats(ctx, g.key.name)
 		}
@@ -103,22 +100,12 @@ func (g *group) countRunningWorkflows(ctx context.Context, w *watch) error {
 	})
 }
 
-// readActivities looks in all workflows, since any can have an activity on any queue.
-// If those are too many, and the subject runs workflows itself, it looks only in these.
 func (g *group) readActivities(ctx context.Context, v *subject) error {
-	sample, read := g.sampleOf(v), evidence.ActivitiesRead{Began: time.Now()}
-	startedBefore := sample.LastTask().Add(clockMargin)
+	var search evidence.ActivitySearch
 	return g.readAndPublish(ctx, []*subject{v}, func(client Temporal) (err error) {
-		if read.Running, err = client.ListRunningActivities(ctx, temporal.Subject{}, startedBefore); !errors.Is(err, temporal.ErrTooManyWorkflows) {
-			return err
-		}
-		if read.OwnWorkflows, err = client.HasWorkflows(ctx, sample.Subject); !read.OwnWorkflows {
-			return cmp.Or(err, temporal.ErrTooManyWorkflows)
-		}
-		read.Running, err = client.ListRunningActivities(ctx, sample.Subject, startedBefore)
+		search, err = g.searches.of(g.key.listKey()).advance(ctx, client, g.sampleOf(v))
 		return err
 	}, func(now time.Time, v *subject, err error) {
-		read.Err = err
-		v.sample = v.sample.WithActivities(now, g.options.Interval, read)
+		v.sample = v.sample.WithActivities(now, g.options.Interval, search, err)
 	})
 }

@@ -1,15 +1,16 @@
 package temporal
 
-import (
-	"errors"
-	"time"
-)
+import "time"
 
-// MaxWorkflowsToDescribe bounds the calls that one look for running activities takes.
-const MaxWorkflowsToDescribe = 50
+// WorkflowsInPage bounds the calls that one ActivityPage takes.
+const WorkflowsInPage = 50
 
-// ErrTooManyWorkflows means that more workflows are open than MaxWorkflowsToDescribe.
-var ErrTooManyWorkflows = errors.New("too many workflows are open to describe each")
+// ActivityPage is the running activities of some open workflows.
+type ActivityPage struct {
+	Running []RunningActivity
+	// Next is empty on the last page.
+	Next []byte
+}
 
 // RunningActivity is an activity that a worker has taken.
 type RunningActivity struct {

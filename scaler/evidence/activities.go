@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -43,31 +42,26 @@ func (s Sample) RunsNoActivity() bool {
 	return len(s.Activities) == 0 && !seen.Unsupported && seen.Until.After(s.LastTask())
 }
 
-// ActivitiesRead is the result of looking for running activities.
-type ActivitiesRead struct {
-	Began   time.Time
-	Running []temporal.RunningActivity
-	// OwnWorkflows means that it looked only in the subject's own workflows.
-	OwnWorkflows bool
-	Err          error
-}
-
-// WithActivities takes in such a read.
-func (s Sample) WithActivities(now time.Time, interval time.Duration, read ActivitiesRead) Sample {
-	tooMany := errors.Is(read.Err, temporal.ErrTooManyWorkflows)
-	if read.Err != nil && !tooMany {
-		s.Seen.Activities = s.Seen.Activities.failed(read.Err)
+// WithActivities takes in a search for running activities. One that is under way proves nothing yet.
+func (s Sample) WithActivities(now time.Time, interval time.Duration, search ActivitySearch, err error) Sample {
+	if err != nil {
+		s.Seen.Activities = s.Seen.Activities.failed(err)
 		return s
 	}
-	s.Activities, s.ActivitiesOfOwnWorkflows = nil, read.OwnWorkflows
-	for _, a := range read.Running {
+	s.Activities, s.SearchedAt = nil, now
+	expires := now.Add(interval + VisibilityLife)
+	if search.UnderWay() {
+		s.Seen.Activities = s.Seen.Activities.extended(now, expires)
+		s.Seen.Activities.Unsupported = true
+		return s
+	}
+	for _, a := range search.Running {
 		ours := a.TaskQueue == "" || slices.ContainsFunc(s.Queues, func(q Queue) bool { return q.Name == a.TaskQueue })
 		if worker := (temporal.Origin{Identity: a.Identity}); ours && !slices.Contains(s.Activities, worker) {
 			s.Activities = append(s.Activities, worker)
 		}
 	}
-	s.Seen.Activities = s.Seen.Activities.extended(read.Began, now.Add(interval+VisibilityLife))
-	s.Seen.Activities.Unsupported = tooMany
+	s.Seen.Activities = s.Seen.Activities.extended(search.Began, expires)
 	return s
 }
 

@@ -73,12 +73,12 @@ func polled(second int) temporal.Poller {
 
 func activities(second int, running ...temporal.RunningActivity) read {
 	return func(s Sample) Sample {
-		return s.WithActivities(at(second), interval, ActivitiesRead{Began: at(second), Running: running})
+		return s.WithActivities(at(second), interval, ActivitySearch{Began: at(second), Running: running}, nil)
 	}
 }
 
-func tooManyWorkflows(second int) read {
+func searchUnderWay(second int) read {
 	return func(s Sample) Sample {
-		return s.WithActivities(at(second), interval, ActivitiesRead{Began: at(second), Err: temporal.ErrTooManyWorkflows})
+		return s.WithActivities(at(second), interval, ActivitySearch{Began: at(second), NextPage: []byte("more")}, nil)
 	}
 }

@@ -90,7 +90,7 @@ func TestPollersThatNoHeartbeatAccountsFor(t *testing.T) {
 		"dropped under work":          {fold(backlog(0, busy, polled(0)), backlog(5, busy), backlog(94, busy)), 1},
 		"and has not returned":        {fold(backlog(0, busy, polled(0)), backlog(5, busy), activities(90), backlog(95, busy)), 0},
 		"but runs an activity":        {fold(backlog(0, busy, polled(0)), backlog(5, busy), activities(590, running), backlog(600, quiet)), 1},
-		"or may run one":              {fold(backlog(0, busy, polled(0)), backlog(5, busy), tooManyWorkflows(590), backlog(600, quiet)), 1},
+		"or may run one":              {fold(backlog(0, busy, polled(0)), backlog(5, busy), searchUnderWay(590), backlog(600, quiet)), 1},
 		"and has returned":            {fold(backlog(0, busy, polled(0)), backlog(5, busy), backlog(10, busy, polled(9))), 1},
 		"dropped long after its poll": {fold(backlog(0, busy, polled(-300)), backlog(5, busy), activities(6), backlog(10, busy)), 0},
 		"and is not checked yet":      {fold(backlog(0, busy, polled(-300)), backlog(5, busy), backlog(10, busy)), 1},

@@ -21,24 +21,31 @@ func (s Sample) QueueIDs() []temporal.QueueID {
 // WithQueues takes in a round of reads, begun at the given time, of a subject that is
 // a set of queues. A backlog that the round has left out counts as quiet.
 func (s Sample) WithQueues(began, now time.Time, interval time.Duration, reads map[temporal.QueueID]QueueRead) Sample {
-	all := temporal.Version{Status: temporal.Unversioned, Queues: map[temporal.QueueID]temporal.Stats{}}
-	for _, id := range s.QueueIDs() {
-		read := reads[id]
-		if read.Err != nil {
-			return s.WithVersion(now, interval, VersionRead{Err: read.Err})
-		}
-		if all.Queues[id] = read.Sum; s.UnversionedOnly {
-			all.Queues[id] = read.Unversioned
+	all, complete := temporal.Version{Status: temporal.Unversioned, Queues: map[temporal.QueueID]temporal.Stats{}}, true
+	for _, id := range slices.Concat(s.QueueIDs(), s.OtherQueueIDs()) {
+		if err := reads[id].Err; err != nil {
+			return s.WithVersion(now, interval, VersionRead{Err: err})
 		}
 	}
-	s = s.WithVersion(now, interval, VersionRead{Version: all}).WithPollers(reads)
-	if s.RoundTook = now.Sub(began); len(reads) == len(all.Queues) {
+	for _, id := range s.QueueIDs() {
+		read, wasRead := reads[id]
+		all.Queues[id], complete = s.shareOf(read), complete && wasRead
+	}
+	s = s.withOtherQueues(now, reads).WithVersion(now, interval, VersionRead{Version: all}).WithPollers(reads)
+	if s.RoundTook = now.Sub(began); complete {
 		s.AllQueuesReadAt = now
 	}
 	if !s.ShowsLife() {
 		s = s.WithUnchangedBacklogs(began, now, interval)
 	}
 	return s
+}
+
+func (s Sample) shareOf(read QueueRead) temporal.Stats {
+	if s.UnversionedOnly {
+		return read.Unversioned
+	}
+	return read.Sum
 }
 
 // WithDeclaredQueues takes in the sums of the queues that a version's triggers name. They matter only while it is not registered.

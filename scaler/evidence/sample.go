@@ -21,6 +21,8 @@ type Sample struct {
 
 	Version Version
 	Queues  []Queue
+	// OtherQueues are those that the pods of a set of queues poll beside it.
+	OtherQueues []Queue
 	// QueuesGrewAt is when a queue last joined Queues.
 	QueuesGrewAt time.Time
 	// AllQueuesReadAt is when a set of queues last had even its unused backlogs read.
@@ -36,8 +38,8 @@ type Sample struct {
 	OpenWorkflows int64
 	// Activities holds the workers that run an activity from one of the queues.
 	Activities []temporal.Origin
-	// ActivitiesOfOwnWorkflows means that the namespace had too many other workflows to look in.
-	ActivitiesOfOwnWorkflows bool
+	// SearchedAt is when a search for them was last taken in.
+	SearchedAt time.Time
 
 	// Each trigger has its own of these.
 	Pool Pool
@@ -55,7 +57,7 @@ type Seen struct {
 	Pollers       Coverage
 	Workers       Coverage
 	OpenWorkflows Coverage
-	// Activities is Unsupported while too many workflows are open.
+	// Activities is Unsupported while a search is under way.
 	Activities Coverage
 }
 

@@ -37,7 +37,7 @@ func (w Worker) activityInDoubt() bool {
 // disproves reports whether a look at all open workflows has found no activity for a worker's heartbeat.
 func (s Sample) disproves(w Worker) bool {
 	seen, listedAt := s.Seen.Activities, later(w.Arrived.To, s.Seen.Workers.From)
-	return !seen.Unsupported && !s.ActivitiesOfOwnWorkflows && !s.RunsActivity(w.Identity) && (seen.Until.After(listedAt) || s.RunsNoActivity())
+	return !seen.Unsupported && !s.RunsActivity(w.Identity) && (seen.Until.After(listedAt) || s.RunsNoActivity())
 }
 
 // activitySlots returns the fewest that a worker has, or what was known before if none says.

@@ -21,9 +21,6 @@ func TestFalseUsedSlotIsToldFromOneRealTask(t *testing.T) {
 		h.SDK, h.Workflow.Used, h.LocalActivity.Used = old, workflowSlots, 1
 		return list(60, h)
 	}
-	ownWorkflows := func(s Sample) Sample {
-		return s.WithActivities(at(61), interval, ActivitiesRead{Began: at(61), OwnWorkflows: true})
-	}
 	running := temporal.RunningActivity{TaskQueue: jobs.Name, Identity: "1@host"}
 	for name, c := range map[string]struct {
 		reads []read
@@ -37,8 +34,7 @@ func TestFalseUsedSlotIsToldFromOneRealTask(t *testing.T) {
 		"never seen idle":                    {[]read{beat(60, old, 1, 100)}, true},
 		"but no workflow has an activity":    {[]read{beat(60, old, 1, 100), activities(61)}, false},
 		"and one has":                        {[]read{beat(60, old, 1, 99), activities(61, running)}, true},
-		"and too many are open to tell":      {[]read{beat(60, old, 1, 100), tooManyWorkflows(61)}, true},
-		"and only its own were looked at":    {[]read{beat(60, old, 1, 100), ownWorkflows}, true},
+		"and too many are open to tell":      {[]read{beat(60, old, 1, 100), searchUnderWay(61)}, true},
 		"and the look came before the task":  {[]read{activities(1), backlog(50, busy), beat(60, old, 1, 99)}, true},
 		"a later release is always believed": {[]read{beat(60, fixed, 1, 99), activities(61)}, true},
 		"and so is Go":                       {[]read{beat(0, temporal.SDK{Name: "temporal-go"}, 0, 99), beat(60, temporal.SDK{Name: "temporal-go"}, 1, 99)}, true},

@@ -41,7 +41,7 @@ func (s Sample) WithVersion(now time.Time, interval time.Duration, read VersionR
 		next.Outage = gap
 	}
 	var grew bool
-	if next.Queues, grew = s.advanceQueues(now, read.Version); grew {
+	if next.Queues, grew = s.advanceQueues(now, s.Queues, read.Version); grew {
 		next.QueuesGrewAt = now
 	}
 	next.Version = s.versionOf(read)
@@ -73,14 +73,14 @@ func (s Sample) versionOf(read VersionRead) Version {
 }
 
 // advanceQueues returns the version's queues in order, and whether it has just registered one.
-func (s Sample) advanceQueues(now time.Time, version temporal.Version) (queues []Queue, grew bool) {
+func (s Sample) advanceQueues(now time.Time, before []Queue, version temporal.Version) (queues []Queue, grew bool) {
 	first, gap := !s.Seen.Backlogs.Began(), s.Seen.Backlogs.gapUntil(now)
 	// In a long gap with no worker there was nobody to take a task, and a new one would show as a poller.
 	mayHaveMissedTasks := !first && (gap.Failed || (gap.long() && s.ShowsLife()))
 	for _, id := range slices.SortedFunc(maps.Keys(version.Queues), temporal.QueueID.Compare) {
 		q, stats := Queue{QueueID: id}, version.Queues[id]
-		if i := slices.IndexFunc(s.Queues, func(q Queue) bool { return q.QueueID == id }); i >= 0 {
-			q = s.Queues[i]
+		if i := slices.IndexFunc(before, func(q Queue) bool { return q.QueueID == id }); i >= 0 {
+			q = before[i]
 		} else if !first || now.Sub(version.CreatedAt) < youngVersion {
 			grew = true
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
-const tooManyWorkflows = "too many workflows are open to see whether one has an activity here"
+const searchUnderWay = "the search of all open workflows for an activity here has yet to end"
 
 // silentWorkers keeps pods that poll but send no heartbeats, for as long as they may have work.
 // That includes those that have stopped polling, as a pod with no free slot does.
@@ -29,7 +29,7 @@ func (in inputs) silentWork() need {
 	case slices.ContainsFunc(in.silent, func(p evidence.Poller) bool { return in.sample.RunsActivity(p.Identity) }):
 		return because(in.pollerPods, ReasonNoHeartbeats, "workers send no heartbeats, so they are kept while one of them runs an activity")
 	case in.activitiesUncounted():
-		return because(in.pollerPods, ReasonNoHeartbeats, "workers send no heartbeats, and "+tooManyWorkflows)
+		return because(in.pollerPods, ReasonNoHeartbeats, "workers send no heartbeats, and "+searchUnderWay)
 	case in.silentPods > 0 && in.now.Sub(in.lastDispatch) < evidence.HeartbeatWait:
 		// A restart of Temporal empties its list of heartbeats.
 		return because(in.pollerPods, ReasonAwaitingHeartbeat, "workers are polling, and no heartbeat of theirs has arrived yet")
@@ -55,7 +55,7 @@ func (in inputs) unlistedPods(history History) need {
 	case slices.ContainsFunc(in.sample.Activities, in.mayRunUnlisted):
 		return because(pods, ReasonUnlistedPods, lacks+"one of them runs an activity", len(in.unlisted))
 	case in.activitiesUncounted():
-		return because(pods, ReasonUnlistedPods, lacks+tooManyWorkflows, len(in.unlisted))
+		return because(pods, ReasonUnlistedPods, lacks+searchUnderWay, len(in.unlisted))
 	}
 	return need{}
 }
@@ -75,7 +75,7 @@ func (in inputs) sessions(history History) need {
 	}
 	switch {
 	case in.activitiesUncounted():
-		return because(history.atMost(pods), ReasonSessions, "workers with sessions do not report their activities, and "+tooManyWorkflows)
+		return because(history.atMost(pods), ReasonSessions, "workers with sessions do not report their activities, and "+searchUnderWay)
 	case in.anyWorker(func(w evidence.Worker) bool { return in.sample.RunsActivity(w.Identity) }):
 		return because(pods, ReasonSessions, "pods that have an open session or run a task: %d", in.countPods(in.busy))
 	}

@@ -67,6 +67,11 @@ func weigh(now time.Time, sample evidence.Sample, settings Settings) inputs {
 		in.lastDispatch = later(in.lastDispatch, q.LastDispatch)
 		in.lastSurge = later(in.lastSurge, q.LastSurge)
 	}
+	for _, q := range sample.OtherQueues {
+		if in.anyWorker(func(w evidence.Worker) bool { return w.TaskQueue == q.Name }) {
+			in.lastDispatch = later(in.lastDispatch, q.LastDispatch)
+		}
+	}
 	sidecars := len(in.pods) > 0 && in.countPods(pod.hasSidecar) == int64(len(in.pods)) && len(in.silent) == 0
 	in.packs, in.sessionsHideWork = settings.AllowPacking || sidecars, in.sessionsHideWork && !sidecars
 	recently := now.Add(-temporal.LivePollerAge)

@@ -28,6 +28,10 @@ func QueuesDue(now time.Time, v Subject) ([]temporal.QueueID, budget.Priority) {
 	if thrifty {
 		period = thriftyPeriod(v.TaskQueues[0])
 	}
+	// While the subject's own queues have work, no pod is known to be idle anyway.
+	if !v.ShowsWork() {
+		ids = append(ids, v.OtherQueueIDs()...)
+	}
 	// Work on one backlog can be the start of a session.
 	if now.Sub(v.AllQueuesReadAt) >= period || v.ShowsWork() {
 		return ids, priority

@@ -12,7 +12,7 @@ import (
 
 func TestShortBudgetReadsOnlyTheMainBacklogsOfIdlePods(t *testing.T) {
 	now := time.Now()
-	idlePod := []evidence.Worker{{HeartbeatAt: now}}
+	idlePod := []evidence.Worker{{HeartbeatAt: now, Heartbeat: temporal.Heartbeat{TaskQueue: "jobs"}}}
 	for name, c := range map[string]struct {
 		workers        []evidence.Worker
 		took, sinceAll time.Duration

@@ -7,6 +7,13 @@ import (
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
+const (
+	// pagePause is the least time between two pages of one search.
+	pagePause = time.Second
+	// searchPatience is how long a search can stand still before another takes its place.
+	searchPatience = 30 * time.Second
+)
+
 // HeartbeatsDue reports whether the version's answer needs a new list of workers.
 // A settled version needs only one more, at the time when the list is complete.
 func HeartbeatsDue(now time.Time, s evidence.Sample) bool {
@@ -29,8 +36,22 @@ func CountDue(now time.Time, interval time.Duration, s evidence.Sample) bool {
 // ActivitiesDue reports whether to look for running activities.
 func ActivitiesDue(now time.Time, interval time.Duration, s evidence.Sample) bool {
 	seen := s.Seen.Activities
-	justQuiet := !s.ShowsWork() && !seen.Until.After(s.LastTask())
-	return s.NeedsActivities() && !s.RunsNoActivity() && (justQuiet || isOld(now, interval, seen))
+	awaited := !s.ShowsWork() && (seen.Unsupported || !seen.Until.After(s.LastTask()))
+	return s.NeedsActivities() && !s.RunsNoActivity() && (awaited || isOld(now, interval, seen))
+}
+
+// PageDue reports whether a subject should read a page for the search of its namespace, and returns the search that the page belongs to.
+//
+// A subject advances only a search that covers it. Otherwise it waits until that one ends, or is left by those that it served.
+func PageDue(now time.Time, search evidence.ActivitySearch, s evidence.Sample) (evidence.ActivitySearch, bool) {
+	waited := now.Sub(search.AdvancedAt)
+	switch {
+	case search.UnderWay() && search.Covers(s):
+		return search, waited >= pagePause
+	case search.UnderWay() && waited < searchPatience:
+		return search, false
+	}
+	return evidence.ActivitySearch{Began: now}, true
 }
 
 // RunningCountDue reports whether to renew the count of a trigger with includeRunningWorkflowCount.

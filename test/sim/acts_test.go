@@ -145,10 +145,10 @@ func (r *run) startSteadily(e event, jobs int) {
 // crowdQueue has no workers.
 const crowdQueue = "crowd"
 
-// startCrowd opens more workflows than Neaptide will look into for running activities, and later ends them.
+// startCrowd opens more workflows than one page of a search for activities holds, and later ends them.
 func (r *run) startCrowd(e event) {
 	others := r.Temporal.Deployment("")
-	for range temporal.MaxWorkflowsToDescribe + 1 {
+	for range temporal.WorkflowsInPage + 1 {
 		w := &model.Workflow{Queue: crowdQueue}
 		r.must(others.Start(w))
 		r.after(lasting+e.span, func() { others.Terminate(w) })

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -16,7 +15,7 @@ import (
 // isOpen also finds paused workflows, which are not Running. Older servers would refuse that status by name.
 const isOpen = "ExecutionStatus NOT IN ('Completed', 'Failed', 'Canceled', 'Terminated', 'ContinuedAsNew', 'TimedOut')"
 
-// queryOf joins some conditions with those that select a subject's workflows. The zero subject selects all.
+// queryOf joins some conditions with those that select a subject's workflows.
 func queryOf(subject temporal.Subject, conditions ...string) (string, error) {
 	if !searchable(subject.DeploymentName + subject.BuildID) {
 		return "", temporal.Errorf(temporal.Refused, `Temporal cannot count the workflows of a version whose name holds " or \: rename it`)
@@ -52,45 +51,28 @@ func (c *Client) countOf(ctx context.Context, subject temporal.Subject, conditio
 	return response.GetCount(), err
 }
 
-// HasWorkflows reports whether Temporal knows any workflow of a subject, open or closed.
-func (c *Client) HasWorkflows(ctx context.Context, subject temporal.Subject) (bool, error) {
-	list, err := c.list(ctx, 1, subject)
-	return len(list.GetExecutions()) > 0, err
-}
-
-// ListRunningActivities returns those of a subject's open workflows that began before a time.
-// It costs a call for each workflow, and so gives ErrTooManyWorkflows beyond temporal.MaxWorkflowsToDescribe.
-func (c *Client) ListRunningActivities(ctx context.Context, subject temporal.Subject, startedBefore time.Time) ([]temporal.RunningActivity, error) {
-	list, err := c.list(ctx, temporal.MaxWorkflowsToDescribe+1, subject, isOpen, "StartTime <= "+quoteTime(startedBefore))
+// ListRunningActivities reads one page of the namespace's open workflows, at a call for each. nil is the first.
+func (c *Client) ListRunningActivities(ctx context.Context, page []byte) (temporal.ActivityPage, error) {
+	list, err := c.api.ListWorkflowExecutions(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		Namespace: c.namespace, Query: isOpen, PageSize: temporal.WorkflowsInPage, NextPageToken: page,
+	})
 	if err != nil {
-		return nil, err
-	} else if len(list.GetExecutions()) > temporal.MaxWorkflowsToDescribe || len(list.GetNextPageToken()) > 0 {
-		return nil, temporal.ErrTooManyWorkflows
+		return temporal.ActivityPage{}, fmt.Errorf("list workflows: %w", err)
 	}
-	var running []temporal.RunningActivity
+	found := temporal.ActivityPage{Next: list.GetNextPageToken()}
 	for _, listed := range list.GetExecutions() {
 		response, err := c.describeWorkflow(ctx, listed.GetExecution())
 		if err != nil && !is[*serviceerror.NotFound](err) {
-			return nil, err
+			return temporal.ActivityPage{}, err
 		}
 		for _, a := range response.GetPendingActivities() {
 			// One that waits for a retry still names the worker of its last attempt.
 			if state := a.GetState(); state != enumspb.PENDING_ACTIVITY_STATE_SCHEDULED && state != enumspb.PENDING_ACTIVITY_STATE_PAUSED {
-				running = append(running, temporal.RunningActivity{TaskQueue: a.GetActivityOptions().GetTaskQueue().GetName(), Identity: a.GetLastWorkerIdentity()})
+				found.Running = append(found.Running, temporal.RunningActivity{
+					TaskQueue: a.GetActivityOptions().GetTaskQueue().GetName(), Identity: a.GetLastWorkerIdentity(),
+				})
 			}
 		}
 	}
-	return running, nil
-}
-
-func (c *Client) list(ctx context.Context, pageSize int32, subject temporal.Subject, conditions ...string) (*workflowservice.ListWorkflowExecutionsResponse, error) {
-	query, err := queryOf(subject, conditions...)
-	if err != nil {
-		return nil, err
-	}
-	list, err := c.api.ListWorkflowExecutions(ctx, &workflowservice.ListWorkflowExecutionsRequest{Namespace: c.namespace, PageSize: pageSize, Query: query})
-	if err != nil {
-		return nil, fmt.Errorf("list workflows: %w", err)
-	}
-	return list, nil
+	return found, nil
 }

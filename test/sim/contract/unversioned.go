@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -47,30 +46,21 @@ func (r Rig) awaitHeartbeat(what string, match func(temporal.Heartbeat) bool) (f
 	return found
 }
 
-func (r Rig) activities(subject temporal.Subject, startedBefore time.Time) []temporal.RunningActivity {
-	return must(r, func() ([]temporal.RunningActivity, error) {
-		return r.Temporal.ListRunningActivities(r.Context(), subject, startedBefore)
-	})
+func (r Rig) activities(page []byte) temporal.ActivityPage {
+	return must(r, func() (temporal.ActivityPage, error) { return r.Temporal.ListRunningActivities(r.Context(), page) })
 }
 
 func (r Rig) open(subject temporal.Subject) int64 {
 	return must(r, func() (int64, error) { return r.Temporal.CountOpenWorkflows(r.Context(), subject) })
 }
 
-func (r Rig) hasWorkflows(subject temporal.Subject) bool {
-	return must(r, func() (bool, error) { return r.Temporal.HasWorkflows(r.Context(), subject) })
-}
-
 // unversioned: tasks, pollers, heartbeats, workflows and activities are all found by their queue.
 func unversioned(r Rig) {
-	began := time.Now()
-	require.False(r, r.hasWorkflows(jobs))
 	r.Start(model.Workflow{Queue: "jobs"})
 	r.await("the task to show", func() bool { return r.queue().Sum.Backlog == 1 && r.open(jobs) == 1 })
-	require.Empty(r, r.activities(jobs, time.Now()))
+	require.Empty(r, r.activities(nil).Running)
 	r.runUnversioned("worker", quickHeartbeats)
 	r.await("the workflow to end", func() bool { return r.open(jobs) == 0 })
-	require.True(r, r.hasWorkflows(jobs))
 
 	r.Start(model.Workflow{Queue: "jobs", Duration: 10 * time.Minute})
 	h := r.awaitHeartbeat("a busy slot", func(h temporal.Heartbeat) bool { return h.Activity.Used == 1 })
@@ -82,9 +72,8 @@ func unversioned(r Rig) {
 	require.Equal(r, []temporal.Poller{{Identity: h.Identity, LastAccess: queue.Pollers[0].LastAccess}}, queue.Pollers)
 
 	r.await("the activity to show", func() bool {
-		return slices.Equal(r.activities(jobs, time.Now()), []temporal.RunningActivity{{TaskQueue: "jobs", Identity: h.Identity}})
+		return slices.Equal(r.activities(nil).Running, []temporal.RunningActivity{{TaskQueue: "jobs", Identity: h.Identity}})
 	})
-	require.Empty(r, r.activities(jobs, began.Add(-time.Second)))
 	require.EqualValues(r, 1, r.open(temporal.Subject{TaskQueues: jobs.TaskQueues, UnversionedOnly: true}))
 }
 
@@ -116,7 +105,7 @@ func full(r Rig) {
 	require.Len(r, r.queue().Pollers, 1)
 }
 
-// hidden: a full worker of activities with no heartbeats shows only in the workflow that it serves, and not among too many others.
+// hidden: a full worker of activities with no heartbeats shows only in the workflow that it serves, on whichever page that is.
 func hidden(r Rig) {
 	r.runUnversioned("workflows", "--queues=home")
 	r.runUnversioned("worker", "--activities-only", "--slots=1", "--heartbeat=-1s")
@@ -128,21 +117,26 @@ func hidden(r Rig) {
 	r.await("the poller to go", func() bool { return len(r.activityQueue().Pollers) == 0 })
 	require.EqualValues(r, 1, r.activityQueue().Sum.Backlog)
 	require.True(r, r.queue().Sum.Quiet())
-	require.False(r, r.hasWorkflows(jobs))
+	require.Zero(r, r.open(jobs))
 	require.EqualValues(r, 2, r.open(home))
-	running := r.activities(temporal.Subject{}, time.Now())
+	running := r.activities(nil).Running
 	require.Len(r, running, 1)
 	require.Equal(r, "jobs", running[0].TaskQueue)
 	require.True(r, temporal.Origin{Identity: running[0].Identity}.RunsIn(r.pods("worker")[0].Name))
 
-	for range temporal.MaxWorkflowsToDescribe - 1 {
+	for range temporal.WorkflowsInPage {
 		r.Start(model.Workflow{Queue: "unserved"})
 	}
-	r.await("too many workflows", func() bool {
-		_, err := r.Temporal.ListRunningActivities(r.Context(), temporal.Subject{}, time.Now())
-		return errors.Is(err, temporal.ErrTooManyWorkflows)
+	r.await("a crowd", func() bool {
+		return r.open(temporal.Subject{TaskQueues: []string{"unserved"}}) == temporal.WorkflowsInPage
 	})
-	require.Equal(r, running, r.activities(home, time.Now()))
+	first := r.activities(nil)
+	require.NotEmpty(r, first.Next)
+	// A workflow that begins between two pages moves none from one page to the other.
+	r.Start(model.Workflow{Queue: "home"})
+	second := r.activities(first.Next)
+	require.Equal(r, running, slices.Concat(first.Running, second.Running))
+	require.Empty(r, second.Next)
 }
 
 // rateLimit: a worker's limit shows from its first poll, binds only activities, and is never quite reached.

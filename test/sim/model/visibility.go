@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
@@ -30,31 +29,29 @@ func (c TemporalClient) CountOpenWorkflows(ctx context.Context, subject temporal
 	return int64(len(open)), err
 }
 
-// HasWorkflows implements scaler.Temporal.
-func (c TemporalClient) HasWorkflows(ctx context.Context, subject temporal.Subject) (bool, error) {
-	all, err := c.search(ctx, Call{Name: "list workflows"}, subject, func(*Workflow) bool { return true })
-	return len(all) > 0, err
-}
-
 // ListRunningActivities implements scaler.Temporal. An activity whose worker was killed counts until its retry.
-func (c TemporalClient) ListRunningActivities(ctx context.Context, subject temporal.Subject, startedBefore time.Time) (running []temporal.RunningActivity, err error) {
-	open, err := c.search(ctx, Call{Name: "list workflows"}, subject, func(w *Workflow) bool {
-		return !w.Closed && !c.Temporal.serverTime(w.StartedAt).After(startedBefore)
+// Pages go from the newest workflow to the oldest, and a token names the last one of its page.
+func (c TemporalClient) ListRunningActivities(ctx context.Context, page []byte) (found temporal.ActivityPage, err error) {
+	position := func(w *Workflow) string { return fmt.Sprintf("%09d", w.serial) }
+	open, err := c.search(ctx, Call{Name: "list workflows"}, temporal.Subject{}, func(w *Workflow) bool {
+		return !w.Closed && (page == nil || position(w) < string(page))
 	})
-	if len(open) > temporal.MaxWorkflowsToDescribe {
-		return nil, temporal.ErrTooManyWorkflows
+	slices.SortFunc(open, func(a, b *Workflow) int { return cmp.Compare(position(b), position(a)) })
+	if len(open) >= temporal.WorkflowsInPage {
+		open = open[:temporal.WorkflowsInPage]
+		found.Next = []byte(position(open[len(open)-1]))
 	}
 	for _, w := range open {
 		if err := c.call(ctx, Call{Name: "describe workflow", Class: budget.QueueRead}, func() error {
 			if w.takenBy != "" && !w.queued() && c.Overlooks != RunningActivities {
-				running = append(running, temporal.RunningActivity{TaskQueue: w.Queue, Identity: w.takenBy})
+				found.Running = append(found.Running, temporal.RunningActivity{TaskQueue: w.Queue, Identity: w.takenBy})
 			}
 			return nil
 		}); err != nil {
-			return nil, err
+			return temporal.ActivityPage{}, err
 		}
 	}
-	return running, err
+	return found, err
 }
 
 // search makes one call for the workflows of a subject that match. One that is not pinned yet counts as unversioned.

@@ -34,6 +34,8 @@ type Workflow struct {
 	failedOn     string
 	// bucket places it on one side of a ramp.
 	bucket float32
+	// serial orders workflows by their start.
+	serial int
 }
 
 // Start starts a workflow.
@@ -44,6 +46,7 @@ func (d *Deployment) Start(w *Workflow) error {
 		w.PinnedAt = time.Now()
 	}
 	d.temporal.serial++
+	w.serial = d.temporal.serial
 	w.StartedAt, w.bucket, d.Workflows = time.Now(), float32(d.temporal.serial*37%100), append(d.Workflows, w)
 	d.enqueue(w)
 	return nil

@@ -199,8 +199,7 @@ func (c *cluster) ListHeartbeats(context.Context, string) ([]temporal.Heartbeat,
 
 func (c *cluster) CountOpenWorkflows(context.Context, temporal.Subject) (int64, error) { return 0, nil }
 
-func (c *cluster) ListRunningActivities(context.Context, temporal.Subject, time.Time) ([]temporal.RunningActivity, error) {
-	return nil, temporal.ErrTooManyWorkflows
+// ListRunningActivities never comes to an end, as in a namespace with very many workflows.
+func (c *cluster) ListRunningActivities(context.Context, []byte) (temporal.ActivityPage, error) {
+	return temporal.ActivityPage{Next: []byte("more")}, nil
 }
-
-func (c *cluster) HasWorkflows(context.Context, temporal.Subject) (bool, error) { return true, nil }
