@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/neaptide-dev/neaptide/internal/sidecar/sidecarapi"
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
 // Credentials say how to connect to Temporal. Any of them turns on TLS.
@@ -63,22 +63,8 @@ func (c Credentials) read() (secrets, error) {
 }
 
 func (c certificates) tlsConfig(serverName string) (*tls.Config, error) {
-	config := &tls.Config{ServerName: serverName, MinVersion: tls.VersionTLS12}
-	if c.ca != "" {
-		// A client certificate's Secret often holds its own issuer, beside a server with a public certificate.
-		if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM([]byte(c.ca)) {
-			return nil, fmt.Errorf("--%s holds no certificate in PEM form", sidecarapi.FlagCAFile)
-		}
+	pem := func(flag, content string) temporal.PEM {
+		return temporal.PEM{Name: "--" + flag, Content: []byte(content)}
 	}
-	if c.cert != "" {
-		pair, err := tls.X509KeyPair([]byte(c.cert), []byte(c.key))
-		if err != nil {
-			return nil, fmt.Errorf("--%s and --%s are not a certificate and its key in PEM form: %w", sidecarapi.FlagCertFile, sidecarapi.FlagKeyFile, err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
+	return temporal.TLSConfig(serverName, pem(sidecarapi.FlagCAFile, c.ca), pem(sidecarapi.FlagCertFile, c.cert), pem(sidecarapi.FlagKeyFile, c.key))
 }

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"maps"
 	"net"
@@ -219,25 +218,11 @@ func dial(endpoint Endpoint) (*conn, error) {
 }
 
 func (e Endpoint) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: e.ServerName}
-	if config.ServerName == "" {
-		config.ServerName, _, _ = net.SplitHostPort(e.Address)
-	}
-	if len(e.CA) > 0 {
-		// A client certificate's Secret often holds its own issuer, beside a server with a public certificate.
-		if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM(e.CA) {
-			return nil, temporal.Errorf(temporal.CredentialsUnavailable, "ca.crt holds no certificate in PEM form")
-		}
-	}
-	if len(e.ClientCert)+len(e.ClientKey) > 0 {
-		pair, err := tls.X509KeyPair(e.ClientCert, e.ClientKey)
-		if err != nil {
-			return nil, temporal.Errorf(temporal.CredentialsUnavailable, "tls.crt and tls.key are not a certificate and its key in PEM form: %v", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
+	host, _, _ := net.SplitHostPort(e.Address)
+	config, err := temporal.TLSConfig(cmp.Or(e.ServerName, host), temporal.PEM{Name: "ca.crt", Content: e.CA},
+		temporal.PEM{Name: "tls.crt", Content: e.ClientCert}, temporal.PEM{Name: "tls.key", Content: e.ClientKey})
+	if err != nil {
+		return nil, temporal.Errorf(temporal.CredentialsUnavailable, "%v", err)
 	}
 	return config, nil
 }
