@@ -18,7 +18,7 @@ RACE ?=
 E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m -parallel $(PARALLEL)
 PREPARE := go run ./test/cluster/cmd/prepare
 
-.PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers test-old-keda soak sim sim-explore sim-mutate fuzz bench bench-scale bench-tenants programs lint generate check-generated
+.PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers test-old-keda soak sim sim-explore sim-mutate fuzz bench bench-scale bench-queues bench-tenants programs lint generate check-generated
 
 build:
 	go build -o $(BIN)/ ./server/cmd/neaptide
@@ -88,6 +88,10 @@ bench-scale:
 	@$(PREPARE)
 	go run ./test/bench/scale $(ARGS)
 	for n in 500 5000; do go test -count 1 -v -run TestManyVersions ./test/sim -versions $$n || exit; done
+
+bench-queues:
+	@$(PREPARE)
+	go run ./test/bench/scale -queues 500
 
 bench-tenants: programs
 	go test -tags e2e -count 1 -timeout 40m -v -run TestTenantsBenchmark ./test/e2e -target $@

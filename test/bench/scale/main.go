@@ -1,4 +1,4 @@
-// Command scale measures Neaptide with many sleeping versions, on the local
+// Command scale measures Neaptide with many sleeping versions or queues, on the local
 // cluster. docs/performance.md describes the method.
 package main
 
@@ -22,16 +22,17 @@ const (
 
 type bench struct {
 	*rig.Rig
-	rollouts int
-	server   *cluster.Temporal
-	neaptide *rig.Neaptide
-	temporal temporalclient.Client
+	rollouts, queues int
+	server           *cluster.Temporal
+	neaptide         *rig.Neaptide
+	temporal         temporalclient.Client
 }
 
 func main() {
 	log.SetFlags(log.Ltime)
 	b := &bench{}
 	flag.IntVar(&b.rollouts, "rollouts", 100, "rollouts of five versions each, from 10 to Temporal's limit of 100")
+	flag.IntVar(&b.queues, "queues", 0, "run this many unversioned queues in place of the rollouts")
 	flag.Parse()
 	rig.Main("scale", b.run)
 }
@@ -51,35 +52,32 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if b.temporal, err = b.TemporalClient(ctx, b.server, namespace); err != nil {
 		return err
 	}
+	if b.queues > 0 {
+		return b.measureQueues(ctx)
+	}
+	return b.measureVersions(ctx)
+}
+
+func (b *bench) measureVersions(ctx context.Context) (err error) {
 	if err := b.populate(ctx); err != nil {
 		return err
 	}
 	if b.neaptide, err = b.Serve(ctx); err != nil {
 		return err
 	}
-	return b.measure(ctx)
-}
-
-func (b *bench) measure(ctx context.Context) error {
 	if err := b.awaitRest(ctx); err != nil {
 		return err
 	}
-	for _, phase := range []func(context.Context) error{b.atRest, b.answers, b.quietWakes, b.busyWakes} {
-		before, err := b.counters(ctx)
+	return b.measure(ctx, b.atRest, b.answers, b.quietWakes, b.busyWakes)
+}
+
+func (b *bench) measure(ctx context.Context, phases ...func(context.Context) error) error {
+	for _, phase := range phases {
+		used, err := b.during(ctx, phase)
 		if err != nil {
 			return err
 		}
-		if err := phase(ctx); err != nil {
-			return err
-		}
-		after, err := b.counters(ctx)
-		if err != nil {
-			return err
-		}
-		seconds := after.at.Sub(before.at).Seconds()
-		fmt.Printf("  Meanwhile: %.1f deployment reads, %.0f queue reads and %.1f visibility calls a second; %.0f writes; %.0f%% of a CPU; %.0f MiB resident\n",
-			(after.deploymentReads-before.deploymentReads)/seconds, (after.queueReads-before.queueReads)/seconds, (after.visibility-before.visibility)/seconds,
-			after.writes-before.writes, 100*(after.cpuSeconds-before.cpuSeconds)/seconds, after.residentBytes/(1<<20))
+		fmt.Println("  Meanwhile:", used)
 	}
 	return b.printPeakMemory()
 }

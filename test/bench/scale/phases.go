@@ -27,9 +27,24 @@ func (b *bench) atRest(ctx context.Context) error {
 	return await.Sleep(ctx, time.Minute)
 }
 
+// target is a task queue, and the Deployment that a job on it wakes.
+type target struct {
+	name, deployment string
+	// pinTo is the build ID of an old version, or empty.
+	pinTo string
+}
+
+func versionOf(rollout, version int) target {
+	t := target{name: nameOf(rollout), deployment: render.ObjectName(nameOf(rollout), buildID(version), v1alpha1.DefaultPool)}
+	if version != current {
+		t.pinTo = buildID(version)
+	}
+	return t
+}
+
 // quietWakes uses two fifths of the rollouts, and wakes Current in half of those.
 func (b *bench) quietWakes(ctx context.Context) error {
-	return b.timeWakes(ctx, "Wake on a quiet queue", b.rollouts*2/5, 2*time.Second, func(i int) (int, int) { return i, i % 2 * current })
+	return b.timeWakes(ctx, "Wake on a quiet queue", b.rollouts*2/5, 2*time.Second, func(i int) target { return versionOf(i, i%2*current) })
 }
 
 // busyWakes wakes the old versions of a few other rollouts, whose Current has a job every second.
@@ -38,25 +53,25 @@ func (b *bench) busyWakes(ctx context.Context) error {
 	defer cancel()
 	busy := max(b.rollouts/20, 1)
 	for i := range busy {
-		go wait.UntilWithContext(ctx, func(ctx context.Context) { _ = b.startJob(ctx, nameOf(b.rollouts-1-i), current) }, time.Second)
+		go wait.UntilWithContext(ctx, func(ctx context.Context) { _ = b.startJob(ctx, versionOf(b.rollouts-1-i, current)) }, time.Second)
 	}
 	if err := await.Sleep(ctx, 20*time.Second); err != nil {
 		return err
 	}
-	return b.timeWakes(ctx, "Wake beside a busy Current", busy*current, 3*time.Second, func(i int) (int, int) { return b.rollouts - 1 - i%busy, i / busy })
+	return b.timeWakes(ctx, "Wake beside a busy Current", busy*current, 3*time.Second, func(i int) target { return versionOf(b.rollouts-1-i%busy, i/busy) })
 }
 
-func (b *bench) startJob(ctx context.Context, name string, version int) error {
-	options := temporalclient.StartWorkflowOptions{TaskQueue: name}
-	if version != current {
-		options.VersioningOverride = &temporalclient.PinnedVersioningOverride{Version: sdkworker.WorkerDeploymentVersion{DeploymentName: name, BuildID: buildID(version)}}
+func (b *bench) startJob(ctx context.Context, t target) error {
+	options := temporalclient.StartWorkflowOptions{TaskQueue: t.name}
+	if t.pinTo != "" {
+		options.VersioningOverride = &temporalclient.PinnedVersioningOverride{Version: sdkworker.WorkerDeploymentVersion{DeploymentName: t.name, BuildID: t.pinTo}}
 	}
 	_, err := b.temporal.ExecuteWorkflow(ctx, options, worker.Job, worker.JobInput{})
 	return err
 }
 
-// timeWakes starts one job on each of n versions, about gap apart, and times each until its Deployment asks for a pod.
-func (b *bench) timeWakes(ctx context.Context, title string, n int, gap time.Duration, choose func(i int) (rollout, version int)) error {
+// timeWakes starts one job on each of n targets, about gap apart, and times each until its Deployment asks for a pod.
+func (b *bench) timeWakes(ctx context.Context, title string, n int, gap time.Duration, choose func(i int) target) error {
 	delays := make([]time.Duration, n)
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range n {
@@ -64,8 +79,7 @@ func (b *bench) timeWakes(ctx context.Context, title string, n int, gap time.Dur
 			if err := await.Sleep(ctx, time.Duration(i)*gap+rand.N(5*time.Second)); err != nil {
 				return err
 			}
-			rollout, version := choose(i)
-			delays[i], err = b.timeWake(ctx, nameOf(rollout), version)
+			delays[i], err = b.timeWake(ctx, choose(i))
 			return err
 		})
 	}
@@ -74,10 +88,10 @@ func (b *bench) timeWakes(ctx context.Context, title string, n int, gap time.Dur
 	return err
 }
 
-func (b *bench) timeWake(ctx context.Context, name string, version int) (time.Duration, error) {
+func (b *bench) timeWake(ctx context.Context, t target) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	deployment := render.ObjectName(name, buildID(version), v1alpha1.DefaultPool)
+	deployment := t.deployment
 	watch, err := b.Kube.Watch(ctx, &appsv1.DeploymentList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": deployment},
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	if err != nil {
@@ -94,7 +108,7 @@ func (b *bench) timeWake(ctx context.Context, name string, version int) (time.Du
 		case *d.Spec.Replicas > 0:
 			return time.Since(began), nil
 		case began.IsZero():
-			if began = time.Now(); b.startJob(ctx, name, version) != nil {
+			if began = time.Now(); b.startJob(ctx, t) != nil {
 				return 0, fmt.Errorf("cannot start a job on %s", deployment)
 			}
 		}
