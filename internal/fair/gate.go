@@ -7,14 +7,10 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"time"
 
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
-
-// parkedRetry brings a parked request back if no pass of its lanes has done so.
-const parkedRetry = 5 * time.Second
 
 // Lane is something that only so many passes may use at once.
 type Lane struct {
@@ -68,7 +64,7 @@ func (g *Gate) Add(request reconcile.Request) {
 func (g *Gate) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	lanes := g.Lanes(ctx, request)
 	if !g.enter(request, lanes) {
-		return reconcile.Result{RequeueAfter: parkedRetry}, nil
+		return reconcile.Result{}, nil
 	}
 	defer g.leave(lanes)
 	return g.passApart(ctx, request)
@@ -92,6 +88,8 @@ func (g *Gate) passApart(ctx context.Context, request reconcile.Request) (result
 func (g *Gate) enter(request reconcile.Request, lanes []Lane) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	// This request may have been brought back for a lane that it does not take after all.
+	defer g.bringBack()
 	for _, lane := range lanes {
 		if g.running[lane] >= lane.Width {
 			if !slices.Contains(g.parked[lane], request) {
@@ -114,7 +112,14 @@ func (g *Gate) leave(lanes []Lane) {
 		if g.running[lane]--; g.running[lane] == 0 {
 			delete(g.running, lane)
 		}
-		if waiting := g.parked[lane]; len(waiting) > 0 {
+	}
+	g.bringBack()
+}
+
+// bringBack queues the first parked request of each lane that has room.
+func (g *Gate) bringBack() {
+	for lane, waiting := range g.parked {
+		if len(waiting) > 0 && g.running[lane] < lane.Width {
 			g.queue.Add(waiting[0])
 			g.parked[lane] = waiting[1:]
 		}

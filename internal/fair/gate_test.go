@@ -56,13 +56,17 @@ func (g *gated) park(name string) {
 	g.t.Helper()
 	result, err := g.Reconcile(g.t.Context(), request(name))
 	require.NoError(g.t, err)
-	require.Equal(g.t, parkedRetry, result.RequeueAfter)
+	require.Zero(g.t, result, "a timer would outlast the wait, and bring a second pass")
 }
 
 // end ends a namespace's pass, and returns the requests that this brings back.
-func (g *gated) end(namespace string) (names []string) {
+func (g *gated) end(namespace string) []string {
 	g.ends[namespace] <- struct{}{}
 	synctest.Wait()
+	return g.broughtBack()
+}
+
+func (g *gated) broughtBack() (names []string) {
 	for g.waiting.Len() > 0 {
 		r, _ := g.waiting.Get()
 		g.waiting.Done(r)
@@ -97,6 +101,19 @@ func TestParkedRequestsComeBackInOrder(t *testing.T) {
 		require.Empty(t, g.end("a"))
 		require.Empty(t, g.running)
 		require.Empty(t, g.parked)
+	})
+}
+
+func TestRequestThatCannotUseItsTurnPassesItOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGated(t)
+		g.begin("a1")
+		g.park("a2")
+		g.park("a3")
+		require.Equal(t, []string{"a2"}, g.end("a"))
+		g.Lanes = func(context.Context, reconcile.Request) []Lane { return []Lane{{"another", 1}} }
+		g.begin("a2")
+		require.Equal(t, []string{"a3"}, g.broughtBack())
 	})
 }
 
