@@ -42,8 +42,8 @@ func (m marks) plan(now time.Time, pods []pod, keep []temporal.Origin) []*pod {
 }
 
 // set makes a scale-in take the other pods first. It notes each change in pods, and stops at the first that fails.
-func (m marks) set(ctx context.Context, c client.Writer, namespace string, pods []pod, keep []temporal.Origin) error {
-	for _, p := range m.plan(time.Now(), pods, keep) {
+func (m marks) set(ctx context.Context, c client.Writer, namespace string, planned []*pod) error {
+	for _, p := range planned {
 		var cost *string
 		if p.writtenCost != busyCost {
 			cost = new(busyCost)

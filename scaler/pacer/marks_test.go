@@ -44,7 +44,7 @@ func shownCosts(pool evidence.Pool) (costs []int32) {
 func TestPodsThatMustStayAreMarkedBeforeAScaleIn(t *testing.T) {
 	withShop(t, func(t *testing.T, s *shop) {
 		s.says(wants(3, "b"))
-		require.Empty(t, s.costs(), "no pod is about to go")
+		require.Equal(t, costs{"b": busyCost}, s.costs(), "a person may add a pod, which the HPA takes back at once")
 
 		s.says(wants(1, "b"))
 		require.Equal(t, costs{"b": busyCost}, s.costs())

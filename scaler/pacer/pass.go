@@ -83,7 +83,7 @@ func (p *kept) answers(so *stored.ScaledObject) answers {
 	return sumUp(so.Spec.Triggers, p.scaler.ReportsOf(p.ref))
 }
 
-// tendPods marks pods if some may be about to go, and returns the pool with the costs as they then stand.
+// tendPods marks the pods that must stay, and unmarks the others if some may be about to go. It returns the pool with the costs as they then stand.
 func (p *kept) tendPods(ctx context.Context, so *stored.ScaledObject, t *target, a answers) (shown evidence.Pool, err error) {
 	if a.written && !a.asked {
 		return p.unreadable(), nil // Another replica may be asked.
@@ -92,8 +92,13 @@ func (p *kept) tendPods(ctx context.Context, so *stored.ScaledObject, t *target,
 	if err != nil {
 		return p.unreadable(), err
 	}
-	if !a.written || a.complete() && int(min(a.wanted, so.GetHPAMaxReplicas())) < len(pods) {
-		err = p.marks.set(ctx, p.client, t.Namespace, pods, a.keep)
+	switch {
+	case !a.written || a.complete() && int(min(a.wanted, so.GetHPAMaxReplicas())) < len(pods):
+		err = p.marks.set(ctx, p.client, t.Namespace, p.marks.plan(time.Now(), pods, a.keep))
+	case a.complete():
+		// The HPA takes back a pod that a person adds before the next pass would see it.
+		changes := slices.DeleteFunc(p.marks.plan(time.Now(), pods, a.keep), func(p *pod) bool { return p.writtenCost == busyCost })
+		err = p.marks.set(ctx, p.client, t.Namespace, changes)
 	}
 	p.marked = slices.ContainsFunc(pods, func(p pod) bool { return p.writtenCost == busyCost })
 	if !a.asked {

@@ -19,9 +19,9 @@ func (h History) limitGrowth(in inputs, n need) need {
 		return n
 	}
 	present := max(h.last, in.podsSeen())
-	least := present
-	if i := slices.IndexFunc(h.lows, func(low size) bool { return in.now.Sub(low.at) < step.Period }); i >= 0 {
-		least = h.lows[i].pods
+	least, lows := present, h.lowsSoFar(in)
+	if i := slices.IndexFunc(lows, func(low size) bool { return in.now.Sub(low.at) < step.Period }); i >= 0 {
+		least = lows[i].pods
 	}
 	limit := max(least+int64(step.Pods), present)
 	if n.pods <= limit {
@@ -31,6 +31,15 @@ func (h History) limitGrowth(in inputs, n need) need {
 		append(slices.Clone(n.args), n.pods, step.Pods, step.Period)...)
 }
 
+// lowsSoFar takes young pods for growth that another process has allowed, until there is a history.
+func (h History) lowsSoFar(in inputs) []size {
+	if len(h.lows) > 0 {
+		return h.lows
+	}
+	young := in.countPods(func(p pod) bool { return in.now.Sub(p[0].UpSince) < in.settings.MaxScaleUp.Period })
+	return []size{{in.now, in.podsSeen() - young}}
+}
+
 // recordSize notes the size before and after a decision, for limitGrowth.
 func (h History) recordSize(in inputs, answer int64) History {
 	step := in.settings.MaxScaleUp
@@ -38,7 +47,7 @@ func (h History) recordSize(in inputs, answer int64) History {
 		h.lows = nil
 		return h
 	}
-	lows := slices.Clone(h.lows)
+	lows := slices.Clone(h.lowsSoFar(in))
 	for _, pods := range []int64{h.last, answer} {
 		pods = max(pods, in.podsSeen())
 		lows = slices.DeleteFunc(lows, func(low size) bool { return low.pods >= pods || in.now.Sub(low.at) >= step.Period })
