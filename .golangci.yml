@@ -58,6 +58,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - golang.org/x/sync
             - github.com/neaptide-dev/neaptide/internal/fair
             - github.com/neaptide-dev/neaptide/internal/temporal$
             - github.com/neaptide-dev/neaptide/internal/temporal/budget
@@ -157,6 +158,16 @@ linters:
             - github.com/neaptide-dev/neaptide/rollout/render
             - github.com/neaptide-dev/neaptide/rollout/status
             - github.com/neaptide-dev/neaptide/rollout/workload
+        check:
+          files: ["**/rollout/check/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - k8s.io
+            - sigs.k8s.io
+            - github.com/prometheus
+            - github.com/neaptide-dev/neaptide/rollout/api
+            - github.com/neaptide-dev/neaptide/rollout/plan
         observe:
           files: ["**/rollout/observe/*.go", "!$test"]
           deny:

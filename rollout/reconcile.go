@@ -42,12 +42,13 @@ const (
 // Reconciler runs passes. Set its exported fields before the first.
 type Reconciler struct {
 	// Client reads from a cache, and Reader does not.
-	Client client.Client
-	Reader client.Reader
-	Events events.EventRecorder
-	Dial   connection.Dial
-	Sizer  observe.Sizer
-	Scaler render.Scaler
+	Client  client.Client
+	Reader  client.Reader
+	Events  events.EventRecorder
+	Dial    connection.Dial
+	Sizer   observe.Sizer
+	Checker observe.Checker
+	Scaler  render.Scaler
 	// SidecarImage is for new builds. It has no name if there is none.
 	SidecarImage render.SidecarImage
 	// OnFinished, if set, hears how long each attempt took to become Current or to fail.
@@ -89,7 +90,7 @@ func (r *Reconciler) pass(ctx, spare context.Context, rollout *stored.WorkerRoll
 	memory := r.memories.of(rollout)
 	writer := status.Writer{Client: r.Client, Events: r.Events, Rollout: rollout}
 	observer := observe.Observer{
-		Cache: r.Client, Reader: r.Reader, Dial: r.Dial, Sizer: r.Sizer, Scaler: r.Scaler, SidecarImage: r.SidecarImage,
+		Cache: r.Client, Reader: r.Reader, Dial: r.Dial, Sizer: r.Sizer, Checker: r.Checker, Scaler: r.Scaler, SidecarImage: r.SidecarImage,
 		CheckKEDA: r.CheckKEDA, Rollout: rollout, Memory: memory,
 	}
 	actor := act.Actor{Client: r.Client, Reader: r.Reader, Status: writer, OnFinished: r.OnFinished, Rollout: rollout, Memory: memory}

@@ -21,6 +21,7 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/temporal/dial"
 	"github.com/neaptide-dev/neaptide/rollout"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/check"
 	"github.com/neaptide-dev/neaptide/rollout/connection"
 	"github.com/neaptide-dev/neaptide/rollout/render"
 	"github.com/neaptide-dev/neaptide/scaler"
@@ -35,8 +36,9 @@ type loop struct {
 	pacer       pacer.Pacer
 }
 
-func newLoop(dialer *dial.Dialer, counters *metrics.Counters) *loop {
+func newLoop(dialer *dial.Dialer, checker check.Runner, counters *metrics.Counters) *loop {
 	l := &loop{}
+	l.rollouts.Checker = checker
 	l.connections.Probe, l.rollouts.OnFinished = dialer.Probe, counters.Finished
 	l.rollouts.Dial = func(ctx context.Context, c *v1alpha1.WorkerConnection, temporalNamespace string) (connection.Temporal, error) {
 		return dialer.ForConnection(ctx, c, temporalNamespace)

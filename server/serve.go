@@ -18,6 +18,7 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/dial"
 	"github.com/neaptide-dev/neaptide/internal/temporal/frontend"
+	"github.com/neaptide-dev/neaptide/rollout/check"
 	"github.com/neaptide-dev/neaptide/rollout/render"
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/scaler/pacer"
@@ -42,7 +43,7 @@ func Serve(ctx context.Context, config Config) error {
 	defer pool.Close()
 	dialer := dial.NewDialer(pool, cluster, config.Credentials)
 
-	loop := newLoop(dialer, counters)
+	loop := newLoop(dialer, check.Runner{Secrets: cluster, CheckAllowed: pool.CheckAllowed, Named: config.AllowedEndpoints}, counters)
 	options := scaler.Options{
 		Dial: func(ctx context.Context, kubeNamespace string, source temporal.Source) (scaler.Temporal, error) {
 			return dialer.ForTrigger(ctx, kubeNamespace, source)

@@ -57,8 +57,8 @@ func newRootCommand(version string, commandLine []string) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Look:", newStatusCommand(), newWaitCommand(), newDoctorCommand())
-	group("Steer:", append(newControlCommands(), newWakeCommand())...)
+	group("Look:", newStatusCommand(), newHistoryCommand(), newWaitCommand(), newDoctorCommand())
+	group("Steer:", append(newControlCommands(), newRollbackCommand(), newMoveCommand(), newWakeCommand())...)
 	group("Move from temporal-worker-controller:", newConvertCommand(), newAdoptCommand())
 	group("Run:", newServeCommand(), newSidecarCommand())
 	return root

@@ -99,7 +99,7 @@ func (f *serveFlags) addTo(flags *pflag.FlagSet) {
 	flags.Float64Var(&f.limits.Writes, "temporal-writes", limits.Writes, "routing changes, deletes and gate starts a second, likewise")
 	flags.IntVar(&f.replicas, "replicas", 1, "number of replicas among which those four limits are divided")
 
-	flags.StringSliceVar(&f.config.AllowedEndpoints, "allowed-endpoints", nil, "Temporal addresses that may be dialled, such as *.tmprl.cloud:7233; the default is all")
+	flags.StringSliceVar(&f.config.AllowedEndpoints, "allowed-endpoints", nil, "addresses of Temporal and of checks that may be dialled, such as *.tmprl.cloud:7233; the default is all")
 	flags.IntVar(&f.config.MaxEndpoints, "max-endpoints", frontend.DefaultMaxEndpoints, "most connections to Temporal")
 	flags.IntVar(&f.config.MaxTriggers, "max-triggers", scaler.DefaultMaxTriggers, "most triggers whose versions are sampled")
 	flags.StringArrayVar(&f.credentials, "credentials", nil, "credentials in files, as name=NAME,address=HOST:PORT,dir=FOLDER,namespace=NAMESPACE; may be repeated")

@@ -18,6 +18,7 @@ func newWaitCommand() *cobra.Command {
 		Args:  exactArgs(1),
 	}
 	timeout := cmd.Flags().Duration("timeout", 0, "how long to wait, such as 30m; the default is no limit")
+	settled := cmd.Flags().Bool("settled", false, "also wait until the watch after promotion has ended")
 	kube := addKubeFlags(cmd)
 	cmd.ValidArgsFunction = kube.completeRollouts
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -38,6 +39,10 @@ func newWaitCommand() *cobra.Command {
 			case view.Deleting:
 				return false, fmt.Errorf("the rollout is being deleted\nTo see what that waits for, run: %s", showStatus)
 			default:
+			}
+			if watch := r.Status.Watch; *settled && state.Phase == view.Ready && watch != nil {
+				state.Phase = view.Progressing
+				state.Message += fmt.Sprintf(", and is watched until %s. %s", watch.EndsAt.Local().Format(time.TimeOnly), watch.Message)
 			}
 			if state != last {
 				fmt.Fprintln(cmd.OutOrStdout(), time.Now().Format(time.TimeOnly), state.Message)

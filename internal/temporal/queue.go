@@ -36,6 +36,16 @@ func (id QueueID) Compare(other QueueID) int {
 	return cmp.Or(cmp.Compare(id.Name, other.Name), cmp.Compare(id.Type, other.Type))
 }
 
+// NamesOf returns the names of the backlogs of one type.
+func NamesOf(ids []QueueID, t QueueType) (names []string) {
+	for _, id := range ids {
+		if id.Type == t {
+			names = append(names, id.Name)
+		}
+	}
+	return names
+}
+
 // sessionSuffix makes the name of the queue on which Go workers are asked for a session.
 const sessionSuffix = "__internal_session_creation"
 
@@ -56,6 +66,8 @@ type Queue struct {
 	RoutedAt time.Time
 	// Versioned means that it has a Current or Ramping version, or a versioned poller.
 	Versioned bool
+	// Owner is the worker deployment of its Current version, or else of its Ramping one, if any.
+	Owner string
 	// RateLimit is the most tasks a second that a user lets it give out, or 0 for no limit.
 	RateLimit float64
 }

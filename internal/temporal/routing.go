@@ -8,6 +8,8 @@ type Routing struct {
 	Percent          float32
 	// RampChangedAt is when Ramping or Percent last changed, on the server's clock.
 	RampChangedAt time.Time
+	// CurrentChangedAt is when Current last changed, likewise.
+	CurrentChangedAt time.Time
 	// Manager is the identity that alone may change the routing, if any.
 	Manager      string
 	LastModifier string

@@ -24,6 +24,8 @@ type Capabilities struct {
 	ReportsProblems bool
 	// RecordsLastCurrent means that Version.WasCurrent is filled in.
 	RecordsLastCurrent bool
+	// RecordsUsedVersions means that workflows can be found by the versions that they have run on.
+	RecordsUsedVersions bool
 	// ReliableNotFound means that NotFound is true. Before, it was also said for a moment after a change.
 	ReliableNotFound bool
 }
@@ -33,7 +35,7 @@ func CapabilitiesOf(version string) Capabilities {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
 	since := func(release int) bool { return err != nil || major > 1 || minor >= release }
-	return Capabilities{SplitsBacklog: since(30), ReportsProblems: since(30), RecordsLastCurrent: since(30), ReliableNotFound: since(31)}
+	return Capabilities{SplitsBacklog: since(30), ReportsProblems: since(30), RecordsLastCurrent: since(30), RecordsUsedVersions: since(31), ReliableNotFound: since(31)}
 }
 
 // Source says how to reach a Temporal namespace. Exactly one of Endpoint and Connection is set.

@@ -20,17 +20,62 @@ type RunningActivity struct {
 	Identity string
 }
 
-// Outcomes counts some workflows, and those of them that failed or timed out.
+// Outcomes counts some workflows. Failed includes those that timed out.
 type Outcomes struct {
-	Started, Failed int64
+	Started, Open, Completed, Failed int64
 }
 
-// Cohort selects the workflows of one version that began on some queues since a time.
+// Cohort selects the workflows of one version that began on some queues in some time.
 type Cohort struct {
 	// An empty BuildID selects those of unversioned workers.
 	DeploymentName, BuildID string
-	TaskQueues              []string
-	Since                   time.Time
+	// AnyVersion lifts the condition on the version.
+	AnyVersion bool
+	// No TaskQueues means all.
+	TaskQueues []string
+	// A zero time sets no bound.
+	Since, Until time.Time
+	// ClosedWithin, if set, selects only those that took no longer.
+	ClosedWithin time.Duration
+}
+
+// FailuresToRetry is how often an activity must have failed for it to count as failing again and again.
+const FailuresToRetry = 2
+
+// Retries is what the newest open workflows of a cohort show of activities that fail again and again.
+type Retries struct {
+	// Examined is at most WorkflowsInPage.
+	Examined int64
+	// ByBuild counts workflows, by the build that last ran such an activity of theirs.
+	ByBuild map[string]int64
+	// TaskQueues are those of the workflows counted.
+	TaskQueues []string
+}
+
+// Run names one run of a workflow.
+type Run struct{ WorkflowID, RunID string }
+
+// Override pins a run to a build, whatever it was pinned to. An empty BuildID lifts that.
+type Override struct {
+	Run
+	BuildID string
+}
+
+// Moved selects the workflows that overrides have moved to a build.
+type Moved struct {
+	DeploymentName, BuildID string
+	From                    []string
+	StartedBefore           time.Time
+}
+
+// MovedPage is those among some moved workflows that still have their override.
+type MovedPage struct {
+	// Arrived have finished a task on their new build, and so would stay there without it.
+	Arrived []Run
+	// Waiting counts the others.
+	Waiting int64
+	// Next is empty on the last page.
+	Next []byte
 }
 
 // RunState is how far a workflow has come.

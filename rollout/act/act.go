@@ -95,6 +95,7 @@ func (a Actor) Do(ctx, spare context.Context, w *observe.World, decided plan.Pla
 	}
 
 	finished := a.tendOldBuilds(spare, decided.Hurry, builds)
+	a.setOverrides(spare, w, builds)
 	return Outcome{Report: a.withTrouble(ctx, decided.Report, builds), Answers: answers(decided.Replies, builds), Err: err, Unfinished: !finished}
 }
 

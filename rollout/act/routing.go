@@ -120,6 +120,8 @@ func (r *router) setRoute(ctx context.Context, route temporal.Route) error {
 		r.tell(ctx, target, plan.Normal(v1alpha1.ReasonRamped, "Build %s gets %d%% of new workflows", target, route.Percent))
 	case target == "":
 		r.tell(ctx, "", plan.Normal(v1alpha1.ReasonRoutingCleared, "No build is Current any more"))
+	case r.world.Builds[target].Revision.Progress.Manager.Return.To == route.BuildID:
+		r.tell(ctx, was.Current, plan.Warning(v1alpha1.ReasonRolledBack, "Build %s is Current again, in place of build %s", route.BuildID, was.Current))
 	case route.BuildID != target:
 		r.tell(ctx, target, plan.Warning(v1alpha1.ReasonPromotionUndone, "Build %s became Current after it had failed, so the traffic went back", target))
 	default:

@@ -25,6 +25,10 @@ type Temporal interface {
 	CountPinnedWorkflows(ctx context.Context, deploymentName, buildID string) (int64, error)
 	CountOutcomes(ctx context.Context, cohort temporal.Cohort) (temporal.Outcomes, error)
 	CountStuck(ctx context.Context, deploymentName string, taskQueues []string) (map[string]int64, error)
+	FindRetries(ctx context.Context, cohort temporal.Cohort, activityQueues []string) (temporal.Retries, error)
+	ListPinned(ctx context.Context, cohort temporal.Cohort) ([]temporal.Run, error)
+	ListMoved(ctx context.Context, moved temporal.Moved, page []byte) (temporal.MovedPage, error)
+	SetOverride(ctx context.Context, change temporal.Change, override temporal.Override) error
 	RunState(ctx context.Context, workflowID string) (temporal.RunState, error)
 
 	StartPinned(ctx context.Context, workflow temporal.PinnedWorkflow) error

@@ -156,6 +156,7 @@ func (o Observer) replicaSets(ctx context.Context, d *appsv1.Deployment) (active
 func scaleOf(report scaler.Report) plan.Scale {
 	work := report.Decision.Work
 	scale := plan.Scale{Pods: work.Pods, Load: report.Decision.Load, Reason: v1alpha1.PoolReason(work.Reason), Drained: report.Sample.Version.Status == temporal.Drained}
+	_, scale.BacklogAge = report.Sample.Backlog()
 	switch work.Reason {
 	case policy.ReasonBacklog, policy.ReasonBacklogAge, policy.ReasonRateLimited, policy.ReasonSlots, policy.ReasonBusyPods, policy.ReasonSessions,
 		policy.ReasonRecentTasks, policy.ReasonAwaitingHeartbeat, policy.ReasonUnlistedPods, policy.ReasonScaleDownWindow:

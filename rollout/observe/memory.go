@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/rollout/workload"
 )
 
@@ -22,15 +23,21 @@ type Memory struct {
 	Orphaned atomic.Bool
 	Marked   bool
 	Answers  workload.Answers
-	// These are the time for old builds: to read their records, to read their work, and to act on them.
-	VersionReads, WorkReads, Writes Allowance
-	DepartureFailingSince           time.Time
+	// These are the time for old builds: to read their records, their work and their counts of workflows, and to act on them.
+	VersionReads, WorkReads, PinnedReads, Writes Allowance
+	DepartureFailingSince                        time.Time
 
 	identity                     string
 	observingSince, lastObserved time.Time
 	absentSince                  time.Time
 	// held has the pools that hold pods, by the name of their objects.
 	held map[string]heldPods
+	// These are by build ID.
+	pinned map[string]pinnedCount
+	scans  map[string]scan
+
+	look   recent[plan.Reading[plan.Health]]
+	checks recent[map[string]plan.CheckResult]
 }
 
 type heldPods struct {
@@ -39,7 +46,9 @@ type heldPods struct {
 }
 
 // NewMemory returns an empty Memory.
-func NewMemory() *Memory { return &Memory{Answers: workload.Answers{}, held: map[string]heldPods{}} }
+func NewMemory() *Memory {
+	return &Memory{Answers: workload.Answers{}, held: map[string]heldPods{}, pinned: map[string]pinnedCount{}, scans: map[string]scan{}}
+}
 
 // heldLife is how long a count of held pods stands while the pool keeps its size.
 const heldLife = time.Minute

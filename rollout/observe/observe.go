@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,12 +27,18 @@ type Sizer interface {
 	Peek(request scaler.Request) scaler.Report
 }
 
+// Checker runs the user's checks for a build, and returns their results by name.
+type Checker interface {
+	Run(ctx context.Context, kubeNamespace string, checks []v1alpha1.Check, buildID string) map[string]plan.CheckResult
+}
+
 // Observer looks at one rollout.
 type Observer struct {
 	// Cache may lag. Reader does not, and reads all that holds state, and the objects of a rollout that is under way or shares a total.
 	Cache, Reader client.Reader
 	Dial          connection.Dial
 	Sizer         Sizer
+	Checker       Checker
 	Scaler        render.Scaler
 	SidecarImage  render.SidecarImage
 	// CheckKEDA, if set, says why the cluster cannot take ScaledObjects.
@@ -64,6 +69,7 @@ type Build struct {
 func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
 	w := &World{Snapshot: plan.Snapshot{Requests: plan.Requests(o.Rollout.Annotations), DepartureFailingSince: o.Memory.DepartureFailingSince}}
 	s := &w.Snapshot
+	s.ChangeCause = o.Rollout.Annotations[v1alpha1.ChangeCauseAnnotation]
 	history, err := o.history(ctx, s)
 	if err != nil {
 		return nil, err
@@ -71,7 +77,7 @@ func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
 	if s.Identity, err = o.identity(ctx); err != nil {
 		return nil, err
 	}
-	underWay := s.Target != "" && (history[0].Chosen || history[0].Progress.Attempt.UnderWay())
+	underWay := s.Target != "" && (history[0].Chosen || history[0].Progress.Attempt.UnderWay() || history[0].Progress.Manager.Return != plan.Return{})
 	urgent := ctx
 	if underWay || len(s.Requests) > 0 {
 		urgent = budget.WithPriority(ctx, budget.Urgent)
@@ -90,8 +96,10 @@ func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
 	}
 	if !s.Unread.IsSet() {
 		reader := temporalReader{w.Link.Temporal, o.Rollout.DeploymentName()}
-		o.addTarget(urgent, w, reader)
+		o.addTarget(urgent, spare, w, reader)
 		o.addOldBuilds(spare, w, reader)
+		o.addPinnedCounts(spare, w, reader)
+		o.addMoves(spare, w, reader)
 	}
 	return w, nil
 }
@@ -171,53 +179,4 @@ func noteObjectsUnread(s *plan.Snapshot, err error) {
 	if s.ObjectsUnread = err; !s.Obstacle.IsSet() {
 		s.Obstacle.Cause = plan.Because(v1alpha1.ReasonReconcileFailed, "%v", err)
 	}
-}
-
-// addTarget adds the reads that the plan asks for, each of which may lead it to ask for more.
-func (o Observer) addTarget(ctx context.Context, w *World, reader temporalReader) {
-	s, spec := &w.Snapshot, &o.Rollout.Spec
-	if !plan.TargetNeeds(time.Now(), spec, *s).Pods {
-		return
-	}
-	pools := s.Builds[0].Pools
-	for i := range pools {
-		var err error
-		if pools[i].Pods, err = readPods(ctx, o.Reader, workload.Find[*appsv1.Deployment](w.Builds[s.Target].Objects, pools[i].Name)); err != nil {
-			noteObjectsUnread(s, err)
-		}
-	}
-	needs := plan.TargetNeeds(time.Now(), spec, *s)
-	if needs.Service {
-		s.Service = plan.Read(reader.service(ctx, s.Routing.Current, s.Target))
-	}
-	s.Gates = plan.Read(reader.gates(ctx, plan.GateRuns(time.Now(), spec, *s)))
-	if service, err := s.Service.Get(); needs.Health && err == nil {
-		s.Health = plan.Read(reader.health(ctx, s.Routing, service.WorkflowQueues()))
-	}
-}
-
-// addOldBuilds reads what a sunset needs. A control's answer does not wait for that.
-func (o Observer) addOldBuilds(ctx context.Context, w *World, reader temporalReader) {
-	s := &w.Snapshot
-	if len(s.Requests) > 0 {
-		return
-	}
-	spec := &o.Rollout.Spec
-	hurry := plan.TargetNeeds(time.Now(), spec, *s).Hurry
-	indexOf := make(map[string]int, len(s.Builds))
-	for i, b := range s.Builds {
-		indexOf[b.ID] = i
-	}
-	doubted := plan.NeedsVersion(*s)
-	o.Memory.VersionReads.Spend(ctx, hurry, len(doubted), func(ctx context.Context, i int) {
-		s.Builds[indexOf[doubted[i]]].OwnVersion = plan.Read(reader.version(ctx, doubted[i]))
-	})
-	due := plan.NeedsWork(time.Now(), spec, *s)
-	o.Memory.WorkReads.Spend(ctx, hurry, len(due), func(ctx context.Context, i int) {
-		// The pods come first, since a task that one of them finishes can leave more work in Temporal.
-		stopping, podsErr := countStoppingPods(ctx, o.Reader, w.Builds[due[i]].Pools)
-		work, err := reader.work(ctx, due[i])
-		work.StoppingPods = stopping
-		s.Builds[indexOf[due[i]]].Work = plan.Read(work, cmp.Or(err, podsErr))
-	})
 }

@@ -96,11 +96,9 @@ func addContainer(pod *plan.Pod, c corev1.ContainerStatus) {
 	if c.State.Running != nil {
 		runningSince = c.State.Running.StartedAt.Time
 	}
-	if c.RestartCount > 0 && !runningSince.IsZero() {
-		pod.Restarted = true
-		if runningSince.After(pod.StartedAt) {
-			pod.StartedAt = runningSince
-		}
+	pod.Restarts = max(pod.Restarts, c.RestartCount)
+	if c.RestartCount > 0 && runningSince.After(pod.StartedAt) {
+		pod.StartedAt = runningSince
 	}
 	exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
 	// Of several crashes, the pod is judged by the one that is furthest from recovery.

@@ -31,11 +31,11 @@ func TestPodFacts(t *testing.T) {
 		}, plan.Pod{ReadySince: late, StartedAt: early}},
 		"restarted": {
 			corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{running(early, 0), running(late, 1)}},
-			plan.Pod{StartedAt: late, Restarted: true},
+			plan.Pod{StartedAt: late, Restarts: 1},
 		},
 		"running again after a crash": {
 			corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "worker", RestartCount: 1, State: running(late, 1).State, LastTerminationState: exited(1, "Error")}}},
-			plan.Pod{StartedAt: late, Restarted: true, Crash: "container worker exited with code 1", RunningAgainSince: late},
+			plan.Pod{StartedAt: late, Restarts: 1, Crash: "container worker exited with code 1", RunningAgainSince: late},
 		},
 		"one container is back, and another is down": {
 			corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{

@@ -42,10 +42,14 @@ func (r temporalReader) service(ctx context.Context, current, target string) (se
 	if service.TargetQueues, err = r.queues(ctx, target); err != nil {
 		return service, err
 	}
+	service.Owners = map[temporal.QueueID]string{}
 	for _, id := range service.TargetQueues {
 		queue, err := r.client.DescribeQueue(ctx, id, temporal.WithoutStats)
 		if err != nil {
 			return service, err
+		}
+		if queue.Owner != "" && queue.Owner != r.deploymentName {
+			service.Owners[id] = queue.Owner
 		}
 		for _, p := range queue.Pollers {
 			if p.BuildID == "" || (p.DeploymentName == r.deploymentName && p.BuildID == target) {
@@ -70,21 +74,18 @@ func (r temporalReader) gates(ctx context.Context, runs []plan.GateRun) (_ []pla
 	return runs, nil
 }
 
-// health looks only at the target's queues. One that only Current polls would compare different work.
-func (r temporalReader) health(ctx context.Context, routing temporal.Routing, taskQueues []string) (health plan.Health, err error) {
-	if len(taskQueues) == 0 {
-		return plan.Health{Stuck: plan.Read(map[string]int64{}, nil)}, nil
+// servedBefore returns the queues on which unversioned workers have completed workflows.
+// It goes by name, since a new build may have registered only a queue's activities so far.
+func (r temporalReader) servedBefore(ctx context.Context, queues []temporal.QueueID) (served []string, err error) {
+	for _, q := range slices.CompactFunc(slices.Clone(queues), func(a, b temporal.QueueID) bool { return a.Name == b.Name }) {
+		outcomes, err := r.client.CountOutcomes(ctx, temporal.Cohort{TaskQueues: []string{q.Name}})
+		if err != nil {
+			return nil, err
+		} else if outcomes.Completed > 0 {
+			served = append(served, q.Name)
+		}
 	}
-	cohort := temporal.Cohort{DeploymentName: r.deploymentName, BuildID: routing.Ramping, TaskQueues: taskQueues, Since: routing.RampChangedAt}
-	if health.Target, err = r.client.CountOutcomes(ctx, cohort); err != nil {
-		return health, err
-	}
-	cohort.BuildID = routing.Current
-	if health.Current, err = r.client.CountOutcomes(ctx, cohort); err != nil {
-		return health, err
-	}
-	health.Stuck = plan.Read(r.client.CountStuck(ctx, r.deploymentName, taskQueues))
-	return health, nil
+	return served, nil
 }
 
 func (r temporalReader) work(ctx context.Context, buildID string) (work plan.Work, err error) {

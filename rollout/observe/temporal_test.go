@@ -16,9 +16,9 @@ var jobs = temporal.QueueID{Name: "jobs", Type: temporal.Workflow}
 // fakeTemporal knows builds v1 and v2. A call that it does not define panics.
 type fakeTemporal struct {
 	connection.Temporal
-	notFound                string
-	pollers                 []temporal.Poller
-	heartbeatsErr, stuckErr error
+	notFound      string
+	pollers       []temporal.Poller
+	heartbeatsErr error
 }
 
 func (f fakeTemporal) reader() temporalReader { return temporalReader{f, "orders"} }
@@ -41,14 +41,6 @@ func (f fakeTemporal) ListHeartbeats(context.Context, string) ([]temporal.Heartb
 	return []temporal.Heartbeat{{BuildID: "v1"}, {BuildID: "v2"}}, nil
 }
 
-func (fakeTemporal) CountOutcomes(_ context.Context, cohort temporal.Cohort) (temporal.Outcomes, error) {
-	return map[string]temporal.Outcomes{"v1": {Started: 90}, "v2": {Started: 10}}[cohort.BuildID], nil
-}
-
-func (f fakeTemporal) CountStuck(context.Context, string, []string) (map[string]int64, error) {
-	return nil, f.stuckErr
-}
-
 func TestVersionThatIsNotFoundIsAnErrorAndNotNoQueues(t *testing.T) {
 	for _, buildID := range []string{"v1", "v2"} {
 		_, err := fakeTemporal{notFound: buildID}.reader().service(t.Context(), "v1", "v2")
@@ -64,6 +56,7 @@ func TestServiceHasOnlyTheTargetsWorkersAndUnversionedOnes(t *testing.T) {
 	require.Equal(t, plan.Service{
 		CurrentQueues: []temporal.QueueID{jobs}, TargetQueues: []temporal.QueueID{jobs},
 		Pollers: []plan.Poller{{Poller: target, Queue: jobs}, {Poller: unversioned, Queue: jobs}}, Heartbeats: []temporal.Heartbeat{{BuildID: "v2"}},
+		Owners: map[temporal.QueueID]string{},
 	}, service)
 }
 
@@ -72,19 +65,4 @@ func TestServiceNeedsNoHeartbeatsOnlyWhereTheServerKeepsNone(t *testing.T) {
 	require.NoError(t, err)
 	_, err = fakeTemporal{heartbeatsErr: context.DeadlineExceeded}.reader().service(t.Context(), "", "v2")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
-}
-
-func TestHealthWithoutWorkflowQueuesMakesNoCall(t *testing.T) {
-	health, err := temporalReader{}.health(t.Context(), temporal.Routing{}, nil)
-	require.NoError(t, err)
-	_, err = health.Stuck.Get()
-	require.NoError(t, err, "an error would hold the step for good")
-}
-
-func TestHealthKeepsItsOutcomesWhereStuckWorkflowsCannotBeCounted(t *testing.T) {
-	health, err := fakeTemporal{stuckErr: temporal.ErrUnsupported}.reader().health(t.Context(), temporal.Routing{Current: "v1", Ramping: "v2"}, []string{"jobs"})
-	require.NoError(t, err)
-	require.Equal(t, []int64{10, 90}, []int64{health.Target.Started, health.Current.Started})
-	_, err = health.Stuck.Get()
-	require.ErrorIs(t, err, temporal.ErrUnsupported)
 }

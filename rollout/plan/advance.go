@@ -21,6 +21,7 @@ const (
 func (p *planner) advance() {
 	t := p.target()
 	a := &t.Progress.Attempt
+	p.watch(t)
 	switch {
 	case t.Damage.IsSet() && a.Phase != Failed:
 		// Without its progress nothing can judge the build, so it loses its ramp.
@@ -92,6 +93,14 @@ type verdict struct {
 	onDeadline v1alpha1.Reason
 }
 
+// state is Stalled for the one wait that only a person can end.
+func (v verdict) state() State {
+	if v.Reason == v1alpha1.ReasonTaskQueueTaken {
+		return Stalled
+	}
+	return Progressing
+}
+
 func (p *planner) attempt(t *Build) {
 	a := &t.Progress.Attempt
 	before := *a
@@ -100,7 +109,7 @@ func (p *planner) attempt(t *Build) {
 	if a.Phase == Failed {
 		return
 	}
-	p.report(Progressing, v.Cause)
+	p.report(v.state(), v.Cause)
 	if v.Reason != v1alpha1.ReasonMovingTraffic {
 		a.FitSince = time.Time{}
 	}
@@ -162,7 +171,7 @@ func (p *planner) nextMove(t *Build) verdict {
 	if a.StepPercent != 0 {
 		atStep = p.holdStep(t, steps, next, judgement, isUnready)
 	}
-	switch held := p.plan.Report.RoutingHeld; {
+	switch held, taken := p.plan.Report.RoutingHeld, p.takenQueue(t); {
 	case isUnready:
 		return unready
 	case a.Paused:
@@ -171,6 +180,8 @@ func (p *planner) nextMove(t *Build) verdict {
 		return verdict{Cause: held}
 	case p.Obstacle.IsSet():
 		return verdict{Cause: p.Obstacle.Cause}
+	case taken.IsSet():
+		return verdict{Cause: taken}
 	case atStep.IsSet():
 		return atStep
 	}
@@ -205,6 +216,7 @@ func (p *planner) moveTraffic(t *Build, percent int32) verdict {
 	if percent < 100 {
 		route.Ramp, route.Percent = true, percent
 	} else {
+		p.tellOfSkippedSteps(t)
 		t.Progress.Attempt.Phase, t.Progress.Attempt.Replaces = Promoting, p.Routing.Current
 	}
 	p.route(route)

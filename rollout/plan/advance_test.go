@@ -122,7 +122,7 @@ func TestEachFaultStallsWithItsOwnReason(t *testing.T) {
 
 func TestRestartedPodMustStayUpBeforeItCounts(t *testing.T) {
 	w := newWorld(t)
-	w.editPod = func(p *Pod) { p.Restarted = true }
+	w.editPod = func(p *Pod) { p.Restarts = 1 }
 	w.deploy("v2")
 	require.Empty(t, w.routes)
 	w.run(time.Minute)

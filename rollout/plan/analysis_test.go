@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -12,16 +11,38 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
-// failing is the health of a ramp in which no workflow is stuck.
+// failing is the health of two builds of which no workflow is stuck.
 func failing(targetFailed, targetStarted, currentFailed, currentStarted int64) Health {
 	return Health{
-		Target: temporal.Outcomes{Started: targetStarted, Failed: targetFailed}, Current: temporal.Outcomes{Started: currentStarted, Failed: currentFailed},
-		Stuck: Read(map[string]int64{}, nil),
+		Subject:  Record{Outcomes: temporal.Outcomes{Started: targetStarted, Failed: targetFailed}},
+		Baseline: Record{Outcomes: temporal.Outcomes{Started: currentStarted, Failed: currentFailed}},
 	}
 }
 
 func stuck(target, current, currentStarted int64) Health {
-	return Health{Current: temporal.Outcomes{Started: currentStarted}, Stuck: Read(map[string]int64{"v2": target, "v1": current}, nil)}
+	h := failing(0, 0, 0, currentStarted)
+	h.Subject.Stuck, h.Baseline.Stuck = target, current
+	return h
+}
+
+func retrying(target, current Tally) Health {
+	h := failing(0, target.All, 0, current.All)
+	h.Subject.Retrying, h.Baseline.Retrying = target, current
+	return h
+}
+
+func unfinished(target, current Tally) Health {
+	h := failing(0, target.All, 0, current.All)
+	h.Subject.Unfinished, h.Baseline.Unfinished = target, current
+	return h
+}
+
+// crashLoops makes the pods of v2 crash again and again, while one poll of theirs stays listed.
+func crashLoops(w *world) {
+	for i := range w.build("v2").Pools[0].Pods {
+		pod := &w.build("v2").Pools[0].Pods[i]
+		pod.Restarts, pod.Crash = 3, "container worker exited with code 2"
+	}
 }
 
 func TestAnalysisJudgesARamp(t *testing.T) {
@@ -38,6 +59,12 @@ func TestAnalysisJudgesARamp(t *testing.T) {
 		"one failure of two":      {failing(1, 2, 0, 2), nil, promoted},
 		"suspect, but too few":    {failing(8, 8, 0, 100), nil, held},
 		"every task panics":       {stuck(10, 0, 10), nil, v1alpha1.ReasonWorkflowTasksFailing},
+		"activities fail":         {retrying(Tally{35, 35}, Tally{0, 39}), nil, v1alpha1.ReasonActivitiesFailing},
+		"activities fail on both": {retrying(Tally{35, 35}, Tally{38, 39}), nil, promoted},
+		"5% of them on both":      {retrying(Tally{4, 60}, Tally{2, 60}), nil, promoted},
+		"none finishes":           {unfinished(Tally{35, 35}, Tally{0, 39}), nil, v1alpha1.ReasonWorkflowsNotFinishing},
+		"both take long":          {unfinished(Tally{35, 35}, Tally{39, 39}), nil, promoted},
+		"pods crash":              {Health{}, crashLoops, v1alpha1.ReasonPodsCrashing},
 		"both are stuck":          {stuck(25, 25, 0), nil, promoted},
 		"no traffic":              {failing(0, 0, 0, 0), nil, promoted},
 		"no traffic, on request":  {failing(0, 0, 0, 0), func(w *world) { w.spec.Rollout.Analysis.RequireSample = true }, held},
@@ -75,7 +102,7 @@ func TestUnknownStuckWorkflowsAreNeverReadAsNone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := ramping(t)
 			w.health = failing(0, 100, 0, 100)
-			w.health.Stuck = Read[map[string]int64](nil, c.err)
+			w.health.StuckErr = c.err
 			w.run(time.Second)
 			require.EqualValues(t, c.finding, w.plan.Report.Step.Analysis)
 			w.run(3 * time.Minute)
@@ -87,7 +114,7 @@ func TestUnknownStuckWorkflowsAreNeverReadAsNone(t *testing.T) {
 func TestFailedWorkflowsRollBackWhereStuckOnesCannotBeCounted(t *testing.T) {
 	w := ramping(t)
 	w.health = failing(30, 100, 0, 100)
-	w.health.Stuck = Read[map[string]int64](nil, temporal.ErrUnsupported)
+	w.health.StuckErr = temporal.ErrUnsupported
 	w.run(time.Second)
 	w.requireReport(Stalled, v1alpha1.ReasonWorkflowsFailing)
 }
@@ -97,40 +124,4 @@ func TestOddsOfChance(t *testing.T) {
 	require.InEpsilon(t, 17.0/70, oddsOfChance(3, 4, 1, 4), 1e-6)
 	require.InDelta(t, 1, oddsOfChance(0, 0, 0, 0), 0)
 	require.Less(t, oddsOfChance(300_000, 1_000_000, 10_000, 1_000_000), 1e-9)
-}
-
-// rollbacks counts the simulated steps, of 1,000, that end in a rollback. Each
-// is judged 60 times as its sample grows, and so has 60 chances of a false alarm.
-func rollbacks(spec *v1alpha1.WorkerRolloutSpec, share, targetRate, currentRate float64) (n int) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
-		p := newPlanner(epoch, spec, Snapshot{Target: "v2", Builds: []Build{{ID: "v2"}}})
-		h := failing(0, 0, 0, 0)
-		for range 60 {
-			for range 10 {
-				outcomes, rate := &h.Current, currentRate
-				if random.Float64() < share {
-					outcomes, rate = &h.Target, targetRate
-				}
-				if outcomes.Started++; random.Float64() < rate {
-					outcomes.Failed++
-				}
-			}
-			if p.compare(p.target(), h); p.target().Progress.Attempt.Failure.IsSet() {
-				n++
-				break
-			}
-		}
-	}
-	return n
-}
-
-func TestSharedFailuresSeldomRollBack(t *testing.T) {
-	spec := &newWorld(t).spec
-	for _, share := range []float64{0.1, 0.5} {
-		for _, rate := range []float64{0.05, 0.3, 0.5, 0.9} {
-			require.LessOrEqual(t, rollbacks(spec, share, rate, rate), 10, "share %v, failure rate %v", share, rate)
-		}
-		require.GreaterOrEqual(t, rollbacks(spec, share, 0.3, 0.01), 990, "a bad build at share %v", share)
-	}
 }

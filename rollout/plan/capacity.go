@@ -95,7 +95,7 @@ func (p *planner) explainPods(pool Pool, serving, required int32) verdict {
 	var crash, noRoom, other string
 	for _, pod := range pool.Pods {
 		switch {
-		case pod.Crash != "" && (pod.RunningAgainSince.IsZero() || p.now.Sub(pod.RunningAgainSince) <= recoveryTime):
+		case p.justCrashed(pod):
 			crash = cmp.Or(crash, pod.Crash)
 		case pod.Unschedulable:
 			noRoom = cmp.Or(noRoom, pod.Problem, "Unschedulable")
@@ -121,12 +121,16 @@ func (p *planner) explainPods(pool Pool, serving, required int32) verdict {
 	}
 }
 
+func (p *planner) justCrashed(pod Pod) bool {
+	return pod.Crash != "" && (pod.RunningAgainSince.IsZero() || p.now.Sub(pod.RunningAgainSince) <= recoveryTime)
+}
+
 // servingPods returns the pods that have been ready long enough to count on.
 func (p *planner) servingPods(pool Pool) []Pod {
 	var serving []Pod
 	for _, pod := range pool.Pods {
 		least := time.Duration(pool.PodReplacement.MinReadySeconds) * time.Second
-		if pod.Restarted {
+		if pod.Restarts > 0 {
 			least = max(least, minReadyAfterRestart)
 		}
 		switch at := pod.ReadySince.Add(least); {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ type Answer struct {
 	// Refusal is empty if it was accepted.
 	Refusal string    `json:"refusal,omitempty"`
 	At      time.Time `json:"at,omitzero"`
+	// Detail, if set, says in words what was accepted.
+	Detail string `json:"detail,omitempty"`
 }
 
 // Reply is an answer to give once it is safe: when the progress of build StoredWith is stored, or at once if that is empty.
@@ -33,13 +36,14 @@ type Reply struct {
 
 // steering is the order in which requests for the target apply: the more careful ones last, so that they win.
 var steering = []v1alpha1.Control{
-	v1alpha1.ControlRetry, v1alpha1.ControlResume, v1alpha1.ControlPromote, v1alpha1.ControlPromoteFull, v1alpha1.ControlPause, v1alpha1.ControlAbort,
+	v1alpha1.ControlRetry, v1alpha1.ControlResume, v1alpha1.ControlPromote, v1alpha1.ControlPromoteFull, v1alpha1.ControlPause,
+	v1alpha1.ControlAbort, v1alpha1.ControlRollback,
 }
 
 // Requests returns the controls among a WorkerRollout's annotations.
 func Requests(annotations map[string]string) []Request {
 	var requests []Request
-	for _, control := range append([]v1alpha1.Control{v1alpha1.ControlWake, v1alpha1.ControlReclaim, v1alpha1.ControlRelease}, steering...) {
+	for _, control := range append([]v1alpha1.Control{v1alpha1.ControlWake, v1alpha1.ControlMove, v1alpha1.ControlReclaim, v1alpha1.ControlRelease}, steering...) {
 		if value, ok := annotations[string(control)]; ok {
 			requests = append(requests, Request{control, strings.TrimSpace(value)})
 		}
@@ -47,9 +51,9 @@ func Requests(annotations map[string]string) []Request {
 	return requests
 }
 
-func (p *planner) request(control v1alpha1.Control) (Request, bool) {
-	if i := slices.IndexFunc(p.Requests, func(r Request) bool { return r.Control == control }); i >= 0 {
-		return p.Requests[i], true
+func (s Snapshot) request(control v1alpha1.Control) (Request, bool) {
+	if i := slices.IndexFunc(s.Requests, func(r Request) bool { return r.Control == control }); i >= 0 {
+		return s.Requests[i], true
 	}
 	return Request{}, false
 }
@@ -63,7 +67,7 @@ func (p *planner) obey(controls ...v1alpha1.Control) {
 			continue
 		}
 		if len(p.Builds) == 0 {
-			p.reply(Answer{r, "the rollout has no build yet", p.now}, nil)
+			p.reply(Answer{Request: r, Refusal: "the rollout has no build yet", At: p.now}, nil)
 			continue
 		}
 		newest := &p.Builds[0]
@@ -73,7 +77,12 @@ func (p *planner) obey(controls ...v1alpha1.Control) {
 			p.reply(handled[i], newest)
 			continue
 		}
-		answer := Answer{r, p.control(newest, r), p.now}
+		answer := Answer{Request: r, At: p.now}
+		if control == v1alpha1.ControlMove && !newest.Damage.IsSet() {
+			answer.Detail, answer.Refusal = p.askToMove(r)
+		} else {
+			answer.Refusal = p.control(newest, r)
+		}
 		newest.Progress.Manager.Handled = append(slices.Clone(handled), answer)
 		p.tell(newest, p.reply(answer, newest))
 	}
@@ -96,6 +105,7 @@ func (p *planner) reply(a Answer, b *Build) Event {
 	if a.Refusal == "" && a.Control == v1alpha1.ControlWake {
 		event.Message += fmt.Sprintf(", for %s", v1alpha1.ParseWake(a.Value).For)
 	}
+	event.Message = cmp.Or(a.Detail, event.Message)
 	if a.At.IsZero() {
 		a.At = p.now
 	}
@@ -117,10 +127,14 @@ func (p *planner) control(b *Build, r Request) (refusal string) {
 		manager.Released, manager.Reclaim = false, true
 	case b != p.target():
 		return "the rollout is being deleted"
+	case r.Control == v1alpha1.ControlRollback:
+		return p.rollBack(b, r.Value)
 	case r.Value != b.ID:
 		return fmt.Sprintf("it names build %q, and the target is %q", r.Value, b.ID)
+	case p.returning().exists() && a.Phase == Failed:
+		return fmt.Sprintf("the traffic is on its way back to build %s", p.returning().To)
 	case b.Progress.IsCurrent && !a.Undo:
-		return fmt.Sprintf("build %s is already Current; to go back, apply the earlier template", b.ID)
+		return fmt.Sprintf("build %s is already Current; to go back, use %s", b.ID, v1alpha1.ControlRollback)
 	case r.Control == v1alpha1.ControlRetry:
 		if a.Phase != Failed {
 			return fmt.Sprintf("build %s has not failed", b.ID)

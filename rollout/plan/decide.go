@@ -44,12 +44,17 @@ func newPlanner(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapsh
 	p.obeyWake()
 	p.obey(v1alpha1.ControlReclaim, v1alpha1.ControlRelease)
 	if !p.Unread.IsSet() && len(p.Builds) > 0 {
+		p.trackReturn()
 		for i := range p.Builds {
 			p.track(&p.Builds[i])
+		}
+		if t := p.target(); t != nil {
+			p.trackWatch(t)
 		}
 		p.settleManager()
 	}
 	p.obey(steering...)
+	p.obey(v1alpha1.ControlMove)
 	p.forgetRemovedRequests()
 	return p
 }
@@ -65,9 +70,12 @@ func Decide(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) 
 		p.waitForTemporal()
 	case p.Deletion != "":
 		p.windDown()
+		p.moveWorkflows()
 		p.decideBuilds()
 	case p.target() != nil:
 		p.advance()
+		p.returnTraffic()
+		p.moveWorkflows()
 		p.decideBuilds()
 	}
 	p.record()
@@ -108,10 +116,14 @@ func (p *planner) waitForTemporal() {
 func (p *planner) decideBuilds() {
 	report := &p.plan.Report
 	report.Routing = &p.Routing
+	if last := p.lastGood(); last != nil {
+		report.LastGood = last.ID
+	}
 	report.Versions = make([]v1alpha1.VersionStatus, len(p.Builds))
 	for i := range p.Builds {
 		b, d, status := &p.Builds[i], &p.plan.Builds[i], &report.Versions[i]
 		*status = v1alpha1.VersionStatus{BuildID: b.ID, Status: string(b.Version.Status)}
+		status.PinnedWorkflows = p.pinnedWorkflows(b)
 		if b.woken() {
 			status.AwakeUntil = wholeSeconds(b.Progress.AwakeUntil)
 		}
@@ -143,8 +155,15 @@ func (p *planner) action(b *Build, status *v1alpha1.VersionStatus) Action {
 
 // record says what to store. A damaged revision is left for a person to mend, unless its build has just been aborted.
 func (p *planner) record() {
+	if t := p.target(); t != nil && !t.Damage.IsSet() {
+		p.recordHistory(t)
+	}
+	if len(p.Builds) > 0 {
+		p.plan.Report.History = p.Builds[0].Progress.Manager.History
+	}
 	for i := range p.Builds {
 		b, d := &p.Builds[i], &p.plan.Builds[i]
+		p.noteRolledBack(b)
 		d.BuildID, d.Progress, d.OnlyScaling = b.ID, b.Progress, b.Damage.Whole
 		d.Pressing = d.Pressing || i == 0 || p.Routing.Routes(b.ID)
 		switch {

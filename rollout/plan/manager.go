@@ -8,7 +8,7 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
-// Manager records who may change the routing, and how Neaptide reaches it.
+// Manager holds what concerns the whole rollout, above all who may change the routing.
 type Manager struct {
 	// Routing is the last one seen while somebody held the manager identity.
 	// If it changes while nobody does, a person has stepped in.
@@ -22,6 +22,10 @@ type Manager struct {
 	Handled []Answer `json:"handled,omitempty"`
 	// Connection is the last one that worked. A rollback falls back on it when the spec's does not.
 	Connection *Connection `json:"connection,omitempty"`
+
+	Return  Return                  `json:"return,omitzero"`
+	Move    v1alpha1.MoveStatus     `json:"move,omitzero"`
+	History []v1alpha1.HistoryEntry `json:"history,omitempty"`
 }
 
 // Connection is a copy of a WorkerConnection. It names Secrets, and holds none.

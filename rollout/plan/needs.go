@@ -10,10 +10,15 @@ import (
 
 // Needs lists the costly reads about the target that a pass should add to its snapshot.
 type Needs struct {
-	Pods    bool
+	// PodsOf is the target, or the build that it watches, or empty.
+	PodsOf  string
 	Service bool
-	// Health is needed while the target ramps.
-	Health bool
+	// ServedBefore asks for that part of the Service.
+	ServedBefore bool
+	// Comparison asks for Health, unless it is nil.
+	Comparison *Comparison
+	// ChecksOf is the build to run the user's checks for, or empty.
+	ChecksOf string
 	// Hurry is as in Plan.
 	Hurry bool
 }
@@ -21,17 +26,27 @@ type Needs struct {
 // TargetNeeds says what to read about the target. Ask again after reading the pods.
 func TargetNeeds(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) Needs {
 	p := newPlanner(now, spec, snapshot)
-	t := p.target()
-	if t == nil || p.Unread.IsSet() || t.Damage.IsSet() || !t.Progress.Attempt.UnderWay() {
-		return Needs{Hurry: p.hurry()}
+	t, needs := p.target(), Needs{Hurry: p.hurry()}
+	if t == nil || p.Unread.IsSet() || t.Damage.IsSet() {
+		return needs
+	}
+	if a := t.Progress.Attempt; !a.UnderWay() {
+		if needs.Comparison = p.watchComparison(a.Watch); needs.Comparison != nil {
+			needs.PodsOf = a.Watch.BuildID
+		}
+		if p.mayJudge(a.Watch) {
+			needs.ChecksOf = a.Watch.BuildID
+		}
+		return needs
 	}
 	_, podsPending := p.awaitPods(t, nil)
-	return Needs{
-		Pods:    true,
-		Service: (!podsPending || t.ID == p.Routing.Ramping) && t.Version.Status != temporal.NotRegistered,
-		Health:  t.ID == p.Routing.Ramping && !spec.Rollout.Analysis.Disabled,
-		Hurry:   p.hurry(),
+	ramps := t.ID == p.Routing.Ramping
+	needs.PodsOf, needs.Service = t.ID, (!podsPending || ramps) && t.Version.Status != temporal.NotRegistered
+	needs.ServedBefore = p.Routing.Current == "" && !ramps && spec.Rollout.FollowsSteps()
+	if ramps && !spec.Rollout.Analysis.Disabled {
+		needs.Comparison, needs.ChecksOf = p.rampComparison(), t.ID
 	}
+	return needs
 }
 
 // hurry reports whether the target's next move waits for nothing but our passes.
@@ -42,7 +57,8 @@ func (p *planner) hurry() bool {
 	}
 	a := t.Progress.Attempt
 	awaitsPerson := a.Paused || (p.spec.Rollout.Strategy == v1alpha1.Manual && !a.Approved)
-	return t.ID == p.Routing.Ramping || (a.UnderWay() && !awaitsPerson) || (a.Undo && t.ID == p.Routing.Current)
+	return t.ID == p.Routing.Ramping || (a.UnderWay() && !awaitsPerson) || (a.Undo && t.ID == p.Routing.Current) ||
+		a.Watch.exists() || p.returning().exists()
 }
 
 // NeedsVersion returns the builds whose OwnVersion the pass should read.
@@ -67,6 +83,18 @@ func (s Snapshot) doubtsSummary(b Build) bool {
 		scale, _ := pool.Scale.Get()
 		return scale.Drained
 	})
+}
+
+// NeedsPinned returns the old builds that workflows may keep. Temporal has found that a drained one has none, unless an override wakes it.
+func NeedsPinned(snapshot Snapshot) []string {
+	var ids []string
+	for _, b := range snapshot.Builds {
+		counted, _ := b.Pinned.Get()
+		if b.Progress.Served && !snapshot.Routing.Routes(b.ID) && (b.Version.Status == temporal.Draining || b.hasPods() || counted > 0) {
+			ids = append(ids, b.ID)
+		}
+	}
+	return ids
 }
 
 // NeedsWork returns the builds whose Work the pass should read.

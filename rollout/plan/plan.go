@@ -46,6 +46,8 @@ type Decision struct {
 	OnlyScaling bool
 	// Pools has a decision for each of the build's pools, in the same order.
 	Pools []PoolDecision
+	// Overrides move workflows to the build, or let go of those that have arrived. They wait for its progress to be stored.
+	Overrides []temporal.Override
 }
 
 // Action is the next step in a build's life.
@@ -132,10 +134,11 @@ const (
 
 // Report is the material for the status.
 type Report struct {
-	State  State
-	Cause  Cause
-	Target string
-	Paused bool
+	State   State
+	Cause   Cause
+	Target  string
+	Paused  bool
+	History []v1alpha1.HistoryEntry
 	// Hindrance means that Cause tells of an obstacle, which no event of the plan does.
 	Hindrance bool
 
@@ -144,6 +147,9 @@ type Report struct {
 	// RoutingHeld and CleanupBlocked are zero unless their conditions hold.
 	RoutingHeld, CleanupBlocked Cause
 	Step                        *v1alpha1.StepStatus
+	Watch                       *v1alpha1.WatchStatus
+	Move                        *v1alpha1.MoveStatus
+	LastGood                    string
 	Versions                    []v1alpha1.VersionStatus
 }
 

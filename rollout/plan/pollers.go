@@ -39,7 +39,7 @@ func (p *planner) fromServingPod(t *Build, taskQueue string, origin temporal.Ori
 	return slices.ContainsFunc(t.Pools, func(pool Pool) bool {
 		return (namesPod || !listed || pool.lists(taskQueue)) && slices.ContainsFunc(p.servingPods(pool), func(pod Pod) bool {
 			start := pod.StartedAt
-			if pod.Restarted {
+			if pod.Restarts > 0 {
 				start = start.Add(p.restartMargin(t))
 			}
 			return !at.Before(start) && (!namesPod || origin.RunsIn(pod.Name))

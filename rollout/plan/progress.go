@@ -18,6 +18,8 @@ type Progress struct {
 	// Served is set once the build has been given traffic.
 	Served    bool `json:"served,omitempty"`
 	IsCurrent bool `json:"isCurrent,omitempty"`
+	// RolledBack is set from when it lost traffic for a fault until it is promoted again.
+	RolledBack bool `json:"rolledBack,omitempty"`
 	// ReplacedAt is when the build last stopped being Current.
 	ReplacedAt time.Time `json:"replacedAt,omitzero"`
 	// DrainedAt outlives Temporal's record, which the server may drop at its version limit.
@@ -35,6 +37,7 @@ type Progress struct {
 	Reserve Reserve `json:"reserve,omitzero"`
 	Vacated Vacated `json:"vacated,omitzero"`
 	Refusal Refusal `json:"refusal,omitzero"`
+	MovedIn MovedIn `json:"movedIn,omitzero"`
 }
 
 // DecodeProgress reads the stored form. Progress that names no phase gets the one that its other fields imply.
@@ -101,6 +104,8 @@ type Attempt struct {
 	NotServingSince time.Time `json:"notServingSince,omitzero"`
 	// BlindSince is set while reads fail. That time counts on neither clock above.
 	BlindSince time.Time `json:"blindSince,omitzero"`
+	// AccusedSince is set while the analysis of a ramp has a proof that must last.
+	AccusedSince time.Time `json:"accusedSince,omitzero"`
 	// FitSince is set while nothing is in the way of the next move of traffic.
 	FitSince time.Time `json:"fitSince,omitzero"`
 	// WarmingPercent is the share of traffic for which pods are being added.
@@ -113,6 +118,8 @@ type Attempt struct {
 	Failure Cause `json:"failure,omitzero"`
 	// Undo means that it failed while Promoting. Should the promotion land all the same, Replaces gets the traffic back.
 	Undo bool `json:"undo,omitempty"`
+
+	Watch Watch `json:"watch,omitzero"`
 }
 
 // UnderWay reports whether the attempt has yet to end.
@@ -158,7 +165,7 @@ func (r Refusal) Again(now time.Time, message string) Refusal {
 func (p Progress) Retarget(now time.Time, spec v1alpha1.Rollout) Progress {
 	recent := !p.ReplacedAt.IsZero() && now.Sub(p.ReplacedAt) < spec.RollbackWindow.Value()
 	// IsCurrent may be out of date, if the process died just after promoting the next build.
-	p.Attempt = Attempt{Phase: Preparing, StartedAt: now, Direct: spec.RollbackWindow.Value() > 0 && (recent || p.IsCurrent)}
+	p.Attempt = Attempt{Phase: Preparing, StartedAt: now, Direct: spec.RollbackWindow.Value() > 0 && !p.RolledBack && (recent || p.IsCurrent)}
 	p.Refusal, p.Sidecar = Refusal{}, ""
 	return p
 }

@@ -40,7 +40,7 @@ func TestLaterFieldsKeepTheirNames(t *testing.T) {
 	progress := Progress{
 		Attempt: Attempt{Phase: Failed, Replaces: "v1", Undo: true}, Replacing: true,
 		Manager: Manager{
-			Handled:    []Answer{{Request{v1alpha1.ControlPause, "v2"}, "no", epoch}},
+			Handled:    []Answer{{Request: Request{v1alpha1.ControlPause, "v2"}, Refusal: "no", At: epoch}},
 			Connection: &Connection{"temporal", v1alpha1.WorkerConnectionSpec{Address: "temporal.example.com:7233"}},
 		},
 	}

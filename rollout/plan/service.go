@@ -19,6 +19,10 @@ type Service struct {
 	// Heartbeats are the target's. A server that keeps none leaves only the pollers to go by.
 	Heartbeats            []temporal.Heartbeat
 	HeartbeatsUnsupported bool
+	// Owners has those of TargetQueues that another worker deployment serves.
+	Owners map[temporal.QueueID]string
+	// ServedBefore names the queues on which unversioned workers have completed workflows. It is read only if Needs asks.
+	ServedBefore []string
 }
 
 // Poller is a poller on a queue.
@@ -115,19 +119,36 @@ func (p *planner) unassignedQueues(t *Build, service Service) []string {
 
 func (p Pool) lists(taskQueue string) bool { return slices.Contains(p.TaskQueues, taskQueue) }
 
+// servedUnversioned reports whether unversioned workers, awake or asleep, serve all of the target's queues.
 func (s Service) servedUnversioned(now time.Time) bool {
 	return len(s.TargetQueues) > 0 && !slices.ContainsFunc(s.TargetQueues, func(q temporal.QueueID) bool {
-		return !slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
+		return !slices.Contains(s.ServedBefore, q.Name) && !slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
 			return poller.Queue == q && poller.BuildID == "" && now.Sub(poller.LastAccess) < temporal.LivePollerAge
 		})
 	})
 }
 
+// takenQueue names a queue that traffic for the target would take from another worker deployment, if there is one.
+func (p *planner) takenQueue(t *Build) Cause {
+	service, _ := p.Service.Get()
+	for _, q := range service.TargetQueues {
+		if owner := service.Owners[q]; owner != "" && !matchesAny(p.spec.TakeOverTaskQueues, q.Name) {
+			return Because(v1alpha1.ReasonTaskQueueTaken, "Build %s polls task queue %q, which worker deployment %q serves, and so gets no traffic. "+
+				"Use another queue or Temporal namespace, or list the queue in spec.takeOverTaskQueues", t.ID, q.Name, owner)
+		}
+	}
+	return Cause{}
+}
+
 var globToRegexp = strings.NewReplacer(`\*`, `.*`, `\?`, `.`)
 
-// ignores matches spec.ignoredTaskQueues. Unlike in a path, * crosses a slash.
 func (p *planner) ignores(taskQueue string) bool {
-	return slices.ContainsFunc(p.spec.IgnoredTaskQueues, func(glob string) bool {
+	return matchesAny(p.spec.IgnoredTaskQueues, taskQueue)
+}
+
+// matchesAny takes globs in which, unlike in a path, * crosses a slash.
+func matchesAny(globs []string, taskQueue string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
 		matched, err := regexp.MatchString("^"+globToRegexp.Replace(regexp.QuoteMeta(glob))+"$", taskQueue)
 		return matched && err == nil
 	})
@@ -153,11 +174,5 @@ func nameQueues(names []string) string {
 
 // WorkflowQueues returns the names of the target's queues of workflow tasks.
 func (s Service) WorkflowQueues() []string {
-	var names []string
-	for _, q := range s.TargetQueues {
-		if q.Type == temporal.Workflow {
-			names = append(names, q.Name)
-		}
-	}
-	return names
+	return temporal.NamesOf(s.TargetQueues, temporal.Workflow)
 }

@@ -70,6 +70,9 @@ func (p *planner) floor(b *Build, pool Pool) int32 {
 	if b.ID == p.Target && p.capacity[pool.Name] > pool.Scaling.MinCount {
 		floor = p.capacity[pool.Name]
 	}
+	if b.ID == p.returning().To {
+		floor = max(floor, p.podsFor(b, 100)[pool.Name])
+	}
 	if p.Routing.Routes(b.ID) {
 		floor = max(floor, b.Progress.Reserve.Pods[pool.Name])
 	}
@@ -89,7 +92,7 @@ func (p *planner) standbyFloor(b *Build, pool Pool) int32 {
 // standsBy reports whether a build that was Current stays at its idle size, for a quick rollback.
 func (p *planner) standsBy(b *Build) bool {
 	delay := p.spec.Sunset.ScaledownDelay.Value()
-	if delay == 0 || b.Progress.ReplacedAt.IsZero() || p.Deletion != "" {
+	if delay == 0 || b.Progress.ReplacedAt.IsZero() || b.Progress.RolledBack || p.Deletion != "" {
 		return false
 	}
 	if b.Progress.DrainedAt.IsZero() {

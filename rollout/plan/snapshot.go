@@ -18,6 +18,8 @@ type Snapshot struct {
 	// Target is the ID of the build that should be Current. A spec that cannot be used
 	// leaves the last target in place. There is none while the rollout is being deleted.
 	Target string
+	// ChangeCause is the user's word on the spec.
+	ChangeCause string
 	// Builds are newest first.
 	Builds []Build
 	// Requests are the controls that wait in annotations.
@@ -47,6 +49,10 @@ type Snapshot struct {
 	Service Reading[Service]
 	Gates   Reading[[]GateRun]
 	Health  Reading[Health]
+	// Checks are by name.
+	Checks map[string]CheckResult
+	// ToMove are the next workflows of a move.
+	ToMove Reading[[]temporal.Run]
 }
 
 // Obstacle is a fault outside the build, such as in the spec or the connection. While it
@@ -97,6 +103,10 @@ type Build struct {
 	// OwnVersion is read only when NeedsVersion asks for it, and Work when NeedsWork does.
 	OwnVersion Reading[temporal.Version]
 	Work       Reading[Work]
+	// Pinned counts its open pinned workflows. Unless a move concerns it, the count can be a minute old, and serves only the status.
+	Pinned Reading[int64]
+	// Overridden is read while its progress has MovedIn.
+	Overridden Reading[Overridden]
 }
 
 // Damage says why a build's revision cannot be read. Its Progress is then unknown.
@@ -143,7 +153,7 @@ type Pool struct {
 	KEDAError string
 
 	Scale Reading[Scale]
-	// Pods are read only for a target that is not Current.
+	// Pods are read only for the build that Needs names.
 	Pods []Pod
 }
 
@@ -160,8 +170,10 @@ type Scale struct {
 	// Pods is what the work needs, with the scale-down window, and Load what it needs at this moment.
 	Pods, Load int32
 	// Held is how many pods stay only because they are not known to be safe to stop.
-	Held   int32
-	Reason v1alpha1.PoolReason
+	Held int32
+	// BacklogAge is how long the oldest task has waited.
+	BacklogAge time.Duration
+	Reason     v1alpha1.PoolReason
 	// Drained is true if the version itself said so in the scaler's latest sample.
 	Drained bool
 }
@@ -173,7 +185,8 @@ type Pod struct {
 	ReadySince time.Time
 	// StartedAt is the latest start of any of its containers.
 	StartedAt time.Time
-	Restarted bool
+	// Restarts is the most that any of its containers has had.
+	Restarts int32
 	// Crash says how a container last ended, if one has. RunningAgainSince is zero while it is down.
 	Crash             string
 	RunningAgainSince time.Time
@@ -195,6 +208,16 @@ func (b Build) hasPods() bool {
 		scale, err := p.Scale.Get()
 		return p.Replicas > 0 || p.LivePods > 0 || (err == nil && scale.Pods > 0)
 	})
+}
+
+// backlogAge returns the longest of its pools', and whether all are known.
+func (b Build) backlogAge() (age time.Duration, known bool) {
+	known = true
+	for _, p := range b.Pools {
+		scale, err := p.Scale.Get()
+		age, known = max(age, scale.BacklogAge), known && err == nil
+	}
+	return age, known
 }
 
 // WithLiveSettings returns the pools of a revision with the spec's present

@@ -17,7 +17,7 @@ const minLastStep = 75 * time.Second
 // steps returns the ramp that the target goes through, which may be none.
 func (p *planner) steps(t *Build) []v1alpha1.Step {
 	a := t.Progress.Attempt
-	if p.spec.Rollout.Strategy != v1alpha1.Progressive || a.Direct {
+	if !p.spec.Rollout.FollowsSteps() || a.Direct {
 		return nil
 	}
 	// With no Current version, the rest of the traffic needs unversioned workers.
@@ -26,6 +26,22 @@ func (p *planner) steps(t *Build) []v1alpha1.Step {
 		return nil
 	}
 	return p.spec.Rollout.Steps
+}
+
+// tellOfSkippedSteps is for a target that is about to get all traffic.
+func (p *planner) tellOfSkippedSteps(t *Build) {
+	a, rollout := t.Progress.Attempt, p.spec.Rollout
+	switch {
+	case len(rollout.Steps) == 0 || len(p.steps(t)) > 0 || a.Phase == Promoting:
+	case !rollout.FollowsSteps():
+		p.tell(t, Warning(v1alpha1.ReasonStepsSkipped, "Build %s skips spec.rollout.steps, as the strategy is %s. To follow them, set it to Progressive", t.ID, rollout.Strategy))
+	case a.Direct && a.Approved:
+		p.tell(t, Normal(v1alpha1.ReasonStepsSkipped, "Build %s skips its remaining steps on request", t.ID))
+	case a.Direct:
+		p.tell(t, Normal(v1alpha1.ReasonStepsSkipped, "Build %s skips its steps, as it was Current within spec.rollout.rollbackWindow", t.ID))
+	default:
+		p.tell(t, Normal(v1alpha1.ReasonStepsSkipped, "Build %s skips its steps, as no other workers are known to serve all its task queues", t.ID))
+	}
 }
 
 // nextStep returns the index of the first step that is not passed, or len(steps).

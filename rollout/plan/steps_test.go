@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -106,4 +107,34 @@ func TestFailedGateRunsAgainOnlyWhenAllowed(t *testing.T) {
 	w.control(v1alpha1.ControlRetry, "v2")
 	w.endGates(temporal.Completed)
 	require.Equal(t, "v2", w.Routing.Current)
+}
+
+func TestStepsAreFollowedOrTheirSkippingIsTold(t *testing.T) {
+	for strategy, ramps := range map[v1alpha1.Strategy]bool{"": true, v1alpha1.AllAtOnce: false} {
+		w := newWorld(t, ramp(10), func(s *v1alpha1.WorkerRolloutSpec) { s.Rollout.Strategy = strategy })
+		w.deploy("v2")
+		require.Equal(t, ramps, w.Routing.Ramping == "v2")
+		require.Equal(t, !ramps, slices.Contains(w.events, v1alpha1.ReasonStepsSkipped))
+	}
+}
+
+func TestFirstBuildRampsAgainstUnversionedWorkersThatSleep(t *testing.T) {
+	w := newWorld(t, ramp(10))
+	w.Builds, w.Routing.Current = nil, ""
+	w.editService = func(s *Service) { s.ServedBefore = []string{jobs.Name, mail.Name} }
+	w.deploy("v2")
+	require.Equal(t, []string{"", "v2"}, []string{w.Routing.Current, w.Routing.Ramping})
+}
+
+func TestBuildTakesNoQueueOfAnotherDeploymentUnlessTheSpecSaysSo(t *testing.T) {
+	w := newWorld(t)
+	w.editService = func(s *Service) { s.Owners = map[temporal.QueueID]string{mail: "production/orders"} }
+	w.deploy("v2")
+	w.run(time.Hour)
+	w.requireReport(Stalled, v1alpha1.ReasonTaskQueueTaken)
+	require.Contains(t, w.plan.Report.Cause.Message, `"mail", which worker deployment "production/orders" serves`)
+	require.Empty(t, w.routes)
+	w.spec.TakeOverTaskQueues = []string{"ma*"}
+	w.run(10 * time.Second)
+	w.requireReport(Ready, v1alpha1.ReasonLive)
 }

@@ -10,7 +10,7 @@ import (
 // due reports whether only work could still keep a build. If not, it says why in status.
 func (p *planner) due(b *Build, status *v1alpha1.VersionStatus) bool {
 	switch {
-	case p.Routing.Routes(b.ID) || b.ID == p.Target || b.woken():
+	case p.Routing.Routes(b.ID) || b.ID == p.Target || b.woken() || b.ID == p.returning().To || p.isMovingTo(b):
 		return false
 	case p.Deletion != "":
 		return true
@@ -33,16 +33,28 @@ func (p *planner) due(b *Build, status *v1alpha1.VersionStatus) bool {
 	return true
 }
 
+// pinnedWorkflows returns the count for the status, or nil if the build gets traffic or has not been counted.
+func (p *planner) pinnedWorkflows(b *Build) *int64 {
+	count, err := b.Pinned.Get()
+	if work, workErr := b.Work.Get(); workErr == nil {
+		count, err = work.PinnedWorkflows, nil
+	}
+	if err != nil || p.Routing.Routes(b.ID) {
+		return nil
+	}
+	return &count
+}
+
 // kept reports whether b is among the latest drained builds that were Current.
-// A build that failed its ramp is nothing to go back to, so takes no place.
+// A build that failed its ramp, or was rolled back, is nothing to go back to, so takes no place.
 func (p *planner) kept(b *Build) bool {
 	var newer int32
 	for _, other := range p.Builds {
-		if other.ID != p.Target && !other.Progress.DrainedAt.IsZero() && other.Progress.ReplacedAt.After(b.Progress.ReplacedAt) {
+		if other.ID != p.Target && !other.Progress.RolledBack && !other.Progress.DrainedAt.IsZero() && other.Progress.ReplacedAt.After(b.Progress.ReplacedAt) {
 			newer++
 		}
 	}
-	return !b.Progress.ReplacedAt.IsZero() && newer < p.spec.Sunset.Keep
+	return !b.Progress.ReplacedAt.IsZero() && !b.Progress.RolledBack && newer < p.spec.Sunset.Keep
 }
 
 // sunset picks a build's action. Temporal's status is no proof that a version

@@ -17,6 +17,7 @@ func (p *planner) track(b *Build) {
 		progress.ReplacedAt = p.now
 		p.tell(b, Normal(v1alpha1.ReasonDraining, "Build %s is no longer Current, and serves only its pinned workflows", b.ID))
 	}
+	wasCurrent := progress.IsCurrent
 	progress.IsCurrent = status == temporal.Current
 	progress.Served = progress.Served || b.Version.EverRouted || routed
 
@@ -45,7 +46,7 @@ func (p *planner) track(b *Build) {
 		p.recheckAt(progress.AwakeUntil)
 	}
 	if b.ID == p.Target {
-		p.trackPhase(b)
+		p.trackPhase(b, wasCurrent)
 		p.trackReplacement(b)
 	}
 }
@@ -74,12 +75,18 @@ func (p *planner) versionOf(b *Build) temporal.Version {
 }
 
 // trackPhase makes the attempt follow the routing, whoever has changed that.
-func (p *planner) trackPhase(t *Build) {
+func (p *planner) trackPhase(t *Build, wasCurrent bool) {
 	a := &t.Progress.Attempt
 	switch isCurrent := t.ID == p.Routing.Current; {
 	case isCurrent && a.Undo && p.Routing.LastModifier == p.Identity:
+	case isCurrent && (a.Phase == Promoted || (a.Phase == Failed && p.returning().exists())):
 	case isCurrent:
-		*a = Attempt{Phase: Promoted, StartedAt: a.StartedAt}
+		// Whoever goes back to an earlier template has judged the build that they leave.
+		wentBack := a.Direct && !a.Approved
+		*a, t.Progress.RolledBack = Attempt{Phase: Promoted, StartedAt: a.StartedAt}, false
+		if !wasCurrent && !wentBack && !t.Lost && !t.Damage.IsSet() {
+			a.Watch.BuildID = t.ID
+		}
 	case a.Phase == Failed, a.Phase == Promoting:
 	case t.ID == p.Routing.Ramping:
 		a.Phase = Ramping

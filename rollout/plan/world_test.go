@@ -36,9 +36,11 @@ type world struct {
 	demand map[string]int32
 	work   map[string]Work
 	// room is the most pods that a pool can get.
-	room    int32
-	gates   map[string]temporal.RunState
-	health  Health
+	room   int32
+	gates  map[string]temporal.RunState
+	health Health
+	// looks counts the reads of health.
+	looks   int
 	editPod func(*Pod)
 	// editService changes the service that live pods would give.
 	editService                    func(*Service)
@@ -64,7 +66,6 @@ func newWorld(t *testing.T, edits ...func(*v1alpha1.WorkerRolloutSpec)) *world {
 	w := &world{
 		t: t, now: epoch, room: 1000, polled: []temporal.QueueID{jobs, mail},
 		demand: map[string]int32{}, work: map[string]Work{}, gates: map[string]temporal.RunState{},
-		health:  Health{Stuck: Read(map[string]int64{}, nil)},
 		editPod: func(*Pod) {}, editService: func(*Service) {},
 		spec: v1alpha1.WorkerRolloutSpec{
 			Pools:   []v1alpha1.Pool{{Name: v1alpha1.DefaultPool}},
@@ -74,6 +75,7 @@ func newWorld(t *testing.T, edits ...func(*v1alpha1.WorkerRolloutSpec)) *world {
 				Strategy: v1alpha1.AllAtOnce, ProgressDeadline: v1alpha1.NewDuration(10 * time.Minute), RollbackWindow: v1alpha1.NewDuration(time.Hour),
 				Analysis: v1alpha1.Analysis{
 					MaxFailureIncrease: new(int32(10)), MinSample: 20, MinStuckWorkflows: 3, LostPollersTimeout: v1alpha1.NewDuration(time.Minute),
+					AfterPromotion: v1alpha1.NewDuration(10 * time.Minute),
 				},
 			},
 		},
@@ -197,8 +199,12 @@ func (w *world) observe() Snapshot {
 		w.editService(&service)
 		s.Service = Read(service, w.serviceErr)
 	}
-	if needs.Health && needs.Service && w.serviceErr == nil {
+	if c := needs.Comparison; c != nil && (needs.Service || !c.SideBySide) && w.serviceErr == nil {
 		s.Health = Read(w.health, w.healthErr)
+		w.looks++
+	}
+	if needs.ChecksOf == "" {
+		s.Checks = nil
 	}
 	runs := GateRuns(w.now, &w.spec, s)
 	for i := range runs {
@@ -314,6 +320,7 @@ func (w *world) scale(b *Build, pool *Pool, d PoolDecision) {
 		pods = min(max(pods, pool.Scaling.MinCount), inForce)
 	}
 	b.HasObjects, pool.HasDeployment, pool.MarkedTarget, pool.Replicas = true, true, d.Target, pods
+	pool.ReadyPods = min(pods, w.room)
 	pool.Scale = Read(Scale{Pods: demand, Load: demand, Reason: v1alpha1.PoolWork}, nil)
 	pool.Pods = slices.Clone(pool.Pods[:min(len(pool.Pods), int(min(pool.Replicas, w.room)))])
 	for len(pool.Pods) < int(min(pool.Replicas, w.room)) {

@@ -45,11 +45,15 @@ func fill(status *v1alpha1.WorkerRolloutStatus, generation int64, r plan.Report,
 	if r.Target != "" {
 		status.TargetBuildID, status.Paused = r.Target, r.Paused
 	}
+	if len(r.History) > 0 {
+		status.History = r.History
+	}
 	conditions := Conditions{&status.Conditions, generation}
 	if routing := r.Routing; routing != nil {
 		status.CurrentBuildID, status.RampingBuildID = routing.Current, routing.Ramping
 		status.RampPercentage, status.ManagerIdentity = int32(math.Round(float64(routing.Percent))), routing.Manager
-		status.Step, status.Versions = r.Step, r.Versions
+		status.Step, status.Watch, status.Move = r.Step, r.Watch, r.Move
+		status.LastGoodBuildID, status.Versions = r.LastGood, r.Versions
 		conditions.setIf(r.RoutingHeld.IsSet(), v1alpha1.ConditionRoutingHeld, await(status, v1alpha1.ConditionRoutingHeld, r.RoutingHeld))
 		conditions.setIf(r.CleanupBlocked.IsSet(), v1alpha1.ConditionCleanupBlocked, r.CleanupBlocked)
 	}

@@ -18,10 +18,10 @@ import (
 // workers, Temporal and Neaptide are on their default settings, but for a shorter cooldown.
 
 // typeScript runs the example worker on a version of the TypeScript SDK.
-func (w *world) typeScript(version, tag string) edit {
+func (w *world) typeScript(version, tag string, args ...string) edit {
 	image := w.typeScriptImage(version, tag)
 	return func(s *spec) {
-		s.Template = rig.Template(tag)
+		s.Template = rig.Template(tag, args...)
 		s.Template.Spec.Containers[0].Image = image
 	}
 }

@@ -15,6 +15,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	temporalclient "go.temporal.io/sdk/client"
 	sdkworker "go.temporal.io/sdk/worker"
@@ -185,6 +186,12 @@ func (w *world) waitOn(build string) workflowRun {
 		return errors.Join(err, await.Equal(description.GetWorkflowExecutionInfo().GetVersioningInfo().GetDeploymentVersion().GetBuildId(), build))
 	})
 	return started
+}
+
+func (w *world) versioningOf(r workflowRun) *workflowpb.WorkflowExecutionVersioningInfo {
+	description, err := w.temporal.DescribeWorkflowExecution(w.Context(), r.GetID(), "")
+	require.NoError(w, err)
+	return description.GetWorkflowExecutionInfo().GetVersioningInfo()
 }
 
 func (w *world) finish(waiting workflowRun) worker.Result {

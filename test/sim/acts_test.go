@@ -48,7 +48,7 @@ func init() {
 		{"deploy with a late queue", 3, func(r *run, _ event) { r.deploy(true, "--late=mail=25s") }},
 		{"deploy a build that fails", 2, func(r *run, e event) { r.deploy(true, nth(e, "--fail-gate", failsJobs)) }},
 		{"deploy a build that fails, under steady load", 3, func(r *run, e event) {
-			flag := nth(e, failsJobs, failsTasks)
+			flag := nth(e, failsJobs, failsTasks, failsActivities)
 			r.deploy(flag == failsJobs, flag)
 			r.startSteadily(e, 130)
 		}},
@@ -62,6 +62,8 @@ func init() {
 				v1alpha1.ControlAbort, v1alpha1.ControlRetry), r.target)
 		}},
 		{"abort", 2, func(r *run, _ event) { r.annotate(v1alpha1.ControlAbort, cmp.Or(r.temporal.Routing.Ramping, r.target)) }},
+		{"roll back", 3, func(r *run, e event) { r.rollBack(nth(e, r.builds...).id, e.choice%3 > 0) }},
+		{"move workflows to Current", 2, func(r *run, e event) { r.moveFrom(nth(e, r.builds...).id) }},
 		{"abort when a promotion is next sent", 3, func(r *run, e event) {
 			r.abortInFlight = &abortInFlight{landsAfter: nth[time.Duration](e, 0, 1, 4, 12) * time.Second}
 		}},

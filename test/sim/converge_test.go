@@ -100,13 +100,25 @@ func (r *run) tend() {
 		r.annotate(v1alpha1.ControlResume, r.target)
 	case ready.Reason == string(v1alpha1.ReasonWaitingForPromotion) || r.suspect():
 		r.annotate(v1alpha1.ControlPromote, r.target)
+	case r.stranded() != "":
+		r.moveFrom(r.stranded())
 	}
 }
 
-// terminateStuck ends the workflows that Current fails on for ever, since a rollout that is being deleted takes no new build.
+// stranded returns a build without traffic whose pinned workflows cannot end there, if there is one.
+func (r *run) stranded() string {
+	for _, w := range r.temporal.Workflows {
+		if w.BuildID != "" && !r.build(w.BuildID).works && !r.temporal.Routing.Routes(w.BuildID) {
+			return w.BuildID
+		}
+	}
+	return ""
+}
+
+// terminateStuck ends the workflows that a build fails on for ever, since a rollout that is being deleted takes no new build.
 func (r *run) terminateStuck() {
 	for _, w := range slices.Clone(r.temporal.Workflows) {
-		if w.BuildID == "" && !r.canServe(r.temporal.Routing.Current) {
+		if w.RunningSince.IsZero() && !r.canServe(cmp.Or(w.BuildID, r.temporal.Routing.Current)) {
 			r.temporal.Terminate(w)
 		}
 	}
@@ -122,7 +134,7 @@ func (r *run) atRest() error {
 			return errors.New("the rollout is being deleted")
 		case o.Status.ObservedGeneration != o.Generation || len(o.Annotations) > 0 || r.has(v1alpha1.ConditionRoutingHeld):
 			return errors.New("the rollout has more to take in")
-		case routing.Ramping != "" || !r.canServe(routing.Current) || (ready != (routing.Current == r.target)) || ready == stalled:
+		case o.Status.Watch != nil || routing.Ramping != "" || !r.canServe(routing.Current) || (ready != (routing.Current == r.target)) || ready == stalled:
 			return errors.New("the rollout goes on")
 		}
 		for _, v := range o.Status.Versions {

@@ -22,6 +22,7 @@ const (
 	statsAge = 13 * time.Second
 	// heartbeatAge is a heartbeat, a sample, the scale-down window of the HPA, and its period.
 	heartbeatAge = 100 * time.Second
+	hpaPeriod    = 15 * time.Second
 	// reaction is a pass that no event started, with a sample and a poll.
 	reaction = 50 * time.Second
 )
@@ -66,7 +67,7 @@ type judge struct {
 
 func newJudge() judge {
 	return judge{
-		scalingRecord: scalingRecord{touchedAt: map[string]time.Time{}, scaledBy: map[string]model.Actor{}},
+		scalingRecord: scalingRecord{touchedAt: map[string]time.Time{}, scaledBy: map[string]model.Actor{}, cutByHandAt: map[string]time.Time{}},
 		limitRecord:   limitRecord{inForce: map[string]bool{}, starved: map[string]stopwatch{}, sizes: map[string][]size{}},
 		names:         map[[2]string]string{}, edits: map[types.UID]edit{}, temporalCalls: map[budget.Class]int{}, countedSince: time.Now(),
 	}

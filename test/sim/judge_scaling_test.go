@@ -28,6 +28,8 @@ type scalingRecord struct {
 	// These are by the name of a pool's objects. touchedAt is a person's last edit to the spec of one, or its deletion.
 	touchedAt map[string]time.Time
 	scaledBy  map[string]model.Actor
+	// cutByHandAt is when a person last took pods away, or gave more than the maximum, which the HPA takes back without asking.
+	cutByHandAt map[string]time.Time
 	// unguarded means that the latest change of size was one that misreadBeforeHold allows.
 	unguarded, wokenByHand bool
 	// unserved runs while work waits for a pool that has no pods.
@@ -113,7 +115,11 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 	// Pods that a person has given a sleeping pool stand only until KEDA's next poll.
 	wokenByHand := r.setup.Unversioned && r.wokenByHand && actor == model.KEDA
 	r.wokenByHand = actor == person && (r.wokenByHand || (before != nil && *before.Spec.Replicas == 0))
+	so := model.Get[*stored.ScaledObject](r.API, namespace, name)
 	if r.scaledBy[name] = actor; actor == person {
+		if before != nil && (replicas < *before.Spec.Replicas || (so != nil && replicas > so.GetHPAMaxReplicas())) {
+			r.cutByHandAt[name] = time.Now()
+		}
 		return
 	}
 	r.require(2, replicas == 0 || replicas >= r.setup.MinCount, "%s gave the gang %s %d pods", actor, name, replicas)
@@ -122,7 +128,6 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 		return
 	}
 	r.require(8, actor != neaptide, "Neaptide wrote the replicas of %s", name)
-	so := model.Get[*stored.ScaledObject](r.API, namespace, name)
 	if r.unguarded = r.misreadBeforeHold() || (wokenByHand && r.Misreading && !r.scaledObject().NeedToForceActivation()); r.unguarded {
 		return
 	}
@@ -141,7 +146,7 @@ func (r *run) judgeInterruption(blamed model.Actor, w *model.Worker) {
 	name := w.Owner
 	r.note("%s stops a busy pod of %s", blamed, name)
 	switch {
-	case blamed == person, blamed == model.HPA && (r.scaledBy[name] == person || r.unguarded), blamed == neaptide && r.forced():
+	case blamed == person, blamed == model.HPA && (time.Since(r.cutByHandAt[name]) <= hpaPeriod || r.unguarded), blamed == neaptide && r.forced():
 		return
 	case blamed == model.Kubernetes && !r.touchedAt[name].IsZero():
 		return // An edit of a template replaces the pods, and so does undoing it.

@@ -31,6 +31,7 @@ type trafficRecord struct {
 	// These run while Neaptide has something to do, and nothing is in its way.
 	unanswered, unwithdrawn, unjudged, unmoved stopwatch
 	lastRouting                                temporal.Routing
+	rollbackRecord
 }
 
 func (r *run) pardon() { r.condemned, r.pardonedAt, r.unmoved = "", time.Now(), stopwatch{} }
@@ -58,8 +59,12 @@ func (r *run) asked(control v1alpha1.Control) bool {
 
 func (r *run) noteAnswers(before, after *stored.WorkerRollout) {
 	for _, a := range after.Status.Answers {
-		if a.Control == v1alpha1.ControlAbort && a.Accepted && !slices.ContainsFunc(before.Status.Answers, func(old v1alpha1.ControlAnswer) bool { return old.At.Equal(&a.At) }) {
+		switch {
+		case !a.Accepted || slices.ContainsFunc(before.Status.Answers, func(old v1alpha1.ControlAnswer) bool { return old.Control == a.Control && old.At.Equal(&a.At) }):
+		case a.Control == v1alpha1.ControlAbort:
 			r.condemn(a.Value, a.At.Time)
+		case a.Control == v1alpha1.ControlRollback:
+			r.noteRollback(a.Value)
 		}
 	}
 }
@@ -82,6 +87,7 @@ func (r *run) rampFails() bool {
 
 // judgeWithdrawal makes no allowance for a mistake in the spec, a missing label, an old build, a stale cache or KEDA.
 func (r *run) judgeWithdrawal() {
+	r.judgeRollback()
 	routing, able := r.temporal.Routing, r.live() && !r.during(outages...)
 	waited := r.unanswered.while(able && r.asked(v1alpha1.ControlAbort))
 	r.require(13, waited < reaction, "an abort has had no answer for %s", waited)
@@ -130,6 +136,7 @@ func (r *run) judgeTemporalWrite(write func() error) error {
 	switch {
 	case is.Current != was.Current && was.Current == r.landedLate && is.Current == r.replacedLate:
 		r.landedLate = "" // Taking traffic back waits for nothing.
+	case is.Current != was.Current && r.pass.before.target != is.Current && now.target != is.Current && r.mayReturn(was.Current, is.Current):
 	case is.Current != was.Current && is.Current != "":
 		r.judgeTraffic(is.Current, 100, now)
 	case is.Ramping != "":

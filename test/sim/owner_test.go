@@ -16,10 +16,11 @@ import (
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
-// The flags of a build whose workflows fail, and of one whose workflow tasks do.
+// The flags of a build whose workflows, workflow tasks or activities fail.
 const (
-	failsJobs  = "--fail-percent=100"
-	failsTasks = "--panic"
+	failsJobs       = "--fail-percent=100"
+	failsTasks      = "--panic"
+	failsActivities = "--fail-activities"
 )
 
 // build is a spec that was applied.

@@ -76,6 +76,7 @@ func newClients(api *model.API, intercept func(request model.Request, cached boo
 func startProcess(w wiring) *process {
 	p := &process{cache: w.loop.cache, answers: map[answerKey]*answer{}}
 	p.scaler = scaler.New(scaler.Options{
+		MaxTriggers: max(2**versions, scaler.DefaultMaxTriggers),
 		Dial: func(_ context.Context, _ string, source temporal.Source) (scaler.Temporal, error) {
 			if source.Connection != connectionName && source.Endpoint != address {
 				return nil, fmt.Errorf("there is no WorkerConnection %q", source.Connection)

@@ -22,6 +22,8 @@ type scene struct {
 
 func progressive(s *setup) { s.Strategy = v1alpha1.Progressive }
 
+func keepsOldBuilds(s *setup) { s.DeleteDelay = 5 * time.Minute }
+
 // unversionedWith takes nil for no further change.
 func unversionedWith(adjust func(*setup)) func(*setup) {
 	return func(s *setup) {
@@ -47,10 +49,17 @@ func scenes() map[string]scene {
 	)
 	const force, orphan, cascade = 1, 2, 3
 	all := map[string]scene{
-		"an abort just behind the promotion is refused":   {nil, []event{at(1, meet, 0), at(2, "deploy", 0), at(60, "one job", 0)}, "Refused to abort"},
-		"a promotion that lands after an abort is undone": {nil, []event{at(1, meet, 3), at(2, "deploy", 0), at(60, "one job", 0)}, "so the traffic went back"},
-		"failing workflows end a ramp":                    {progressive, []event{at(1, failing, 0)}, "Cleared the ramp"},
-		"stuck workflows end a ramp":                      {progressive, []event{at(1, failing, 1)}, "Workflow tasks keep failing"},
+		"an abort just behind the promotion is refused":                 {nil, []event{at(1, meet, 0), at(2, "deploy", 0), at(60, "one job", 0)}, "Refused to abort"},
+		"a promotion that lands after an abort is undone":               {nil, []event{at(1, meet, 3), at(2, "deploy", 0), at(60, "one job", 0)}, "so the traffic went back"},
+		"failing workflows end a ramp":                                  {progressive, []event{at(1, failing, 0)}, "Cleared the ramp"},
+		"stuck workflows end a ramp":                                    {progressive, []event{at(1, failing, 1)}, "keep failing their workflow tasks"},
+		"failing activities end a ramp":                                 {progressive, []event{at(1, failing, 2)}, "have an activity that keeps failing"},
+		"failing workflows undo a promotion":                            {keepsOldBuilds, []event{at(1, failing, 0)}, "is Current again"},
+		"stuck workflows undo a promotion":                              {keepsOldBuilds, []event{at(1, failing, 1)}, "is Current again"},
+		"failing activities undo a promotion, and their workflows move": {keepsOldBuilds, []event{at(1, failing, 2)}, "are now on build v1"},
+		"a rollback outlasts a crash and a mistake": {nil, []event{
+			at(1, "a waiting workflow", 0), at(5, "deploy", 0), at(60, twoGateInputs, 0), at(61, crashAfter, 0), at(62, "roll back", 1),
+		}, "is Current again"},
 		"a server that cannot count stuck workflows holds no ramp": {
 			func(s *setup) { s.Strategy, s.HidesProblems = v1alpha1.Progressive, true }, []event{at(1, "deploy", 0)}, "cannot tell",
 		},
@@ -79,7 +88,8 @@ func scenes() map[string]scene {
 		"a false slot keeps no pod after a restart": {
 			unversionedWith(func(s *setup) { s.Overcounts = true }), []event{at(1, "one job", 0), at(100, neaptideDown, 0)}, "KEDA scales worker to 0",
 		},
-		"a scale-in leaves the busy pod": {unversionedWith(nil), []event{at(1, "a burst", 30), at(2, veryLong, 0)}, "HPA scales worker to 1"},
+		"the busy pod outlasts those that a person adds": {func(s *setup) { s.Slots = 1000 }, []event{at(1, "a long job", 0), at(100, "scale by hand", 4)}, "HPA scales"},
+		"a scale-in leaves the busy pod":                 {unversionedWith(nil), []event{at(1, "a burst", 30), at(2, veryLong, 0)}, "HPA scales worker to 1"},
 	}
 	for i, f := range mistakes {
 		all["an abort works while "+string(f)] = scene{progressive, []event{at(1, mistake, i), at(150, "deploy", 0), at(200, "one job", 0)}, "Cleared the ramp"}

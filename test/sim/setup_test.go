@@ -67,7 +67,7 @@ func drawSetup(random *rand.Rand) setup {
 		Strategy: pick(random, v1alpha1.AllAtOnce, v1alpha1.AllAtOnce, v1alpha1.Progressive, v1alpha1.Progressive, v1alpha1.Manual),
 		Gate:     pick(random, false, false, true), Declared: pick(random, false, true),
 		MinCount: pick[int32](random, 1, 1, 3), MinReplicas: pick[int32](random, 0, 0, 0, 1),
-		Cooldown: pick(random, 5*time.Second, 30*time.Second, time.Minute), DeleteDelay: pick(random, 0, 0, time.Minute),
+		Cooldown: pick(random, 5*time.Second, 30*time.Second, time.Minute), DeleteDelay: pick(random, 0, 0, time.Minute, 4*time.Minute),
 		Queues: pick(random, []string{"jobs"}, []string{"jobs", "mail"}), Slots: pick(random, 2, 1000), Silent: random.IntN(10) == 0,
 		Timings:    pick(random, quickTimings, quickTimings, quickTimings, model.DefaultTimings),
 		ServerSkew: pick(random, 0, 0, -5*time.Second, 5*time.Second), WorkerSkew: pick(random, 0, 0, -30*time.Second, 30*time.Second),
@@ -129,7 +129,7 @@ func (s setup) rollout(kubeNamespace string, pools []v1alpha1.Pool) *stored.Work
 		Rollout: v1alpha1.Rollout{
 			Strategy: s.Strategy, ProgressDeadline: d(3 * time.Minute), RollbackWindow: d(time.Hour), MinCapacityPercent: new(int32(100)),
 			Steps:    []v1alpha1.Step{{RampPercentage: 20, PauseDuration: d(20 * time.Second)}, {RampPercentage: 60, PauseDuration: d(20 * time.Second)}},
-			Analysis: v1alpha1.Analysis{MaxFailureIncrease: new(int32(10)), MinSample: 5, MinStuckWorkflows: 3, LostPollersTimeout: d(time.Minute)},
+			Analysis: v1alpha1.Analysis{MaxFailureIncrease: new(int32(10)), MinSample: 5, MinStuckWorkflows: 3, LostPollersTimeout: d(time.Minute), AfterPromotion: d(10 * time.Minute)},
 		},
 		Sunset:         v1alpha1.Sunset{DeleteDelay: d(s.DeleteDelay)},
 		PodReplacement: v1alpha1.PodReplacement{MaxSurge: quarter, MaxUnavailable: quarter},

@@ -27,6 +27,8 @@ type JobInput struct {
 	Local bool
 	// Fail makes the workflow fail after its activity, on any build.
 	Fail bool
+	// FailActivity makes every attempt of the activity fail, on any build.
+	FailActivity bool
 	// Eager asks for the activity to skip the queue, if the server allows that.
 	Eager bool
 	// HeartbeatTimeout, such as 10 s, makes the activity send heartbeats, so that
@@ -39,6 +41,9 @@ type JobInput struct {
 
 func (b build) job(ctx workflow.Context, input JobInput) (Result, error) {
 	b.panicIfBroken()
+	if err := workflow.Await(ctx, func() bool { return !b.Hang }); err != nil {
+		return Result{}, err
+	}
 	var result Result
 	if err := startSleep(ctx, input).Get(ctx, &result); err != nil {
 		return Result{}, err
@@ -53,7 +58,7 @@ func startSleep(ctx workflow.Context, input JobInput) workflow.Future {
 	retry := &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1, MaximumAttempts: input.Attempts}
 	if input.Local {
 		ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: input.Duration + lossTimeout, RetryPolicy: retry})
-		return workflow.ExecuteLocalActivity(ctx, sleepActivity, input.Duration)
+		return workflow.ExecuteLocalActivity(ctx, sleepActivity, input.Duration, input.FailActivity)
 	}
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue:             input.ActivityQueue,
@@ -62,7 +67,7 @@ func startSleep(ctx workflow.Context, input JobInput) workflow.Future {
 		DisableEagerExecution: !input.Eager,
 		RetryPolicy:           retry,
 	})
-	return workflow.ExecuteActivity(ctx, sleepActivity, input.Duration)
+	return workflow.ExecuteActivity(ctx, sleepActivity, input.Duration, input.FailActivity)
 }
 
 // inShare picks by hash, because a workflow must decide the same way on replay.
@@ -70,7 +75,10 @@ func inShare(workflowID string, percent int) bool {
 	return int(crc32.ChecksumIEEE([]byte(workflowID))%100) < percent
 }
 
-func (b build) sleep(ctx context.Context, duration time.Duration) (Result, error) {
+func (b build) sleep(ctx context.Context, duration time.Duration, fail bool) (Result, error) {
+	if fail || b.FailActivities {
+		return Result{}, errors.New("the activity failed on purpose")
+	}
 	info := activity.GetInfo(ctx)
 	result := b.result()
 	result.Attempt, result.Scheduled, result.Started = int(info.Attempt), info.ScheduledTime, info.StartedTime

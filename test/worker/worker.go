@@ -55,6 +55,10 @@ type Config struct {
 	Panic bool
 	// FailPercent is the share of Jobs that fail, chosen by workflow ID.
 	FailPercent int
+	// FailActivities makes every attempt of every activity fail.
+	FailActivities bool
+	// Hang makes every Job wait for ever.
+	Hang bool
 	// FailGate makes Smoke fail.
 	FailGate bool
 }

@@ -2,6 +2,8 @@
 package view
 
 import (
+	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"unicode"
@@ -41,7 +43,7 @@ var unbreakable = regexp.MustCompile(`(?:neaptide|kubectl) [a-z-].*?(?:\.\B|$)|\
 func (t Terminal) Wrap(first, rest, text string) string {
 	var out strings.Builder
 	line, empty := first, true
-	for _, word := range unbreakable.FindAllString(clean(text), -1) {
+	for _, word := range unbreakable.FindAllString(Clean(text), -1) {
 		if !empty && width(line)+1+width(word) > t.Width {
 			out.WriteString(line + "\n")
 			line, empty = rest, true
@@ -54,14 +56,29 @@ func (t Terminal) Wrap(first, rest, text string) string {
 	return out.String() + line + "\n"
 }
 
-// clean keeps a message, which may quote anything, from steering the terminal.
-func clean(text string) string {
+// Clean keeps a message, which may quote anything, from steering the terminal.
+func Clean(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
 	}, text)
+}
+
+// Println writes one clean line.
+func Println(out io.Writer, format string, args ...any) {
+	fmt.Fprintln(out, Clean(fmt.Sprintf(format, args...)))
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
+
+// Word quotes text for a shell, if it needs that.
+func Word(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func width(text string) int { return utf8.RuneCountInString(text) }

@@ -19,7 +19,7 @@ func (t Terminal) Tree(now time.Time, r *stored.WorkerRollout) string {
 	state := StateOf(r)
 	out.WriteString(t.Paint(Bold, r.Namespace+"/"+r.Name) + "  " + t.Paint(state.Phase.color(), string(state.Phase)))
 	if state.Phase != Ready && state.Reason != "" && string(state.Reason) != string(state.Phase) {
-		out.WriteString(" (" + clean(string(state.Reason)) + ")")
+		out.WriteString(" (" + Clean(string(state.Reason)) + ")")
 	}
 	out.WriteString("\n")
 
@@ -36,7 +36,7 @@ func (t Terminal) Tree(now time.Time, r *stored.WorkerRollout) string {
 	}
 	for i, v := range r.Status.Versions {
 		branch, below := branchLines(i, len(r.Status.Versions))
-		out.WriteString(strings.TrimRight(fmt.Sprint(branch, t.Paint(Bold, pad(clean(v.BuildID), idWidth)), "  ", pad(clean(v.Status), 8), "  ", role(r, v)), " ") + "\n")
+		out.WriteString(strings.TrimRight(fmt.Sprint(branch, t.Paint(Bold, pad(Clean(v.BuildID), idWidth)), "  ", pad(Clean(v.Status), 8), "  ", role(r, v)), " ") + "\n")
 		t.writeVersion(&out, below, v, remarks(now, r, v), FreeHeldPods(r, v))
 	}
 	return out.String()
@@ -125,6 +125,15 @@ func remarks(now time.Time, r *stored.WorkerRollout, v v1alpha1.VersionStatus) [
 			left = duration.HumanDuration(step.EndsAt.Sub(now)) + " left"
 		}
 		lines = append(lines, fmt.Sprintf("step %d of %d, %s; %s", step.Number, step.Of, left, inWords(findings, v1alpha1.Finding(step.Analysis))))
+	}
+	if watch := r.Status.Watch; watch != nil && v.BuildID == watch.BuildID {
+		lines = append(lines, fmt.Sprintf("watched for another %s. %s", duration.HumanDuration(max(watch.EndsAt.Sub(now), 0)), watch.Message))
+	}
+	if pinned := v.PinnedWorkflows; pinned != nil && *pinned > 0 {
+		lines = append(lines, fmt.Sprintf("open workflows that keep it: %d", *pinned))
+	}
+	if move := r.Status.Move; move != nil && !move.Done && v.BuildID == move.From {
+		lines = append(lines, "they are moving to build "+move.To)
 	}
 	if v.AwakeUntil != nil && v.AwakeUntil.After(now) {
 		lines = append(lines, "awake for another "+duration.HumanDuration(v.AwakeUntil.Sub(now)))

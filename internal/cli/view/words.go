@@ -29,7 +29,7 @@ var findings = map[v1alpha1.Finding]string{
 	v1alpha1.FindingHealthy:       "no worse than Current",
 	v1alpha1.FindingSuspect:       "held, as it looks worse than Current",
 	v1alpha1.FindingNothingLearnt: "too few workflows to judge",
-	v1alpha1.FindingUnreadable:    "held, as its workflows cannot be read",
+	v1alpha1.FindingUnreadable:    "held, as its workflows or a check cannot be read",
 	v1alpha1.FindingDisabled:      "analysis is off",
 	v1alpha1.FindingUnsupported:   "no more failed workflows than Current, but this Temporal server cannot report failing workflow tasks",
 }

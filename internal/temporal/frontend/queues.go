@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -31,6 +32,7 @@ func (c *Client) DescribeQueue(ctx context.Context, id temporal.QueueID, detail 
 	report := temporal.Queue{
 		Sum: statsOf(response.GetStats()), RoutedAt: timeOf(routing.GetUpdateTime()),
 		Versioned: routing.GetCurrentDeploymentVersion() != nil || routing.GetRampingDeploymentVersion() != nil,
+		Owner:     cmp.Or(routing.GetCurrentDeploymentVersion(), routing.GetRampingDeploymentVersion()).GetDeploymentName(),
 	}
 	if limit := response.GetEffectiveRateLimit(); limit.GetRateLimitSource() == enumspb.RATE_LIMIT_SOURCE_API || limit.GetRateLimitSource() == enumspb.RATE_LIMIT_SOURCE_WORKER {
 		// A limit of 0 stops the queue.

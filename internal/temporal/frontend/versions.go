@@ -29,7 +29,8 @@ func (c *Client) DescribeDeployment(ctx context.Context, name string) (temporal.
 		Routing: temporal.Routing{
 			Current: config.GetCurrentDeploymentVersion().GetBuildId(), Ramping: config.GetRampingDeploymentVersion().GetBuildId(),
 			Percent: config.GetRampingVersionPercentage(), RampChangedAt: timeOf(config.GetRampingVersionChangedTime()),
-			Manager: info.GetManagerIdentity(), LastModifier: info.GetLastModifierIdentity(),
+			CurrentChangedAt: timeOf(config.GetCurrentVersionChangedTime()),
+			Manager:          info.GetManagerIdentity(), LastModifier: info.GetLastModifierIdentity(),
 		},
 	}
 	if at := timeOf(config.GetRampingVersionPercentageChangedTime()); at.After(d.Routing.RampChangedAt) {

@@ -15,9 +15,6 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
-// stuckSample is how many of the newest stuck workflows are traced to their build.
-const stuckSample = 50
-
 var escape = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
 // quote makes a literal of a visibility query.
@@ -29,7 +26,11 @@ func quoteTime(t time.Time) string { return quote(t.UTC().Format(time.RFC3339Nan
 // these two characters wrongly, and then silently match nothing.
 func searchable(text string) bool { return !strings.ContainsAny(text, `"\`) }
 
-const unversioned = "TemporalWorkerDeploymentVersion IS NULL"
+const (
+	unversioned = "TemporalWorkerDeploymentVersion IS NULL"
+	isRunning   = "ExecutionStatus = 'Running'"
+	isPinned    = "TemporalWorkflowVersioningBehavior = 'Pinned'"
+)
 
 func onVersion(deploymentName, buildID string) string {
 	return "TemporalWorkerDeploymentVersion = " + quote(deploymentName+":"+buildID)
@@ -55,15 +56,37 @@ func (c *Client) count(ctx context.Context, query string) (*workflowservice.Coun
 	return response, nil
 }
 
+// conditionsOf returns those that select a cohort.
+func conditionsOf(cohort temporal.Cohort) []string {
+	var conditions []string
+	switch {
+	case cohort.AnyVersion:
+	case cohort.BuildID == "":
+		conditions = append(conditions, unversioned)
+	default:
+		conditions = append(conditions, onVersion(cohort.DeploymentName, cohort.BuildID))
+	}
+	if len(cohort.TaskQueues) > 0 {
+		conditions = append(conditions, onQueues(cohort.TaskQueues))
+	}
+	if !cohort.Since.IsZero() {
+		conditions = append(conditions, "StartTime >= "+quoteTime(cohort.Since))
+	}
+	if !cohort.Until.IsZero() {
+		conditions = append(conditions, "StartTime < "+quoteTime(cohort.Until))
+	}
+	if cohort.ClosedWithin > 0 {
+		conditions = append(conditions, fmt.Sprintf("ExecutionDuration <= %d", cohort.ClosedWithin))
+	}
+	return conditions
+}
+
+func allOf(conditions ...string) string { return strings.Join(conditions, " AND ") }
+
 // CountOutcomes counts the workflows of a cohort.
 func (c *Client) CountOutcomes(ctx context.Context, cohort temporal.Cohort) (temporal.Outcomes, error) {
-	query := onVersion(cohort.DeploymentName, cohort.BuildID)
-	if cohort.BuildID == "" {
-		query = unversioned
-	}
-	query += " AND " + onQueues(cohort.TaskQueues) + " AND StartTime >= " + quoteTime(cohort.Since)
 	var outcomes temporal.Outcomes
-	response, err := c.count(ctx, query+" GROUP BY ExecutionStatus")
+	response, err := c.count(ctx, allOf(conditionsOf(cohort)...)+" GROUP BY ExecutionStatus")
 	for _, group := range response.GetGroups() {
 		outcomes.Started += group.GetCount()
 		for _, value := range group.GetGroupValues() {
@@ -71,7 +94,12 @@ func (c *Client) CountOutcomes(ctx context.Context, cohort temporal.Cohort) (tem
 			if err := json.Unmarshal(value.GetData(), &status); err != nil {
 				return outcomes, fmt.Errorf("decode a workflow status: %w", err)
 			}
-			if status == enumspb.WORKFLOW_EXECUTION_STATUS_FAILED.String() || status == enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT.String() {
+			switch status {
+			case enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING.String():
+				outcomes.Open += group.GetCount()
+			case enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED.String(), enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW.String():
+				outcomes.Completed += group.GetCount()
+			case enumspb.WORKFLOW_EXECUTION_STATUS_FAILED.String(), enumspb.WORKFLOW_EXECUTION_STATUS_TIMED_OUT.String():
 				outcomes.Failed += group.GetCount()
 			}
 		}
@@ -87,21 +115,12 @@ func (c *Client) CountStuck(ctx context.Context, deploymentName string, taskQueu
 	} else if !can.ReportsProblems {
 		return nil, fmt.Errorf("list stuck workflows: %w", temporal.ErrUnsupported)
 	}
-	list, err := c.api.ListWorkflowExecutions(ctx, &workflowservice.ListWorkflowExecutionsRequest{
-		Namespace: c.namespace, PageSize: stuckSample,
-		Query: onQueues(taskQueues) + " AND ExecutionStatus = 'Running' AND TemporalReportedProblems IS NOT NULL",
-	})
+	found, _, err := c.describePage(ctx, allOf(onQueues(taskQueues), isRunning, "TemporalReportedProblems IS NOT NULL"), nil)
 	if err != nil {
-		return nil, fmt.Errorf("list stuck workflows: %w", err)
+		return nil, err
 	}
 	stuck := map[string]int64{}
-	for _, listed := range list.GetExecutions() {
-		response, err := c.describeWorkflow(ctx, listed.GetExecution())
-		if is[*serviceerror.NotFound](err) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
+	for _, response := range found {
 		info := response.GetWorkflowExecutionInfo().GetVersioningInfo()
 		version := info.GetDeploymentVersion()
 		if pinned := info.GetVersioningOverride().GetPinned().GetVersion(); pinned != nil {
@@ -115,6 +134,32 @@ func (c *Client) CountStuck(ctx context.Context, deploymentName string, taskQueu
 		}
 	}
 	return stuck, nil
+}
+
+// listPage lists some workflows, newest first. A nil page is the first.
+func (c *Client) listPage(ctx context.Context, query string, page []byte) (*workflowservice.ListWorkflowExecutionsResponse, error) {
+	list, err := c.api.ListWorkflowExecutions(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		Namespace: c.namespace, Query: query, PageSize: temporal.WorkflowsInPage, NextPageToken: page,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list workflows: %w", err)
+	}
+	return list, nil
+}
+
+// describePage is listPage, with a further call for each workflow.
+func (c *Client) describePage(ctx context.Context, query string, page []byte) (found []*workflowservice.DescribeWorkflowExecutionResponse, next []byte, err error) {
+	list, err := c.listPage(ctx, query, page)
+	for _, listed := range list.GetExecutions() {
+		response, err := c.describeWorkflow(ctx, listed.GetExecution())
+		if is[*serviceerror.NotFound](err) {
+			continue
+		} else if err != nil {
+			return nil, nil, err
+		}
+		found = append(found, response)
+	}
+	return found, list.GetNextPageToken(), err
 }
 
 func (c *Client) describeWorkflow(ctx context.Context, execution *commonpb.WorkflowExecution) (*workflowservice.DescribeWorkflowExecutionResponse, error) {

@@ -48,7 +48,7 @@ func TestHealthCountsFailuresAndTracesStuckWorkflows(t *testing.T) {
 			return &workflowservice.GetSystemInfoResponse{ServerVersion: "1.31.0"}, nil
 		}
 	})
-	for buildID, want := range map[string]temporal.Outcomes{"v1": {Started: 9}, "v2": {Started: 10, Failed: 3}} {
+	for buildID, want := range map[string]temporal.Outcomes{"v1": {Started: 9, Open: 9}, "v2": {Started: 10, Completed: 4, Failed: 3}} {
 		outcomes, err := c.CountOutcomes(t.Context(), temporal.Cohort{DeploymentName: "orders", BuildID: buildID, TaskQueues: []string{"jobs"}})
 		require.NoError(t, err)
 		require.Equal(t, want, outcomes)

@@ -8,7 +8,6 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
-	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -43,12 +42,7 @@ func (c *Client) StartPinned(ctx context.Context, workflow temporal.PinnedWorkfl
 		TaskQueue:                &taskqueuepb.TaskQueue{Name: workflow.TaskQueue, Kind: enumspb.TASK_QUEUE_KIND_NORMAL},
 		WorkflowExecutionTimeout: durationpb.New(workflow.Timeout),
 		WorkflowIdReusePolicy:    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-		VersioningOverride: &workflowpb.VersioningOverride{Override: &workflowpb.VersioningOverride_Pinned{
-			Pinned: &workflowpb.VersioningOverride_PinnedOverride{
-				Behavior: workflowpb.VersioningOverride_PINNED_OVERRIDE_BEHAVIOR_PINNED,
-				Version:  versionOf(workflow.DeploymentName, workflow.BuildID),
-			},
-		}},
+		VersioningOverride:       pinTo(workflow.DeploymentName, workflow.BuildID),
 	}
 	if workflow.Input != nil {
 		payload := &commonpb.Payload{Data: workflow.Input, Metadata: map[string][]byte{"encoding": []byte(workflow.Encoding)}}

@@ -45,6 +45,7 @@ type Control string
 
 // The controls. Release and Reclaim concern the whole rollout, and take any
 // value. Wake names any build, and then how long to keep it awake: "v1-5d8f 10m".
+// Rollback names the build to return to, and Move takes a Move.
 const (
 	ControlWake        Control = "neaptide.dev/wake"
 	ControlRelease     Control = "neaptide.dev/release"
@@ -55,7 +56,12 @@ const (
 	ControlPromoteFull Control = "neaptide.dev/promote-full"
 	ControlPause       Control = "neaptide.dev/pause"
 	ControlAbort       Control = "neaptide.dev/abort"
+	ControlRollback    Control = "neaptide.dev/rollback"
+	ControlMove        Control = "neaptide.dev/move"
 )
+
+// ChangeCauseAnnotation on a WorkerRollout says why its build was made, for the history.
+const ChangeCauseAnnotation = "kubernetes.io/change-cause"
 
 // CooldownAnnotation on a ScaledObject holds how long its pool must be idle before it
 // sleeps, such as 5m0s. It hands minReplicaCount and both cooldown periods to Neaptide's pacer.

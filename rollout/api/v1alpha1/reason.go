@@ -26,20 +26,26 @@ const (
 
 // Reasons for a failed build, beside PodsCrashing, InsufficientCapacity, UnassignedTaskQueue and SidecarBypassed.
 const (
-	ReasonPodsNotReady         Reason = "PodsNotReady"
-	ReasonNoPollers            Reason = "NoPollers"
-	ReasonPollersLost          Reason = "PollersLost"
-	ReasonGateFailed           Reason = "GateFailed"
-	ReasonGateTimedOut         Reason = "GateTimedOut"
-	ReasonWorkflowsFailing     Reason = "WorkflowsFailing"
-	ReasonWorkflowTasksFailing Reason = "WorkflowTasksFailing"
-	ReasonAborted              Reason = "Aborted"
+	ReasonPodsNotReady          Reason = "PodsNotReady"
+	ReasonNoPollers             Reason = "NoPollers"
+	ReasonPollersLost           Reason = "PollersLost"
+	ReasonGateFailed            Reason = "GateFailed"
+	ReasonGateTimedOut          Reason = "GateTimedOut"
+	ReasonWorkflowsFailing      Reason = "WorkflowsFailing"
+	ReasonWorkflowTasksFailing  Reason = "WorkflowTasksFailing"
+	ReasonActivitiesFailing     Reason = "ActivitiesFailing"
+	ReasonWorkflowsNotFinishing Reason = "WorkflowsNotFinishing"
+	ReasonCheckFailed           Reason = "CheckFailed"
+	ReasonSharedFailure         Reason = "SharedFailure"
+	ReasonAborted               Reason = "Aborted"
+	ReasonRolledBack            Reason = "RolledBack"
 )
 
-// Reasons that lie outside the build. The first four stall the rollout.
+// Reasons that lie outside the build. The first five stall the rollout.
 const (
 	ReasonInvalidSpec         Reason = "InvalidSpec"
 	ReasonDeploymentNameTaken Reason = "DeploymentNameTaken"
+	ReasonTaskQueueTaken      Reason = "TaskQueueTaken"
 	ReasonRevisionUnreadable  Reason = "RevisionUnreadable"
 	ReasonNoSidecarImage      Reason = "NoSidecarImage"
 	ReasonConnectionNotFound  Reason = "ConnectionNotFound"
@@ -80,6 +86,9 @@ const (
 	ReasonGatePassed         Reason = "GatePassed"
 	ReasonGateRetried        Reason = "GateRetried"
 	ReasonStepPassed         Reason = "StepPassed"
+	ReasonStepsSkipped       Reason = "StepsSkipped"
+	ReasonWatchEnded         Reason = "WatchEnded"
+	ReasonWorkflowsMoved     Reason = "WorkflowsMoved"
 	ReasonDraining           Reason = "Draining"
 	ReasonDrained            Reason = "Drained"
 	ReasonControlAccepted    Reason = "ControlAccepted"
@@ -108,7 +117,7 @@ const (
 	PoolUnknown            PoolReason = "Unknown"
 )
 
-// Finding is a value of StepStatus.Analysis: how the target compares with Current.
+// Finding is a value of StepStatus.Analysis and WatchStatus.Analysis: how the target compares with the last good build.
 type Finding string
 
 // The findings.

@@ -70,6 +70,10 @@ type WorkerRolloutSpec struct {
 	// +optional
 	IgnoredTaskQueues TaskQueues `json:"ignoredTaskQueues,omitempty"`
 
+	// TakeOverTaskQueues may be taken from another worker deployment. In a name, * stands for any text and ? for one character.
+	// +optional
+	TakeOverTaskQueues TaskQueues `json:"takeOverTaskQueues,omitempty"`
+
 	// Scaling sizes each version.
 	// +optional
 	// +kubebuilder:default={}

@@ -45,6 +45,23 @@ type WorkerRolloutStatus struct {
 	// +optional
 	Step *StepStatus `json:"step,omitempty"`
 
+	// Watch is set while Current is compared with the record of the last good build.
+	// +optional
+	Watch *WatchStatus `json:"watch,omitempty"`
+
+	// LastGoodBuildID is the build to which a rollback would return.
+	// +optional
+	LastGoodBuildID string `json:"lastGoodBuildID,omitempty"`
+
+	// Move describes the latest move of workflows.
+	// +optional
+	Move *MoveStatus `json:"move,omitempty"`
+
+	// History lists the latest 20 attempts to make a build Current, newest first.
+	// +optional
+	// +listType=atomic
+	History []HistoryEntry `json:"history,omitempty"`
+
 	// AwaitedControls names, for each condition that a control would end, that control.
 	// +optional
 	// +listType=map
@@ -104,6 +121,18 @@ type StepStatus struct {
 	Analysis string `json:"analysis,omitempty"`
 }
 
+// WatchStatus describes the watch after a promotion.
+type WatchStatus struct {
+	// BuildID is the target, or after an automatic rollback the build that has taken over.
+	BuildID string `json:"buildID"`
+	// EndsAt is its earliest end.
+	EndsAt metav1.Time `json:"endsAt"`
+	// Analysis is Healthy, Suspect, NothingLearnt, Unsupported or Unreadable.
+	Analysis string `json:"analysis"`
+	// Message says so in words.
+	Message string `json:"message"`
+}
+
 // VersionStatus describes one build.
 type VersionStatus struct {
 	BuildID string `json:"buildID"`
@@ -112,6 +141,9 @@ type VersionStatus struct {
 	// Message says why an old build is still here.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// PinnedWorkflows is how many open workflows keep an old build. It is unset until they have been counted.
+	// +optional
+	PinnedWorkflows *int64 `json:"pinnedWorkflows,omitempty"`
 	// DeleteAfter is the earliest time at which the build is deleted.
 	// +optional
 	DeleteAfter *metav1.Time `json:"deleteAfter,omitempty"`

@@ -20,8 +20,8 @@ const (
 
 // Rollout says how a new build becomes Current. No change to it makes a new build.
 type Rollout struct {
+	// Strategy is AllAtOnce by default, or Progressive if there are steps.
 	// +optional
-	// +kubebuilder:default=AllAtOnce
 	Strategy Strategy `json:"strategy,omitempty"`
 
 	// Steps are the ramp of the Progressive strategy.
@@ -35,7 +35,7 @@ type Rollout struct {
 	// +optional
 	Gate *Gate `json:"gate,omitempty"`
 
-	// Analysis rolls a build back while it ramps.
+	// Analysis rolls a bad build back.
 	// +optional
 	// +kubebuilder:default={}
 	Analysis Analysis `json:"analysis,omitzero"`
@@ -58,6 +58,11 @@ type Rollout struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	MinCapacityPercent *int32 `json:"minCapacityPercent,omitempty"`
+}
+
+// FollowsSteps reports whether a new build goes through Steps.
+func (r Rollout) FollowsSteps() bool {
+	return len(r.Steps) > 0 && (r.Strategy == Progressive || r.Strategy == "")
 }
 
 // Step is one stage of a ramp.
@@ -143,42 +148,6 @@ type ConfigMapKeyRef struct {
 	Name string `json:"name"`
 	// +kubebuilder:validation:MinLength=1
 	Key string `json:"key"`
-}
-
-// Analysis compares a ramping build with Current, from Temporal's own data.
-type Analysis struct {
-	// Disabled turns automatic rollback off, apart from progressDeadline.
-	// +optional
-	Disabled bool `json:"disabled,omitempty"`
-
-	// MaxFailureIncrease is by how many percentage points the build's failure rate may exceed Current's.
-	// +optional
-	// +kubebuilder:default=10
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=100
-	MaxFailureIncrease *int32 `json:"maxFailureIncrease,omitempty"`
-
-	// MinSample is how many workflows the build must have run in a step for its failure rate to be judged.
-	// +optional
-	// +kubebuilder:default=20
-	// +kubebuilder:validation:Minimum=1
-	MinSample int32 `json:"minSample,omitempty"`
-
-	// RequireSample holds each step until minSample is reached.
-	// +optional
-	RequireSample bool `json:"requireSample,omitempty"`
-
-	// MinStuckWorkflows is how many workflows must keep failing their tasks on the build to count against it.
-	// +optional
-	// +kubebuilder:default=3
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=50
-	MinStuckWorkflows int32 `json:"minStuckWorkflows,omitempty"`
-
-	// LostPollersTimeout is how long a ramping build may be unable to serve.
-	// +optional
-	// +kubebuilder:default="1m"
-	LostPollersTimeout *Duration `json:"lostPollersTimeout,omitempty"`
 }
 
 // Sunset says when an old build goes. Both delays count from the moment it is drained.

@@ -30,7 +30,7 @@ func records(r Rig) {
 		r.await("the queue to show the change", func() bool { return !r.queue().RoutedAt.Before(before) })
 	}
 	routing := r.record().Routing
-	require.Equal(r, temporal.Routing{Current: "v1", Ramping: "v3", Percent: 20, RampChangedAt: routing.RampChangedAt, LastModifier: "test"}, routing)
+	require.Equal(r, temporal.Routing{Current: "v1", Ramping: "v3", Percent: 20, RampChangedAt: routing.RampChangedAt, CurrentChangedAt: routing.CurrentChangedAt, LastModifier: "test"}, routing)
 	must(r, func() ([]byte, error) { return r.Temporal.SetManager(r.Context(), r.change(), "test") })
 	require.Equal(r, "test", r.record().Routing.Manager)
 

@@ -24,6 +24,7 @@ var Cases = map[string]func(Rig){
 	"backlog": backlog, "lingering": lingering, "routing": routing, "drainage": drainage, "records": records, "stuck": stuck,
 	"gang": gang, "errors": scalerErrors, "store": store, "orphans": orphans, "apply": apply, "forced": forced, "steps": steps,
 	"unversioned": unversioned, "share": unversionedShare, "full": full, "hidden": hidden, "limit": rateLimit,
+	"retries": retries, "overrides": overrides,
 }
 
 // Rig is one test's part of a model, or of the real programs.

@@ -42,6 +42,7 @@ const (
 	AgeOfPollers
 	StuckWorkflows
 	RunningActivities
+	FailingActivities
 )
 
 func (c TemporalClient) call(ctx context.Context, call Call, run func() error) error {

@@ -97,7 +97,8 @@ func (p *pod) start() {
 		Pod: p.Name, Owner: p.owner, BuildID: p.env("TEMPORAL_WORKER_BUILD_ID"), startedAt: time.Now(), slots: 1000, pollsFrom: map[string]time.Time{},
 		crashes: p.flag("crash") != "", diesAfterPoll: p.flag("die-after-poll") != "",
 		failsGate: p.flag("fail-gate") != "", failsJobs: p.flag("fail-percent") != "", panics: p.flag("panic") != "",
-		silent: strings.HasPrefix(p.flag("heartbeat"), "-"), activitiesOnly: p.flag("activities-only") != "",
+		failsActivities: p.flag("fail-activities") != "",
+		silent:          strings.HasPrefix(p.flag("heartbeat"), "-"), activitiesOnly: p.flag("activities-only") != "",
 		sdk: temporal.SDK{Name: "temporal-go", Version: "1.49.0"},
 	}
 	if strings.Contains(p.Spec.Containers[0].Image, OvercountingSDK) {

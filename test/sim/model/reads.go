@@ -71,6 +71,9 @@ func (c TemporalClient) DescribeQueue(ctx context.Context, id temporal.QueueID, 
 	err = c.call(ctx, Call{Name: "describe queue", Class: budget.QueueRead}, func() error {
 		d := c.Temporal.Serving(id.Name)
 		report = temporal.Queue{RoutedAt: d.routedAt, Versioned: d.Routing.Current != "" || d.Routing.Ramping != "", RateLimit: d.rateLimit(id.Name, id.Type)}
+		if report.Versioned {
+			report.Owner = d.name
+		}
 		if detail == temporal.WithStats {
 			report.Sum = d.stats(backlog{everyBuild, id.Name, id.Type})
 		}

@@ -76,16 +76,55 @@ func (c TemporalClient) CountOutcomes(ctx context.Context, cohort temporal.Cohor
 	return read(ctx, c, Call{Name: "count outcomes", Class: budget.Visibility}, cohort.DeploymentName, func(d *Deployment) temporal.Outcomes { return d.Outcomes(cohort) })
 }
 
+// inCohort returns the workflows of a cohort, newest first.
+func (d *Deployment) inCohort(cohort temporal.Cohort) []*Workflow {
+	found := slices.DeleteFunc(slices.Concat(d.closed, d.Workflows), func(w *Workflow) bool {
+		return (!cohort.AnyVersion && w.BuildID != cohort.BuildID) || (len(cohort.TaskQueues) > 0 && !slices.Contains(cohort.TaskQueues, w.Queue)) ||
+			w.StartedAt.Before(cohort.Since) || (!cohort.Until.IsZero() && !w.StartedAt.Before(cohort.Until)) ||
+			(cohort.ClosedWithin > 0 && (!w.Closed || w.closedAt.Sub(w.StartedAt) > cohort.ClosedWithin))
+	})
+	slices.SortFunc(found, func(a, b *Workflow) int { return b.serial - a.serial })
+	return found
+}
+
+// newestOpen returns one page of a cohort's open workflows.
+func (d *Deployment) newestOpen(cohort temporal.Cohort) []*Workflow {
+	open := slices.DeleteFunc(d.inCohort(cohort), func(w *Workflow) bool { return w.Closed })
+	return open[:min(len(open), temporal.WorkflowsInPage)]
+}
+
 // Outcomes counts the workflows of a cohort.
 func (d *Deployment) Outcomes(cohort temporal.Cohort) (outcomes temporal.Outcomes) {
-	for _, w := range slices.Concat(d.closed, d.Workflows) {
-		if w.BuildID == cohort.BuildID && slices.Contains(cohort.TaskQueues, w.Queue) && !w.StartedAt.Before(cohort.Since) {
-			if outcomes.Started++; w.Failed {
-				outcomes.Failed++
-			}
+	for _, w := range d.inCohort(cohort) {
+		switch outcomes.Started++; {
+		case !w.Closed:
+			outcomes.Open++
+		case w.Failed:
+			outcomes.Failed++
+		case len(w.ranOn) > 0:
+			outcomes.Completed++
 		}
 	}
 	return outcomes
+}
+
+// Retrying counts the open workflows of a cohort whose activity fails again and again.
+func (d *Deployment) Retrying(cohort temporal.Cohort) int {
+	return len(slices.DeleteFunc(d.newestOpen(cohort), func(w *Workflow) bool { return w.activityFailures < temporal.FailuresToRetry }))
+}
+
+// FindRetries implements connection.Temporal.
+func (c TemporalClient) FindRetries(ctx context.Context, cohort temporal.Cohort, activityQueues []string) (temporal.Retries, error) {
+	return read(ctx, c, Call{Name: "find retries", Class: budget.Visibility}, cohort.DeploymentName, func(d *Deployment) temporal.Retries {
+		retries := temporal.Retries{ByBuild: map[string]int64{}}
+		for _, w := range d.newestOpen(cohort) {
+			if retries.Examined++; w.activityFailures >= temporal.FailuresToRetry && slices.Contains(activityQueues, w.Queue) && c.Overlooks != FailingActivities {
+				retries.ByBuild[w.triedOn]++
+				retries.TaskQueues = slices.Compact(slices.Sorted(slices.Values(append(retries.TaskQueues, w.Queue))))
+			}
+		}
+		return retries
+	})
 }
 
 // CountStuck implements connection.Temporal.

@@ -26,7 +26,7 @@ type Worker struct {
 	startedAt time.Time
 	pollsFrom map[string]time.Time // by queue, for one that is late
 
-	crashes, diesAfterPoll, failsGate, failsJobs, panics, silent, activitiesOnly bool
+	crashes, diesAfterPoll, failsGate, failsJobs, failsActivities, panics, silent, activitiesOnly bool
 
 	// backOff is how much longer it waits, once Temporal is up, before it polls again.
 	backOff  time.Duration
@@ -94,7 +94,7 @@ func (w *Worker) full(queue string) bool { return w.used(queue) >= w.slots }
 
 func (w *Worker) tick() {
 	w.Running = slices.DeleteFunc(w.Running, func(workflow *Workflow) bool {
-		done := time.Since(workflow.RunningSince) >= workflow.Duration
+		done := w.failsActivities || time.Since(workflow.RunningSince) >= workflow.Duration
 		if done {
 			w.finished[workflow.Queue]++
 			w.freedSlot[workflow.Queue] = true

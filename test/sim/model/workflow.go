@@ -22,6 +22,7 @@ type Workflow struct {
 
 	// QueuedAt is set while a task waits, and RunningSince while one runs.
 	StartedAt, PinnedAt, QueuedAt, RunningSince time.Time
+	closedAt                                    time.Time
 	Closed, Failed                              bool
 
 	// takenBy is the identity of the worker that has its task, as far as Temporal knows.
@@ -32,6 +33,12 @@ type Workflow struct {
 	// taskFailures counts the failures in a row of its task, the last of them on build failedOn.
 	taskFailures int
 	failedOn     string
+	// activityFailures counts those of its activity, the last of them on build triedOn.
+	activityFailures int
+	triedOn          string
+	// ranOn are the builds that have finished a task of it, in order. overridden is set from a move until that is lifted.
+	ranOn      []string
+	overridden bool
 	// bucket places it on one side of a ramp.
 	bucket float32
 	// serial orders workflows by their start.
@@ -79,7 +86,9 @@ func (w *Workflow) kind() temporal.QueueType {
 }
 
 func (d *Deployment) dispatch() {
-	for _, w := range slices.Clone(d.Workflows) {
+	inOrder := slices.Clone(d.Workflows)
+	slices.SortStableFunc(inOrder, func(a, b *Workflow) int { return a.QueuedAt.Compare(b.QueuedAt) })
+	for _, w := range inOrder {
 		if !w.deadline.IsZero() && time.Now().After(w.deadline) && w.RunningSince.IsZero() {
 			w.timedOut = true
 			d.close(w, true)
@@ -130,12 +139,15 @@ func (d *Deployment) offer(w *Workflow) {
 }
 
 func (d *Deployment) finishTask(w *Workflow, by *Worker) {
-	if w.RunningSince, w.takenBy = (time.Time{}), ""; !w.Waits {
+	w.RunningSince, w.takenBy, w.ranOn = time.Time{}, "", slices.Compact(append(w.ranOn, by.BuildID))
+	if by.failsActivities && !w.Waits && w.gateID == "" {
+		w.activityFailures, w.triedOn, w.QueuedAt = w.activityFailures+1, by.BuildID, time.Now().Add(time.Second)
+	} else if !w.Waits {
 		d.close(w, (w.gateID != "" && by.failsGate) || (w.gateID == "" && by.failsJobs))
 	}
 }
 
 func (d *Deployment) close(w *Workflow, failed bool) {
-	w.Closed, w.Failed, d.closed = true, failed, append(d.closed, w)
+	w.Closed, w.Failed, w.closedAt, d.closed = true, failed, time.Now(), append(d.closed, w)
 	d.Workflows = slices.DeleteFunc(d.Workflows, func(other *Workflow) bool { return other == w })
 }

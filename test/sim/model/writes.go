@@ -50,7 +50,7 @@ func (c TemporalClient) SetRoute(ctx context.Context, change temporal.Change, ro
 		}
 		r := &d.Routing
 		if !route.Ramp {
-			r.Current = route.BuildID
+			r.Current, r.CurrentChangedAt = route.BuildID, time.Now()
 		}
 		if route.Ramp {
 			r.Ramping, r.Percent, r.RampChangedAt = route.BuildID, float32(route.Percent), time.Now()

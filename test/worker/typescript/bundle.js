@@ -2,6 +2,8 @@
 const { writeFileSync } = require('node:fs');
 const { bundleWorkflowCode } = require('@temporalio/worker');
 
-bundleWorkflowCode({ workflowsPath: require.resolve('./workflows') }).then(({ code }) => {
-  writeFileSync(`${__dirname}/workflows.bundle`, code);
-});
+for (const name of ['workflows', 'broken']) {
+  bundleWorkflowCode({ workflowsPath: require.resolve(`./${name}`) }).then(({ code }) => {
+    writeFileSync(`${__dirname}/${name}.bundle`, code);
+  });
+}

@@ -14,10 +14,13 @@ const { values: flags } = parseArgs({
     slots: { type: 'string' },
     'activities-only': { type: 'boolean' },
     tuner: { type: 'boolean' },
+    'fail-activities': { type: 'boolean' },
+    panic: { type: 'boolean' },
   },
 });
 
 async function Sleep(nanoseconds) {
+  if (flags['fail-activities']) throw new Error('the activity failed on purpose');
   const context = Context.current();
   const started = new Date();
   await context.sleep(nanoseconds / 1e6);
@@ -42,7 +45,7 @@ async function main() {
     taskQueue: flags.queues,
     // This is the default in a container. Local pods share the machine's host name.
     identity: `${process.pid}@${env.HOSTNAME}`,
-    workflowBundle: flags['activities-only'] ? undefined : { codePath: `${__dirname}/workflows.bundle` },
+    workflowBundle: flags['activities-only'] ? undefined : { codePath: `${__dirname}/${flags.panic ? 'broken' : 'workflows'}.bundle` },
     activities: { Sleep },
     maxConcurrentActivityTaskExecutions: flags.slots ? Number(flags.slots) : undefined,
     workerDeploymentOptions: deploymentOptions(),

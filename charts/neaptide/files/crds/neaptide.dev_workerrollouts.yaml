@@ -4286,8 +4286,127 @@ spec:
                 properties:
                   analysis:
                     default: {}
-                    description: Analysis rolls a build back while it ramps.
+                    description: Analysis rolls a bad build back.
                     properties:
+                      afterPromotion:
+                        default: 10m
+                        description: AfterPromotion is how long a build is compared
+                          with the last good one once it is Current. 0s turns that
+                          off.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration in s, m or h, such as 30s, 5m
+                            or 24h
+                          rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+                            && duration(self) >= duration('0s')
+                      checks:
+                        description: Checks run at each step and after promotion.
+                        items:
+                          description: Check is a test of your own. In its query or
+                            URL, {{buildID}} stands for the build's ID.
+                          properties:
+                            basicAuthSecretRef:
+                              description: BasicAuthSecretRef names a Secret with
+                                the keys username and password.
+                              properties:
+                                name:
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            bearerTokenSecretRef:
+                              description: BearerTokenSecretRef names a token to send
+                                with the request.
+                              properties:
+                                key:
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            http:
+                              description: HTTPCheck is a GET request. A status of
+                                2xx passes the build, and 400, 409, 412, 417, 422
+                                or 424 fails it.
+                              properties:
+                                url:
+                                  description: URL is an address for HTTP or HTTPS.
+                                  maxLength: 2000
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must begin with http:// or https:// and
+                                      a host, with no user name and no placeholder
+                                      in the host
+                                    rule: self.matches('^https?://[^/?#@{}[:space:]]+([/?][^[:space:]]*)?$')
+                              required:
+                              - url
+                              type: object
+                            max:
+                              description: Max is the most that each value of the
+                                query may be.
+                              maxLength: 32
+                              pattern: ^-?([0-9]+|[0-9]*[.][0-9]+)([eE][-+]?[0-9]{1,2})?$
+                              type: string
+                            min:
+                              description: Min is the least that each value of the
+                                query may be.
+                              maxLength: 32
+                              pattern: ^-?([0-9]+|[0-9]*[.][0-9]+)([eE][-+]?[0-9]{1,2})?$
+                              type: string
+                            name:
+                              maxLength: 63
+                              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                              type: string
+                            prometheus:
+                              description: PrometheusCheck is an instant query.
+                              properties:
+                                address:
+                                  description: Address is the server's, such as http://prometheus.monitoring:9090.
+                                  maxLength: 2000
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must begin with http:// or https:// and
+                                      a host, with no user name and no placeholder
+                                      in the host
+                                    rule: self.matches('^https?://[^/?#@{}[:space:]]+([/?][^[:space:]]*)?$')
+                                query:
+                                  description: Query is in PromQL, and gives a scalar
+                                    or an instant vector.
+                                  maxLength: 4000
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - address
+                              - query
+                              type: object
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either prometheus or http
+                            rule: has(self.prometheus) != has(self.http)
+                          - message: a prometheus check needs min or max, and an http
+                              check takes neither
+                            rule: has(self.prometheus) == (has(self.min) || has(self.max))
+                          - message: min must not be above max
+                            rule: '!has(self.min) || !has(self.max) || double(self.min)
+                              <= double(self.max)'
+                          - message: set only one of bearerTokenSecretRef and basicAuthSecretRef
+                            rule: '!has(self.bearerTokenSecretRef) || !has(self.basicAuthSecretRef)'
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       disabled:
                         description: Disabled turns automatic rollback off, apart
                           from progressDeadline.
@@ -4321,7 +4440,8 @@ spec:
                       minStuckWorkflows:
                         default: 3
                         description: MinStuckWorkflows is how many workflows must
-                          keep failing their tasks on the build to count against it.
+                          keep failing their tasks or activities on the build to count
+                          against it.
                         format: int32
                         maximum: 50
                         minimum: 1
@@ -4499,8 +4619,8 @@ spec:
                       rule: self.map(s, s.rampPercentage).isSorted() && self.all(a,
                         self.exists_one(b, b.rampPercentage == a.rampPercentage))
                   strategy:
-                    default: AllAtOnce
-                    description: Strategy says how traffic moves to a new build.
+                    description: Strategy is AllAtOnce by default, or Progressive
+                      if there are steps.
                     enum:
                     - AllAtOnce
                     - Progressive
@@ -4819,6 +4939,16 @@ spec:
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                         >= duration('0s')
                 type: object
+              takeOverTaskQueues:
+                description: TakeOverTaskQueues may be taken from another worker deployment.
+                  In a name, * stands for any text and ? for one character.
+                items:
+                  maxLength: 250
+                  pattern: ^[^[:space:][:cntrl:]]([^[:cntrl:]]*[^[:space:][:cntrl:]])?$
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
               taskQueues:
                 description: TaskQueues are queues that a build must poll before it
                   is promoted or sleeps.
@@ -8850,9 +8980,84 @@ spec:
               currentBuildID:
                 description: CurrentBuildID is Temporal's Current version.
                 type: string
+              history:
+                description: History lists the latest 20 attempts to make a build
+                  Current, newest first.
+                items:
+                  description: HistoryEntry is one attempt to make a build Current.
+                  properties:
+                    buildID:
+                      type: string
+                    changeCause:
+                      description: ChangeCause is the annotation kubernetes.io/change-cause,
+                        as it was at the start.
+                      type: string
+                    endedAt:
+                      description: EndedAt is when it got its present outcome.
+                      format: date-time
+                      type: string
+                    evidence:
+                      description: Evidence says why it failed, or what its latest
+                        analysis found.
+                      type: string
+                    images:
+                      description: Images holds that of the first container of each
+                        pool.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    movedTo:
+                      description: MovedTo is the build to which its open workflows
+                        were moved.
+                      type: string
+                    outcome:
+                      description: Outcome is UnderWay, Promoted, Superseded, Failed
+                        or RolledBack.
+                      type: string
+                    startedAt:
+                      format: date-time
+                      type: string
+                    steps:
+                      description: Steps are the shares of traffic that it reached,
+                        in percent.
+                      items:
+                        format: int32
+                        type: integer
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - buildID
+                  - outcome
+                  - startedAt
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              lastGoodBuildID:
+                description: LastGoodBuildID is the build to which a rollback would
+                  return.
+                type: string
               managerIdentity:
                 description: ManagerIdentity is who manages the routing in Temporal.
                 type: string
+              move:
+                description: Move describes the latest move of workflows.
+                properties:
+                  done:
+                    description: Done means that no more workflows can be moved.
+                    type: boolean
+                  from:
+                    type: string
+                  message:
+                    description: Message says what keeps workflows from moving, if
+                      anything does.
+                    type: string
+                  to:
+                    type: string
+                required:
+                - from
+                - to
+                type: object
               observedGeneration:
                 format: int64
                 type: integer
@@ -8915,6 +9120,11 @@ spec:
                     message:
                       description: Message says why an old build is still here.
                       type: string
+                    pinnedWorkflows:
+                      description: PinnedWorkflows is how many open workflows keep
+                        an old build. It is unset until they have been counted.
+                      format: int64
+                      type: integer
                     pools:
                       items:
                         description: PoolStatus describes one Deployment.
@@ -8959,6 +9169,31 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              watch:
+                description: Watch is set while Current is compared with the record
+                  of the last good build.
+                properties:
+                  analysis:
+                    description: Analysis is Healthy, Suspect, NothingLearnt, Unsupported
+                      or Unreadable.
+                    type: string
+                  buildID:
+                    description: BuildID is the target, or after an automatic rollback
+                      the build that has taken over.
+                    type: string
+                  endsAt:
+                    description: EndsAt is its earliest end.
+                    format: date-time
+                    type: string
+                  message:
+                    description: Message says so in words.
+                    type: string
+                required:
+                - analysis
+                - buildID
+                - endsAt
+                - message
+                type: object
             type: object
         required:
         - metadata

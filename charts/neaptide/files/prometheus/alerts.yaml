@@ -106,9 +106,9 @@ groups:
           summary: KEDA does not call Neaptide, so no worker wakes or changes its size.
           runbook: Check that KEDA's operator runs. If it logs connection errors, check the values keda.namespace, keda.podLabels and tls.
 
-      # Whoever aborted a build knows of it already.
+      # Whoever aborted or rolled back a build knows of it already.
       - alert: NeaptideRolloutStalled
-        expr: max by (resource_namespace, name, reason) (neaptide_rollout_phase{job="neaptide", phase="Stalled", reason!="Aborted"})
+        expr: max by (resource_namespace, name, reason) (neaptide_rollout_phase{job="neaptide", phase="Stalled", reason!~"Aborted|RolledBack"})
         for: 5m
         labels:
           severity: warning

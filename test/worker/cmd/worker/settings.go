@@ -73,6 +73,8 @@ func parseFlags(args []string) settings {
 	flags.BoolVar(&s.dieAfterPoll, "die-after-poll", false, "exit once Temporal lists the pollers; later starts of the build never poll")
 	flags.BoolVar(&s.config.Panic, "panic", false, "panic in the first task of every workflow")
 	flags.IntVar(&s.config.FailPercent, "fail-percent", 0, "share of Job workflows to fail")
+	flags.BoolVar(&s.config.FailActivities, "fail-activities", false, "fail every attempt of every activity")
+	flags.BoolVar(&s.config.Hang, "hang", false, "let every Job wait for ever")
 	flags.BoolVar(&s.config.FailGate, "fail-gate", false, "fail the Smoke workflow")
 	_ = flags.Parse(args) // It exits on an error.
 
