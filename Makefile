@@ -20,8 +20,9 @@ PREPARE := go run ./test/cluster/cmd/prepare
 
 .PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers test-old-keda soak sim sim-explore sim-mutate fuzz bench bench-scale bench-queues bench-tenants programs lint generate check-generated
 
+# kubectl's flags bring in Kustomize. With cgo, its support for plugins would keep all unused code, and cost 15 MiB of memory.
 build:
-	go build -o $(BIN)/ ./server/cmd/neaptide
+	go build -tags kustomize_disable_go_plugin_support -o $(BIN)/ ./server/cmd/neaptide
 
 # The compiler spends a fifth of its time on garbage at the default of 100.
 demo: export GOGC ?= 400

@@ -27,7 +27,8 @@ func Compile(ctx context.Context, dir string, flags ...string) (Programs, error)
 		return Programs{}, err
 	}
 	p := Programs{Root: root, Neaptide: filepath.Join(dir, "neaptide"), Worker: filepath.Join(dir, "worker")}
-	build := []string{"go", "build", "-ldflags=-w", "-o", dir}
+	// The Makefile says what the tag is for.
+	build := []string{"go", "build", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-w", "-o", dir}
 	if err := p.run(ctx, slices.Concat(build, flags, []string{"./server/cmd/neaptide"})...); err != nil {
 		return p, err
 	}
