@@ -77,20 +77,16 @@ func (s *Sidecar) othersPoll(ctx context.Context, worker ledger.Worker) bool {
 }
 
 // sayFarewell makes the call that an SDK makes when its worker stops. The server then sends the worker's
-// workflows to other workers at once. Some servers also end its open polls, in a way that loses no task.
+// workflows to other workers at once. It names no instance: some servers would end its open polls, and can lose an activity by that.
 func (s *Sidecar) sayFarewell(ctx context.Context) {
 	var farewells []ledger.Farewell
 	s.record(func(l *ledger.Ledger, _ time.Time) { farewells = l.Farewells() })
 	var calls sync.WaitGroup
 	for _, f := range farewells {
 		calls.Go(func() {
-			request := &workflowservice.ShutdownWorkerRequest{
-				Namespace: f.Namespace, Identity: f.Identity, Reason: "the pod is draining",
-				StickyTaskQueue: f.StickyQueue, WorkerInstanceKey: f.Instance, TaskQueue: f.TaskQueue,
-				TaskQueueTypes: []enumspb.TaskQueueType{enumspb.TASK_QUEUE_TYPE_WORKFLOW, enumspb.TASK_QUEUE_TYPE_ACTIVITY, enumspb.TASK_QUEUE_TYPE_NEXUS},
-			}
+			request := &workflowservice.ShutdownWorkerRequest{Namespace: f.Namespace, Identity: f.Identity, Reason: "the pod is draining", StickyTaskQueue: f.StickyQueue}
 			err := s.upstream.invoke(ctx, workflowservice.WorkflowService_ShutdownWorker_FullMethodName, f.Namespace, request, &workflowservice.ShutdownWorkerResponse{})
-			if err != nil && f.StickyQueue != "" && ctx.Err() == nil {
+			if err != nil && ctx.Err() == nil {
 				s.log.Info("Cannot release the sticky queue, so its workflows will wait a few seconds for another worker", "taskQueue", f.TaskQueue, "error", err)
 			}
 		})

@@ -597,7 +597,7 @@ func TestSidecarProxyWaitsForTasksFromBeforeItWasKilled(t *testing.T) {
 	assert.Equal(t, "a", resultOf[string](b, run))
 }
 
-// This server ends a worker's open polls when the sidecar says that it stops.
+// This server would end a worker's open polls if the sidecar named the worker, and could lose an activity by that.
 func TestSidecarProxyOutlastsTemporalAndDrainsUnderLoad(t *testing.T) {
 	t.Parallel()
 	server, err := cluster.StartTemporal(t.Context(), cluster.TemporalOptions{

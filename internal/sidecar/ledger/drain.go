@@ -93,26 +93,16 @@ func (p Progress) String() string {
 // Farewell is what the server can be told of a worker when the drain begins.
 type Farewell struct {
 	Worker
-	// StickyQueue is to be unloaded, so that its workflows go to other workers at once. It may be empty.
+	// StickyQueue is to be unloaded, so that its workflows go to other workers at once.
 	StickyQueue string
-	// Instance is the worker whose open polls the server may end. It is empty if some of them must go on.
-	Instance string
 }
 
-// Farewells returns one for each worker on a shared queue.
+// Farewells returns one for each worker on a shared queue that has a sticky one.
 func (l *Ledger) Farewells() []Farewell {
 	var farewells []Farewell
 	for _, p := range l.pollers {
-		if l.mainOf(p) != p || p.conn.closed() || !p.hasPolled() {
-			continue
-		}
-		farewell := Farewell{Worker: p.Worker, StickyQueue: p.stickyQueue, Instance: p.instance}
-		// The server would go on to refuse every poll of the instance, also those for its sessions.
-		if l.hasSessions(p) {
-			farewell.Instance = ""
-		}
-		if farewell.StickyQueue+farewell.Instance != "" {
-			farewells = append(farewells, farewell)
+		if l.mainOf(p) == p && !p.conn.closed() && p.stickyQueue != "" {
+			farewells = append(farewells, Farewell{p.Worker, p.stickyQueue})
 		}
 	}
 	return farewells
