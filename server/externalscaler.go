@@ -113,7 +113,6 @@ func (s *externalScaler) StreamIsActive(ref *externalscaler.ScaledObjectRef, str
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
 	defer context.AfterFunc(s.serving, cancel)()
-	// Once is enough, since KEDA opens a new stream after every edit.
 	if err := s.admission.checkCaller(ctx, c.request); err != nil {
 		return err
 	}
@@ -122,10 +121,14 @@ func (s *externalScaler) StreamIsActive(ref *externalscaler.ScaledObjectRef, str
 	err = s.scaler.Follow(ctx, func() (scaler.Request, error) { return s.admission.authorize(ctx, c) }, func(report scaler.Report) error {
 		active := report.Err == nil && report.Decision.Pods > 0
 		woke := active && !wasActive
-		if wasActive = active; woke {
-			return stream.Send(&externalscaler.IsActiveResponse{Result: true})
+		if wasActive = active; !woke {
+			return nil
 		}
-		return nil
+		// KEDA 2.18 can leave a stream open after an edit.
+		if err := s.admission.checkCaller(ctx, c.request); err != nil {
+			return err
+		}
+		return stream.Send(&externalscaler.IsActiveResponse{Result: true})
 	})
 	if ctx.Err() != nil {
 		return nil // Whatever failed did so because the stream is over.

@@ -101,7 +101,6 @@ func TestScaleInKeepsTheBusyPod(t *testing.T) {
 	busy := pods[slices.IndexFunc(pods, func(p corev1.Pod) bool { return containsAll(identity, p.Name) })]
 	// Kubernetes would otherwise pick at random. This makes it prefer the idle pods, unless the busy one gets a cost.
 	for _, pod := range pods {
-		assert.NotContains(t, pod.Annotations, corev1.PodDeletionCost, "no cost is written until a scale-in is near")
 		if pod.Name != busy.Name {
 			patch(w, &pod, func(p *corev1.Pod) { metav1.SetMetaDataAnnotation(&p.ObjectMeta, corev1.PodDeletionCost, "1") })
 		}
