@@ -97,3 +97,20 @@ func TestOtherScaledObjectsAreLeftAlone(t *testing.T) {
 		})
 	}
 }
+
+func TestHPAThatHasLostOurMetricIsWrittenAgain(t *testing.T) {
+	withPool(t, func(t *testing.T, f *fixture) {
+		f.report.Decision.Pods = 3
+		f.edit(func(so *stored.ScaledObject) {
+			so.Status.HpaName, so.Status.ExternalMetricNames = "hpa", []string{"s1-cron"}
+		})
+		_, err := f.reconcile()
+		require.NoError(t, err)
+		require.Equal(t, held, f.cooldownAfter(0))
+		require.Len(t, f.patched, 2, "an edit, and its undoing")
+
+		f.edit(func(so *stored.ScaledObject) { so.Status.ExternalMetricNames = []string{"s0-pods", "s1-cron"} })
+		f.cooldownAfter(10 * time.Minute)
+		require.Len(t, f.patched, 2)
+	})
+}

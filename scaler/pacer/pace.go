@@ -32,6 +32,9 @@ type pool struct {
 	lastActive      time.Time
 	// troubledAt is when KEDA or our scaler last failed, or when this process first saw the pool.
 	troubledAt time.Time
+	// lacksMetric means that the HPA does not ask us. KEDA before 2.20 writes such a one while it cannot reach the scaler.
+	lacksMetric bool
+	nudgedAt    time.Time
 
 	// These are the word of this process's scaler. Only load is sure to match that of another replica.
 	unknown bool
@@ -44,12 +47,14 @@ type pace struct {
 	minimum int32
 	// sleep lets KEDA take the pool to zero.
 	sleep bool
+	// nudge asks for an edit that changes nothing, so that KEDA writes the HPA again.
+	nudge bool
 	// recheck is when this could change with no event, or zero.
 	recheck time.Duration
 }
 
 func decide(now time.Time, p pool) pace {
-	decided := pace{minimum: minimumFor(p)}
+	decided := pace{minimum: minimumFor(p), nudge: p.lacksMetric && p.replicas > 0 && !p.failing && now.Sub(p.nudgedAt) >= whileAwake}
 	if p.replicas == 0 || p.failing || p.active || p.unknown || p.pods > 0 {
 		return decided
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -56,7 +57,7 @@ type Pacer struct {
 }
 
 type memory struct {
-	troubledAt time.Time
+	troubledAt, nudgedAt time.Time
 	// troubled is set if the last look found trouble, which may have lasted until this one.
 	troubled bool
 }
@@ -132,8 +133,12 @@ func (p *Pacer) Reconcile(ctx context.Context, key reconcile.Request) (reconcile
 
 	report := p.Sizer.Peek(request)
 	seen := observe(so, d, report, cooldown)
-	seen.troubledAt = p.recall(key.NamespacedName, seen).troubledAt
+	remembered := p.recall(key.NamespacedName, seen)
+	seen.troubledAt, seen.nudgedAt = remembered.troubledAt, remembered.nudgedAt
 	decided := decide(time.Now(), seen)
+	if decided.nudge {
+		remembered.nudgedAt = time.Now()
+	}
 
 	if err := p.set(ctx, so, decided, cooldown); apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil // The cache is behind.
@@ -153,9 +158,13 @@ func observe(so *stored.ScaledObject, d *appsv1.Deployment, report scaler.Report
 		cooldown: cooldown, floor: min(max(report.Trigger.Floor, report.Trigger.MinCount), ceiling), ceiling: ceiling, step: report.Trigger.MaxScaleUp.Pods,
 		minimum: ptr.Deref(so.Spec.MinReplicaCount, 0), replicas: ptr.Deref(d.Spec.Replicas, 1),
 		failing: isFailing(so), active: mayBeActive(so), lastActive: cmp.Or(so.Status.LastActiveTime, &so.CreationTimestamp).Time,
-		unknown: report.Err != nil, pods: report.Decision.Pods, load: report.Decision.Load,
+		lacksMetric: so.Status.HpaName != "" && !slices.ContainsFunc(so.Status.ExternalMetricNames, isOfFirstTrigger),
+		unknown:     report.Err != nil, pods: report.Decision.Pods, load: report.Decision.Load,
 	}
 }
+
+// isOfFirstTrigger takes the name of a metric. In a rollout's ScaledObject, the first trigger is ours.
+func isOfFirstTrigger(metric string) bool { return strings.HasPrefix(metric, "s0-") }
 
 func isFailing(so *stored.ScaledObject) bool {
 	return !has(so, kedav1alpha1.ConditionReady, metav1.ConditionTrue)
@@ -192,6 +201,9 @@ func (p *Pacer) set(ctx context.Context, so *stored.ScaledObject, decided pace, 
 	}
 	before := so.DeepCopy()
 	so.Spec.MinReplicaCount, so.Spec.CooldownPeriod, so.Spec.InitialCooldownPeriod = &decided.minimum, &seconds, &seconds
+	if decided.nudge {
+		so.Spec.InitialCooldownPeriod = new(seconds - 1) // The next pass takes this back.
+	}
 	if reflect.DeepEqual(before.Spec, so.Spec) {
 		return nil
 	}

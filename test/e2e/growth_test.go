@@ -44,8 +44,6 @@ func TestGrowthIsLimitedInPaceAndInTotal(t *testing.T) {
 		s.Scaling.MaxScaleUp = &v1alpha1.ScaleUpLimit{Pods: 2, Period: seconds(20)}
 	}), "the limits make no new build")
 	w.awaitPods(nameOf(v1), 0)
-	// KEDA before 2.20 would drop the metric from the HPA, if it met the pacer's last edit while Neaptide is down.
-	w.throughout(10*time.Second, "KEDA comes to rest", w.hasReplicas(nameOf(v1), 0))
 
 	// The whole backlog is there before the first look at it, and more arrives than the total can serve.
 	input := worker.JobInput{Duration: 8 * time.Second}

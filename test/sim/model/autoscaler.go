@@ -85,7 +85,9 @@ func (a *autoscaler) tick() {
 
 func (a *autoscaler) runKEDA() {
 	if a.so.Status.HpaName == "" {
-		set(a.world.API, KEDA, a.so, func(so *stored.ScaledObject) { so.Status.HpaName = "keda-hpa-" + so.Name })
+		set(a.world.API, KEDA, a.so, func(so *stored.ScaledObject) {
+			so.Status.HpaName, so.Status.ExternalMetricNames = "keda-hpa-"+so.Name, []string{"s0-pods"}
+		})
 	}
 	edited := a.generation != 0 && a.generation != a.so.Generation
 	if a.generation != a.so.Generation {
