@@ -85,7 +85,11 @@ func (r *run) judgeCeiling(before, after *stored.ScaledObject) {
 		return
 	}
 	r.note("the ceiling of %s is %d", name, ceiling)
-	if pods := min(r.pass.before.replicas[name], r.replicas(name), maxReplicas); r.scaledBy[name] != person && before.GetHPAMaxReplicas() <= maxReplicas {
+	pods := min(r.replicas(name), maxReplicas)
+	if r.pass != nil { // The pacer writes outside any pass of the loop.
+		pods = min(pods, r.pass.before.replicas[name])
+	}
+	if r.scaledBy[name] != person && before.GetHPAMaxReplicas() <= maxReplicas {
 		r.require(4, ceiling >= min(pods, before.GetHPAMaxReplicas()), "%s has %d pods, and got a ceiling of %d", name, pods, ceiling)
 	}
 }
