@@ -54,7 +54,7 @@ var knownBugs = map[string]bug{
 	"a gang that steps through 1":                            {invariants: []int{2}, write: alter(func(so *stored.ScaledObject) { so.Spec.MinReplicaCount = new(int32(1)) })},
 	"a cooldown that can run out":                            {invariants: []int{3, 4}, write: alter(func(so *stored.ScaledObject) { so.Spec.CooldownPeriod = new(int32(30)) })},
 	"a ramp that overlooks stuck workflows":                  {invariants: []int{13}, overlooks: model.StuckWorkflows},
-	"a watch that overlooks failing activities":              {invariants: []int{13}, overlooks: model.FailingActivities},
+	"a watch that overlooks failing activities":              {invariants: []int{15}, overlooks: model.FailingActivities},
 	"deleting a build that has just become the target again": {invariants: []int{7}, readsSpecOnce: true},
 	"deleting a drained version that has pinned work":        {invariants: []int{7}, overlooks: model.PinnedWorkflows},
 	"promoting on a dead poller":                             {invariants: []int{5}, overlooks: model.AgeOfPollers},
