@@ -1,6 +1,7 @@
 package act
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -113,6 +114,7 @@ func (r *router) setRoute(ctx context.Context, route temporal.Route) error {
 		return err
 	}
 	r.world.Link.Deployment.ConflictToken = token
+	to := cmp.Or(route.BuildID, v1alpha1.Unversioned)
 	switch was, target := r.world.Snapshot.Routing, r.world.Snapshot.Target; {
 	case route.Ramp && route.BuildID == "":
 		r.tell(ctx, was.Ramping, plan.Normal(v1alpha1.ReasonRampCleared, "Cleared the ramp of build %s", was.Ramping))
@@ -120,8 +122,8 @@ func (r *router) setRoute(ctx context.Context, route temporal.Route) error {
 		r.tell(ctx, target, plan.Normal(v1alpha1.ReasonRamped, "Build %s gets %d%% of new workflows", target, route.Percent))
 	case target == "":
 		r.tell(ctx, "", plan.Normal(v1alpha1.ReasonRoutingCleared, "No build is Current any more"))
-	case r.world.Builds[target].Revision.Progress.Manager.Return.To == route.BuildID:
-		r.tell(ctx, was.Current, plan.Warning(v1alpha1.ReasonRolledBack, "Build %s is Current again, in place of build %s", route.BuildID, was.Current))
+	case r.world.Builds[target].Revision.Progress.Manager.Return.To == to:
+		r.tell(ctx, was.Current, plan.Warning(v1alpha1.ReasonRolledBack, "The traffic has gone back to %s, from build %s", v1alpha1.NameWorkers(to), was.Current))
 	case route.BuildID != target:
 		r.tell(ctx, target, plan.Warning(v1alpha1.ReasonPromotionUndone, "Build %s became Current after it had failed, so the traffic went back", target))
 	default:

@@ -20,6 +20,9 @@ const lookLife = 5 * time.Second
 // Those that a control need not wait for end when spare does.
 func (o Observer) addTarget(ctx, spare context.Context, w *World, reader temporalReader) {
 	s, spec := &w.Snapshot, &o.Rollout.Spec
+	if current := plan.NeedsWayBack(*s); current != "" {
+		s.WayBack = plan.Read(o.wayBack(ctx, reader, current))
+	}
 	needs := plan.TargetNeeds(time.Now(), spec, *s)
 	if needs.PodsOf != "" {
 		o.addPods(ctx, w, needs.PodsOf)
@@ -27,8 +30,8 @@ func (o Observer) addTarget(ctx, spare context.Context, w *World, reader tempora
 	}
 	if needs.Service {
 		service, err := reader.service(ctx, s.Routing.Current, s.Target)
-		if needs.ServedBefore && err == nil {
-			service.ServedBefore, err = reader.servedBefore(ctx, service.TargetQueues)
+		if needs.Unversioned && err == nil {
+			err = o.addSleepers(ctx, reader, &service)
 		}
 		s.Service = plan.Read(service, err)
 	}

@@ -74,20 +74,6 @@ func (r temporalReader) gates(ctx context.Context, runs []plan.GateRun) (_ []pla
 	return runs, nil
 }
 
-// servedBefore returns the queues on which unversioned workers have completed workflows.
-// It goes by name, since a new build may have registered only a queue's activities so far.
-func (r temporalReader) servedBefore(ctx context.Context, queues []temporal.QueueID) (served []string, err error) {
-	for _, q := range slices.CompactFunc(slices.Clone(queues), func(a, b temporal.QueueID) bool { return a.Name == b.Name }) {
-		outcomes, err := r.client.CountOutcomes(ctx, temporal.Cohort{TaskQueues: []string{q.Name}})
-		if err != nil {
-			return nil, err
-		} else if outcomes.Completed > 0 {
-			served = append(served, q.Name)
-		}
-	}
-	return served, nil
-}
-
 func (r temporalReader) work(ctx context.Context, buildID string) (work plan.Work, err error) {
 	if work.PinnedWorkflows, err = r.client.CountPinnedWorkflows(ctx, r.deploymentName, buildID); err != nil || work.PinnedWorkflows > 0 {
 		return work, err

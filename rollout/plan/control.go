@@ -78,11 +78,7 @@ func (p *planner) obey(controls ...v1alpha1.Control) {
 			continue
 		}
 		answer := Answer{Request: r, At: p.now}
-		if control == v1alpha1.ControlMove && !newest.Damage.IsSet() {
-			answer.Detail, answer.Refusal = p.askToMove(r)
-		} else {
-			answer.Refusal = p.control(newest, r)
-		}
+		answer.Detail, answer.Refusal = p.control(newest, r)
 		newest.Progress.Manager.Handled = append(slices.Clone(handled), answer)
 		p.tell(newest, p.reply(answer, newest))
 	}
@@ -115,16 +111,26 @@ func (p *planner) reply(a Answer, b *Build) Event {
 	return event
 }
 
-// control applies one request to the newest build, or says why not.
-func (p *planner) control(b *Build, r Request) (refusal string) {
-	manager, a := &b.Progress.Manager, &b.Progress.Attempt
-	switch held := p.plan.Report.RoutingHeld; {
+// control applies one request to the newest build, or says why not. The results are as in Answer.
+func (p *planner) control(b *Build, r Request) (detail, refusal string) {
+	switch manager := &b.Progress.Manager; {
 	case b.Damage.IsSet() && r.Control != v1alpha1.ControlAbort:
-		return b.Damage.Message
+		return "", b.Damage.Message
+	case r.Control == v1alpha1.ControlMove:
+		return p.askToMove(r)
 	case r.Control == v1alpha1.ControlRelease:
 		manager.Released, manager.Reclaim = true, false
 	case r.Control == v1alpha1.ControlReclaim:
 		manager.Released, manager.Reclaim = false, true
+	default:
+		return "", p.controlTarget(b, r)
+	}
+	return "", ""
+}
+
+func (p *planner) controlTarget(b *Build, r Request) (refusal string) {
+	a := &b.Progress.Attempt
+	switch held := p.plan.Report.RoutingHeld; {
 	case b != p.target():
 		return "the rollout is being deleted"
 	case r.Control == v1alpha1.ControlRollback:
@@ -132,7 +138,7 @@ func (p *planner) control(b *Build, r Request) (refusal string) {
 	case r.Value != b.ID:
 		return fmt.Sprintf("it names build %q, and the target is %q", r.Value, b.ID)
 	case p.returning().exists() && a.Phase == Failed:
-		return fmt.Sprintf("the traffic is on its way back to build %s", p.returning().To)
+		return "the traffic is on its way back to " + v1alpha1.NameWorkers(p.returning().To)
 	case b.Progress.IsCurrent && !a.Undo:
 		return fmt.Sprintf("build %s is already Current; to go back, use %s", b.ID, v1alpha1.ControlRollback)
 	case r.Control == v1alpha1.ControlRetry:

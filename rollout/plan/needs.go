@@ -13,8 +13,8 @@ type Needs struct {
 	// PodsOf is the target, or the build that it watches, or empty.
 	PodsOf  string
 	Service bool
-	// ServedBefore asks for that part of the Service.
-	ServedBefore bool
+	// Unversioned asks for the Service's signs of unversioned workers that sleep.
+	Unversioned bool
 	// Comparison asks for Health, unless it is nil.
 	Comparison *Comparison
 	// ChecksOf is the build to run the user's checks for, or empty.
@@ -42,7 +42,7 @@ func TargetNeeds(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snaps
 	_, podsPending := p.awaitPods(t, nil)
 	ramps := t.ID == p.Routing.Ramping
 	needs.PodsOf, needs.Service = t.ID, (!podsPending || ramps) && t.Version.Status != temporal.NotRegistered
-	needs.ServedBefore = p.Routing.Current == "" && !ramps && spec.Rollout.FollowsSteps()
+	needs.Unversioned = p.Routing.Current == "" && !ramps && spec.Rollout.FollowsSteps()
 	if ramps && !spec.Rollout.Analysis.Disabled {
 		needs.Comparison, needs.ChecksOf = p.rampComparison(), t.ID
 	}

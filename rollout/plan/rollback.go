@@ -14,7 +14,8 @@ const warmPatience = time.Minute
 
 // Return is a rollback that has yet to move the traffic. It outlasts a new target.
 type Return struct {
-	From    string    `json:"from"`
+	From string `json:"from"`
+	// To is a build ID, or v1alpha1.Unversioned.
 	To      string    `json:"to"`
 	BeganAt time.Time `json:"beganAt"`
 }
@@ -34,7 +35,7 @@ func (p *planner) beginReturn(to string) {
 
 // trackReturn ends a rollback once any other build is Current.
 func (p *planner) trackReturn() {
-	if r := p.returning(); r.From != p.Routing.Current || p.build(r.To) == nil || p.Deletion != "" {
+	if r := p.returning(); r.From != p.Routing.Current || (p.build(r.To) == nil && r.To != v1alpha1.Unversioned) || p.Deletion != "" {
 		p.Builds[0].Progress.Manager.Return = Return{}
 	}
 }
@@ -61,12 +62,31 @@ func (p *planner) lastGood() (last *Build) {
 
 // rollBack fails the target and sends all traffic to another build, or says why not.
 func (p *planner) rollBack(t *Build, toID string) (refusal string) {
-	to, a := p.build(toID), &t.Progress.Attempt
-	switch held := p.plan.Report.RoutingHeld; {
+	if refusal := p.whyNotRollBack(t, toID); refusal != "" {
+		return refusal
+	}
+	a := &t.Progress.Attempt
+	if a.Phase != Failed {
+		p.fail(t, Because(v1alpha1.ReasonRolledBack, "Build %s was rolled back to %s on request", t.ID, v1alpha1.NameWorkers(toID)))
+	}
+	// A promotion that is still on its way is undone to the same build.
+	a.Replaces, a.Watch = v1alpha1.RoutedBuildID(toID), Watch{}
+	if a.Replaces != p.Routing.Current {
+		p.beginReturn(toID)
+	} else {
+		p.Builds[0].Progress.Manager.Return = Return{}
+	}
+	return ""
+}
+
+func (p *planner) whyNotRollBack(t *Build, toID string) (refusal string) {
+	switch to, held := p.build(toID), p.plan.Report.RoutingHeld; {
 	case p.Unread.IsSet():
 		return "the routing cannot be read. " + p.Unread.Message
 	case held.IsSet():
 		return held.Message + ". Reclaim the routing first"
+	case toID == v1alpha1.Unversioned:
+		return p.whyNotUnversioned()
 	case to == nil:
 		return fmt.Sprintf("there is no build %q. Name the build to return to", toID)
 	case to == t:
@@ -76,33 +96,25 @@ func (p *planner) rollBack(t *Build, toID string) (refusal string) {
 	case !p.canReturnTo(to):
 		return fmt.Sprintf("build %s has never had traffic, or is being deleted, or is damaged. Apply its template instead", toID)
 	}
-	if a.Phase != Failed {
-		p.fail(t, Because(v1alpha1.ReasonRolledBack, "Build %s was rolled back to build %s on request", t.ID, toID))
-	}
-	// A promotion that is still on its way is undone to the same build.
-	a.Replaces, a.Watch = toID, Watch{}
-	if toID != p.Routing.Current {
-		p.beginReturn(toID)
-	} else {
-		p.Builds[0].Progress.Manager.Return = Return{}
-	}
 	return ""
 }
 
-// returnTraffic moves the traffic of a rollback, once the build that gets it has pods.
+// returnTraffic moves the traffic of a rollback, once the build that gets it has pods. Unversioned workers are not ours to warm.
 func (p *planner) returnTraffic() {
 	r := p.returning()
 	if !r.exists() {
 		return
 	}
-	to := p.build(r.To)
-	p.decision(to).Pressing = true
 	p.recheckIn(soon)
-	cold := slices.ContainsFunc(to.Pools, func(pool Pool) bool { return min(pool.Replicas, pool.ReadyPods) < pool.Scaling.MinCount })
+	var cold bool
+	if to := p.build(r.To); to != nil {
+		p.decision(to).Pressing = true
+		cold = slices.ContainsFunc(to.Pools, func(pool Pool) bool { return min(pool.Replicas, pool.ReadyPods) < pool.Scaling.MinCount })
+	}
 	promotes := p.plan.Route != nil && !p.plan.Route.Ramp
 	if !promotes && (!cold || p.now.Sub(r.BeganAt) >= warmPatience) {
 		// The earlier build may lack queues that the bad one has added, which is no reason to stay.
-		p.takeBack(temporal.Route{BuildID: r.To, SkipGuard: true}, r.To)
+		p.takeBack(temporal.Route{BuildID: v1alpha1.RoutedBuildID(r.To), SkipGuard: true}, r.To)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
@@ -21,8 +20,9 @@ type Service struct {
 	HeartbeatsUnsupported bool
 	// Owners has those of TargetQueues that another worker deployment serves.
 	Owners map[temporal.QueueID]string
-	// ServedBefore names the queues on which unversioned workers have completed workflows. It is read only if Needs asks.
+	// ServedBefore names the queues on which unversioned workers have completed workflows. It and Wakers are read only if Needs asks.
 	ServedBefore []string
+	Wakers       Wakers
 }
 
 // Poller is a poller on a queue.
@@ -118,15 +118,6 @@ func (p *planner) unassignedQueues(t *Build, service Service) []string {
 }
 
 func (p Pool) lists(taskQueue string) bool { return slices.Contains(p.TaskQueues, taskQueue) }
-
-// servedUnversioned reports whether unversioned workers, awake or asleep, serve all of the target's queues.
-func (s Service) servedUnversioned(now time.Time) bool {
-	return len(s.TargetQueues) > 0 && !slices.ContainsFunc(s.TargetQueues, func(q temporal.QueueID) bool {
-		return !slices.Contains(s.ServedBefore, q.Name) && !slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
-			return poller.Queue == q && poller.BuildID == "" && now.Sub(poller.LastAccess) < temporal.LivePollerAge
-		})
-	})
-}
 
 // takenQueue names a queue that traffic for the target would take from another worker deployment, if there is one.
 func (p *planner) takenQueue(t *Build) Cause {

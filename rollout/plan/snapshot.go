@@ -51,6 +51,8 @@ type Snapshot struct {
 	Health  Reading[Health]
 	// Checks are by name.
 	Checks map[string]CheckResult
+	// WayBack is the Service of the build that NeedsWayBack names, with its Wakers.
+	WayBack Reading[Service]
 	// ToMove are the next workflows of a move.
 	ToMove Reading[[]temporal.Run]
 }

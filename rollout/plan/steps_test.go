@@ -118,14 +118,6 @@ func TestStepsAreFollowedOrTheirSkippingIsTold(t *testing.T) {
 	}
 }
 
-func TestFirstBuildRampsAgainstUnversionedWorkersThatSleep(t *testing.T) {
-	w := newWorld(t, ramp(10))
-	w.Builds, w.Routing.Current = nil, ""
-	w.editService = func(s *Service) { s.ServedBefore = []string{jobs.Name, mail.Name} }
-	w.deploy("v2")
-	require.Equal(t, []string{"", "v2"}, []string{w.Routing.Current, w.Routing.Ramping})
-}
-
 func TestBuildTakesNoQueueOfAnotherDeploymentUnlessTheSpecSaysSo(t *testing.T) {
 	w := newWorld(t)
 	w.editService = func(s *Service) { s.Owners = map[temporal.QueueID]string{mail: "production/orders"} }

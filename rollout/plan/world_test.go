@@ -187,6 +187,11 @@ func (w *world) observe() Snapshot {
 		s.Routing = temporal.Routing{}
 		return s
 	}
+	if NeedsWayBack(s) != "" {
+		service := Service{TargetQueues: w.polled}
+		w.editService(&service)
+		s.WayBack = Read(service, w.serviceErr)
+	}
 	needs := TargetNeeds(w.now, &w.spec, s)
 	if needs.Service {
 		service := Service{TargetQueues: w.polled}

@@ -54,4 +54,28 @@ func TestSleepingUnversionedFleetMovesToVersioningByStepsAndBack(t *testing.T) {
 	w.mustRun("promote", rolloutName)
 	w.awaitLive(v1)
 	w.awaitPods(ownName, 0)
+
+	assert.Contains(t, w.mustRun("rollback", rolloutName), "unversioned workers")
+	w.awaitStalled("RolledBack")
+	w.await("new workflows to reach the fleet", func() error { return await.Equal(w.share(v1, 1), 0) })
+}
+
+func TestSleepingFleetOfActivitiesMovesToVersioningByStepsAndBack(t *testing.T) {
+	w := newWorld(t, setup{})
+	w.addPools(userPool{name: "jobs", args: []string{"--activities-only"}})
+	caller := w.runUnversionedWorker("caller")
+	ranOn := func() string {
+		return w.result(w.startOn(caller, worker.Job, worker.JobInput{ActivityQueue: "jobs"})).BuildID
+	}
+	require.NoError(t, w.hasNoPollers("", "jobs"))
+
+	v1 := w.apply(image("v1", "--activities-only"), progressive(step(50, 0)))
+	w.awaitStep(v1, 50)
+	w.mustRun("promote", rolloutName)
+	w.awaitLive(v1)
+	w.await("activities to reach the build", func() error { return await.Equal(ranOn(), v1) })
+
+	w.mustRun("rollback", rolloutName)
+	w.await("activities to reach the fleet", func() error { return await.Equal(ranOn(), "") })
+	w.awaitPods(nameOf(v1), 0)
 }

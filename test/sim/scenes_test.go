@@ -54,12 +54,12 @@ func scenes() map[string]scene {
 		"failing workflows end a ramp":                                  {progressive, []event{at(1, failing, 0)}, "Cleared the ramp"},
 		"stuck workflows end a ramp":                                    {progressive, []event{at(1, failing, 1)}, "keep failing their workflow tasks"},
 		"failing activities end a ramp":                                 {progressive, []event{at(1, failing, 2)}, "have an activity that keeps failing"},
-		"failing workflows undo a promotion":                            {keepsOldBuilds, []event{at(1, failing, 0)}, "is Current again"},
-		"stuck workflows undo a promotion":                              {keepsOldBuilds, []event{at(1, failing, 1)}, "is Current again"},
+		"failing workflows undo a promotion":                            {keepsOldBuilds, []event{at(1, failing, 0)}, "has gone back to build"},
+		"stuck workflows undo a promotion":                              {keepsOldBuilds, []event{at(1, failing, 1)}, "has gone back to build"},
 		"failing activities undo a promotion, and their workflows move": {keepsOldBuilds, []event{at(1, failing, 2)}, "are now on build v1"},
 		"a rollback outlasts a crash and a mistake": {nil, []event{
 			at(1, "a waiting workflow", 0), at(5, "deploy", 0), at(60, twoGateInputs, 0), at(61, crashAfter, 0), at(62, "roll back", 1),
-		}, "is Current again"},
+		}, "has gone back to build"},
 		"a server that cannot count stuck workflows holds no ramp": {
 			func(s *setup) { s.Strategy, s.HidesProblems = v1alpha1.Progressive, true }, []event{at(1, "deploy", 0)}, "cannot tell",
 		},

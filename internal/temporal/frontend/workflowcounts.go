@@ -14,15 +14,10 @@ func queryOf(subject temporal.Subject, conditions ...string) (string, error) {
 	if !searchable(subject.DeploymentName + subject.BuildID) {
 		return "", temporal.Errorf(temporal.Refused, `Temporal cannot count the workflows of a version whose name holds " or \: rename it`)
 	}
-	var selected []string
-	if subject.IsVersion() {
-		selected = append(selected, onVersion(subject.DeploymentName, subject.BuildID))
-	} else if subject.UnversionedOnly {
-		selected = append(selected, unversioned)
-	}
-	if len(subject.TaskQueues) > 0 {
-		selected = append(selected, onQueues(subject.TaskQueues))
-	}
+	selected := conditionsOf(temporal.Cohort{
+		DeploymentName: subject.DeploymentName, BuildID: subject.BuildID, TaskQueues: subject.TaskQueues,
+		AnyVersion: !subject.IsVersion() && !subject.UnversionedOnly,
+	})
 	return allOf(append(selected, conditions...)...), nil
 }
 

@@ -45,7 +45,7 @@ type Control string
 
 // The controls. Release and Reclaim concern the whole rollout, and take any
 // value. Wake names any build, and then how long to keep it awake: "v1-5d8f 10m".
-// Rollback names the build to return to, and Move takes a Move.
+// Rollback names the build to return to, or Unversioned, and Move takes a Move.
 const (
 	ControlWake        Control = "neaptide.dev/wake"
 	ControlRelease     Control = "neaptide.dev/release"
