@@ -80,6 +80,7 @@ func (c *Cluster) apiServerCommand(etcdURL string, port int) Command {
 			"--tls-private-key-file=" + key,
 			"--endpoint-reconciler-type=" + endpointReconciler,
 			"--service-cluster-ip-range=" + serviceRange,
+			"--enable-priority-and-fairness=false",
 			"--max-requests-inflight=2000",
 			"--max-mutating-requests-inflight=1000",
 			// Otherwise open watches hold up a graceful stop for a minute.

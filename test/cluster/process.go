@@ -34,6 +34,8 @@ type Command struct {
 	Log string
 	// Ready is polled after each start until it returns nil. Nil means no wait.
 	Ready await.Check
+	// Urgent gives it the processor before other programs, where we may: that takes root.
+	Urgent bool
 	// StopTimeout is how long Stop waits before it kills. Zero means 30 s.
 	StopTimeout time.Duration
 }
@@ -159,6 +161,9 @@ func execute(command Command) (*execution, error) {
 	wait, err := tether.Start(cmd)
 	if err != nil {
 		return nil, err
+	}
+	if command.Urgent {
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.SysProcAttr.Pgid, -10)
 	}
 	run := &execution{process: cmd.Process, done: make(chan struct{})}
 	go func() {

@@ -173,6 +173,8 @@ func (t *Temporal) start(ctx context.Context, path string, options TemporalOptio
 		Env:   []string{"HOME=" + t.dir.data, "TMPDIR=" + t.dir.data, thriftyGC},
 		Log:   t.dir.log("temporal-" + strconv.Itoa(port)),
 		Ready: t.namespaceCheck("default"),
+		// A server that takes over a second to record a task's start gives the task to no worker, and retries it only after its timeout.
+		Urgent: true,
 	})
 	return err
 }

@@ -15,9 +15,10 @@ type DynamicConfig map[string]any
 // baseConfig makes servers from every source behave alike, and keeps them quiet.
 func baseConfig(httpAddress string) DynamicConfig {
 	return DynamicConfig{
-		// The CLI's dev server sets these by itself.
-		"frontend.namespaceRPS.visibility":               100,
-		"system.forceSearchAttributesCacheRefreshOnRead": true,
+		// The CLI's dev server turns this on, which doubles the reads of its database.
+		"system.forceSearchAttributesCacheRefreshOnRead": false,
+		// It sets these by itself.
+		"frontend.namespaceRPS.visibility": 100,
 		"component.nexusoperations.callback.endpoint.template": "http://" + httpAddress +
 			"/namespaces/{{.NamespaceName}}/nexus/callback",
 		"component.callbacks.allowedAddresses": []DynamicConfig{{"Pattern": httpAddress, "AllowInsecure": true}},

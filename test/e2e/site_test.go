@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,8 +18,8 @@ import (
 type site struct {
 	*rig.Rig
 	release rig.Release
-	// fast has Temporal's caches and expiries cut to seconds. defaults has them as shipped. Each starts when first used.
-	fast, defaults func() (*cluster.Temporal, error)
+	// fast have Temporal's caches and expiries cut to seconds. defaults have them as shipped.
+	fast, defaults *servers
 }
 
 // startSharedSite starts the site of the tests that have none of their own.
@@ -54,10 +53,7 @@ func startSite(ctx context.Context, dir string, options cluster.Options, install
 	if err != nil {
 		return nil, err
 	}
-	shared := func(options cluster.TemporalOptions) func() (*cluster.Temporal, error) {
-		return sync.OnceValues(func() (*cluster.Temporal, error) { return r.StartTemporal(context.Background(), options) })
-	}
-	s := &site{Rig: r, fast: shared(cluster.TemporalOptions{Fast: true, EagerAndReactivation: true}), defaults: shared(cluster.TemporalOptions{})}
+	s := &site{Rig: r, fast: &servers{rig: r, options: cluster.TemporalOptions{Fast: true, EagerAndReactivation: true}}, defaults: &servers{rig: r}}
 	if s.release, err = install(ctx, r); err != nil {
 		r.Stop()
 		return nil, err

@@ -112,9 +112,9 @@ func (w *world) startTemporal(s setup) {
 			w.Cleanup(w.server.Stop)
 		}
 	case s.defaultTimings:
-		w.server, err = w.defaults()
+		w.server = w.defaults.borrow(w.T)
 	default:
-		w.server, err = w.fast()
+		w.server = w.fast.borrow(w.T)
 	}
 	require.NoError(w, err)
 	w.temporal, err = w.TemporalClient(w.Context(), w.server, w.namespace)

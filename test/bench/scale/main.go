@@ -23,9 +23,11 @@ const (
 type bench struct {
 	*rig.Rig
 	rollouts, queues int
-	server           *cluster.Temporal
-	neaptide         *rig.Neaptide
-	temporal         temporalclient.Client
+	// commit is that of the release to measure, or empty for this checkout.
+	commit   string
+	server   *cluster.Temporal
+	neaptide *rig.Neaptide
+	temporal temporalclient.Client
 }
 
 func main() {
@@ -33,6 +35,7 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.rollouts, "rollouts", 100, "rollouts of five versions each, from 10 to Temporal's limit of 100")
 	flag.IntVar(&b.queues, "queues", 0, "run this many unversioned queues in place of the rollouts")
+	flag.StringVar(&b.commit, "release", "", "measure the program of this commit, to compare with; it needs Git")
 	flag.Parse()
 	rig.Main("scale", b.run)
 }
@@ -62,13 +65,24 @@ func (b *bench) measureVersions(ctx context.Context) (err error) {
 	if err := b.populate(ctx); err != nil {
 		return err
 	}
-	if b.neaptide, err = b.Serve(ctx); err != nil {
+	if b.neaptide, err = b.serve(ctx); err != nil {
 		return err
 	}
 	if err := b.awaitRest(ctx); err != nil {
 		return err
 	}
 	return b.measure(ctx, b.atRest, b.answers, b.quietWakes, b.busyWakes)
+}
+
+func (b *bench) serve(ctx context.Context) (*rig.Neaptide, error) {
+	if b.commit == "" {
+		return b.Serve(ctx)
+	}
+	released, err := b.Programs.Released(ctx, b.commit)
+	if err != nil {
+		return nil, err
+	}
+	return b.ServeRelease(ctx, "neaptide", rig.Release{Program: released.Neaptide, Args: []string{"serve"}, Kubeconfig: b.Kubeconfig})
 }
 
 func (b *bench) measure(ctx context.Context, phases ...func(context.Context) error) error {
