@@ -143,7 +143,7 @@ linters:
             - github.com/neaptide-dev/neaptide/rollout/plan
             - github.com/neaptide-dev/neaptide/rollout/render
         revision:
-          files: ["**/rollout/revision/*.go", "**/rollout/connection/*.go", "!$test"]
+          files: ["**/rollout/revision/*.go", "**/rollout/connection/*.go", "**/rollout/config/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -156,6 +156,7 @@ linters:
             - github.com/neaptide-dev/neaptide/rollout/api
             - github.com/neaptide-dev/neaptide/rollout/plan
             - github.com/neaptide-dev/neaptide/rollout/render
+            - github.com/neaptide-dev/neaptide/rollout/revision
             - github.com/neaptide-dev/neaptide/rollout/status
             - github.com/neaptide-dev/neaptide/rollout/workload
         check:

@@ -111,7 +111,7 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) (watchKEDA fun
 		return nil, fmt.Errorf("build the WorkerRollout controller: %w", err)
 	}
 	return func() error {
-		return built.Watch(source.Kind[client.Object](mgr.GetCache(), &stored.ScaledObject{}, toRollout, predicate.Or(edited, hpaChanged())))
+		return built.Watch(source.Kind[client.Object](mgr.GetCache(), &stored.ScaledObject{}, toRollout, predicate.Or(edited, predicate.Funcs{UpdateFunc: KEDAChanged})))
 	}, nil
 }
 
@@ -179,11 +179,15 @@ func (r *Reconciler) usersOf(ctx context.Context, named client.Object) []reconci
 	return requests
 }
 
-// hpaChanged lets through the one part of a ScaledObject's status that matters. KEDA writes the rest at every poll.
-func hpaChanged() predicate.Predicate {
-	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, ok1 := e.ObjectOld.(*stored.ScaledObject)
-		after, ok2 := e.ObjectNew.(*stored.ScaledObject)
-		return ok1 && ok2 && before.Status.HpaName != after.Status.HpaName
-	}}
+// KEDAChanged lets through the part of a ScaledObject's state that a plan reads. KEDA writes the rest at every poll.
+func KEDAChanged(e event.UpdateEvent) bool {
+	before, ok1 := e.ObjectOld.(*stored.ScaledObject)
+	after, ok2 := e.ObjectNew.(*stored.ScaledObject)
+	if !ok1 || !ok2 {
+		return false
+	}
+	// In an outage the error changes for every pool at once.
+	was, is := before.State(), after.State()
+	was.Error = is.Error
+	return was != is
 }

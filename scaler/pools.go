@@ -10,7 +10,7 @@ import (
 // SetPool gives the triggers of a ScaledObject what the cluster shows of its pods.
 func (s *Scaler) SetPool(ref Ref, pool evidence.Pool) {
 	for _, w := range s.watchesOf(ref) {
-		w.group.update([]*subject{w.subject}, func(time.Time, *subject) { w.pool = pool })
+		w.group.update([]*subject{w.subject}, func(now time.Time, _ *subject) { w.usage, w.pool = w.usage.Until(now, w.pool), pool })
 	}
 }
 

@@ -30,4 +30,6 @@ type Report struct {
 	// Decision is meaningful only if Err is nil.
 	Decision policy.Decision
 	Err      error
+	// Usage is set only by Reports and ReportsOf.
+	Usage evidence.Usage
 }

@@ -159,7 +159,7 @@ func (g *group) update(subjects []*subject, change func(now time.Time, v *subjec
 				changes = append(changes, report)
 			}
 			if woke {
-				_, waited := v.sample.Backlog()
+				_, waited := report.Trigger.Backlog(v.sample)
 				wakes = append(wakes, waited)
 			}
 		}

@@ -39,6 +39,7 @@ type watch struct {
 	usedAt  time.Time
 	history policy.History
 	pool    evidence.Pool
+	usage   evidence.Usage
 	running evidence.Count
 	// wantsPods means that the latest answer was above zero.
 	wantsPods bool
@@ -87,12 +88,14 @@ type watchCopy struct {
 	request Request
 	sample  evidence.Sample
 	history policy.History
+	usage   evidence.Usage
 }
 
-func (w *watch) copy() watchCopy { return watchCopy{w.request, w.sample(), w.history} }
+func (w *watch) copy() watchCopy { return watchCopy{w.request, w.sample(), w.history, w.usage} }
 
 func (c watchCopy) report() Report {
 	r, _ := decide(time.Now(), c.request, c.sample, c.history)
+	r.Usage = c.usage.Until(time.Now(), c.sample.Pool)
 	return r
 }
 

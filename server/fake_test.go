@@ -36,6 +36,18 @@ type fixture struct {
 	err     error
 }
 
+// asLoopback makes each connection seem to come through a port-forward.
+type asLoopback struct{ net.Listener }
+
+func (l asLoopback) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return forwarded{conn}, err
+}
+
+type forwarded struct{ net.Conn }
+
+func (forwarded) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)} }
+
 func serving(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
@@ -51,7 +63,7 @@ func serving(t *testing.T, test func(*testing.T, *fixture)) {
 		defer s.Close()
 		ctx, stop := context.WithCancel(t.Context())
 		listener, served := bufconn.Listen(1<<16), make(chan error)
-		go func() { served <- GRPC{Scaler: s, Admission: admission(nil)}.Serve(ctx, listener) }()
+		go func() { served <- GRPC{Scaler: s, Admission: admission(nil)}.Serve(ctx, asLoopback{listener}) }()
 		defer func() { stop(); require.NoError(t, <-served) }()
 		conn, err := grpc.NewClient("passthrough:///memory", grpc.WithTransportCredentials(insecure.NewCredentials()),
 			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))

@@ -3,11 +3,14 @@ package server
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -24,7 +27,11 @@ type inspector struct {
 	scaler *scaler.Scaler
 }
 
-func (i *inspector) Explain(_ context.Context, request *pb.ExplainRequest) (*pb.ExplainResponse, error) {
+func (i *inspector) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.ExplainResponse, error) {
+	if !mayInspect(ctx) {
+		return nil, status.Error(codes.PermissionDenied,
+			"Explain shows every tenant, so it answers only on loopback or to a client with a certificate: use kubectl port-forward, or neaptide explain")
+	}
 	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
 	reports := i.scaler.Reports(func(r scaler.Request) bool {
 		return matches(request.GetNamespace(), r.Ref.Namespace) && matches(request.GetName(), r.Ref.Name) &&
@@ -43,6 +50,17 @@ func (i *inspector) Explain(_ context.Context, request *pb.ExplainRequest) (*pb.
 		response.Explanations = append(response.Explanations, explain(now, report))
 	}
 	return response, nil
+}
+
+// mayInspect does not take all of 127.0.0.0/8 for loopback: Istio's proxy passes other pods' calls on from 127.0.0.6.
+func mayInspect(ctx context.Context) bool {
+	caller, ok := peer.FromContext(ctx)
+	if !ok {
+		return false
+	}
+	tls, _ := caller.AuthInfo.(credentials.TLSInfo)
+	address, _ := netip.ParseAddrPort(caller.Addr.String())
+	return len(tls.State.VerifiedChains) > 0 || address.Addr() == netip.IPv6Loopback() || address.Addr() == netip.AddrFrom4([4]byte{127, 0, 0, 1})
 }
 
 func explain(now time.Time, r scaler.Report) *pb.Explanation {

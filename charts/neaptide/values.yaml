@@ -93,6 +93,8 @@ rbac:
   create: true
   # Add WorkerRollouts and WorkerConnections to the cluster's view, edit and admin roles.
   aggregateToDefaultRoles: true
+  # Let the rollout loop write Secrets. Only spec.config.frozenSecrets needs that.
+  copySecrets: true
 
 serviceAccount:
   create: true

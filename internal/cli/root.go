@@ -57,7 +57,7 @@ func newRootCommand(version string, commandLine []string) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Look:", newStatusCommand(), newHistoryCommand(), newWaitCommand(), newDoctorCommand())
+	group("Look:", newStatusCommand(), newExplainCommand(), newHistoryCommand(), newWaitCommand(), newDoctorCommand())
 	group("Steer:", append(newControlCommands(), newRollbackCommand(), newMoveCommand(), newWakeCommand())...)
 	group("Move from temporal-worker-controller:", newConvertCommand(), newAdoptCommand())
 	group("Run:", newServeCommand(), newSidecarCommand())

@@ -90,6 +90,27 @@ const (
 	TimedOut
 )
 
+// WorkflowWork says what one workflow needs of workers. The zero value is a workflow that Temporal does not know.
+type WorkflowWork struct {
+	// Status is Temporal's word, such as Running.
+	Status    string
+	Open      bool
+	TaskQueue string
+	// DeploymentName and BuildID are empty unless it is pinned.
+	DeploymentName, BuildID string
+	Tasks                   []PendingTask
+}
+
+// PendingTask is a workflow task or an activity that has not ended.
+type PendingTask struct {
+	Queue QueueID
+	// Activity is the activity's type.
+	Activity string
+	Attempt  int32
+	// Started means that a worker has it, and BackingOff that it waits for the time of its next attempt.
+	Started, BackingOff bool
+}
+
 // PinnedWorkflow is a workflow to start on one version, whatever the routing.
 type PinnedWorkflow struct {
 	ID, Type, TaskQueue     string

@@ -54,6 +54,11 @@ type Outcome struct {
 func (a Actor) Do(ctx, spare context.Context, w *observe.World, decided plan.Plan) Outcome {
 	ctx = budget.WithPriority(ctx, budget.Urgent)
 	routes, builds := a.router(w), a.builds(w, decided)
+	for _, misnamed := range w.Misnamed {
+		if err := a.writer().Delete(ctx, misnamed); err != nil {
+			return Outcome{Report: decided.Report, Err: err}
+		}
+	}
 	if decided.Departure != nil {
 		outcome := a.depart(ctx, decided, routes, builds)
 		a.Memory.DepartureFailingSince = cmp.Or(a.Memory.DepartureFailingSince, time.Now())

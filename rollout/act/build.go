@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/config"
 	"github.com/neaptide-dev/neaptide/rollout/observe"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/rollout/workload"
@@ -19,7 +21,8 @@ import (
 type build struct {
 	plan.Decision
 	observe.Build
-	actor Actor
+	actor  Actor
+	copier config.Copier
 	// deleteRecord deletes the build's record in Temporal.
 	deleteRecord func(ctx context.Context) error
 
@@ -36,6 +39,7 @@ func (a Actor) builds(w *observe.World, decided plan.Plan) []*build {
 			// With the rollout gone, nothing would be left to wait for Temporal's slow drainage check. We have counted for ourselves.
 			return w.Link.Temporal.DeleteVersion(ctx, a.change(w), d.BuildID, w.Snapshot.Deletion != "")
 		}}
+		builds[i].copier = config.Copier{Client: a.Client, Reader: a.Reader, Rollout: &a.Rollout.WorkerRollout, Revision: builds[i].Revision, History: w.History}
 	}
 	return builds
 }
@@ -106,10 +110,12 @@ func (b *build) keepUp(ctx context.Context) {
 		return
 	}
 	desired, runs := b.desired(), b.Action == plan.Run && b.stored
-	failedPools := map[string]bool{}
+	failedPools, copied := map[string]bool{}, len(desired) == 0 || b.keepCopies(ctx)
 	for _, o := range desired {
 		// A pool's later objects point at its Deployment, so none is created if that has failed.
-		if live := b.Objects.Counterpart(o); live != nil || (runs && !failedPools[o.Pool]) {
+		if _, hasPods := o.Object.(*appsv1.Deployment); hasPods && !copied {
+			failedPools[o.Pool] = true
+		} else if live := b.Objects.Counterpart(o); live != nil || (runs && !failedPools[o.Pool]) {
 			if err := b.apply(ctx, live, o); err != nil {
 				failedPools[o.Pool] = true
 				b.fail(err)
@@ -124,6 +130,21 @@ func (b *build) keepUp(ctx context.Context) {
 	if runs && b.err == nil {
 		b.prune(ctx, desired)
 	}
+}
+
+// keepCopies reports whether pods can be given the build's copies. Nobody can edit those, so
+// it looks at them only once for each revision, and again when a pod lacks one.
+func (b *build) keepCopies(ctx context.Context) bool {
+	copied, uid := b.actor.Memory.Copied, b.Revision.Object.UID
+	if len(b.Revision.Config.List()) == 0 || (copied[b.BuildID] == uid && !b.LacksConfig) {
+		return true
+	}
+	if err := b.copier.Keep(ctx); err != nil {
+		b.fail(err)
+		return false
+	}
+	copied[b.BuildID] = uid
+	return true
 }
 
 func (b *build) apply(ctx context.Context, live client.Object, desired workload.Object) error {
@@ -159,6 +180,10 @@ func (b *build) prune(ctx context.Context, desired workload.Objects) {
 }
 
 func (b *build) deleteReplaced(ctx context.Context) {
+	if err := b.copier.Delete(ctx, b.Revision.ReplacedCopies()); err != nil {
+		b.fail(err)
+		return
+	}
 	for _, replaced := range b.Revision.Replaced {
 		b.fail(b.actor.writer().Delete(ctx, replaced))
 	}

@@ -57,6 +57,11 @@ func (b *build) deleteRevisions(ctx context.Context) {
 	}
 	// A build that has become the target again has changed.
 	if b.fail(b.actor.writer().DeleteUnchanged(ctx, b.Revision.Object)); b.err == nil {
+		// The copies go last, as they cannot be made again. Should that fail, they go with the rollout.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), oldBuildTimeout)
+		defer cancel()
+		b.fail(b.copier.Delete(ctx, b.Revision.Config.List()))
+		delete(b.actor.Memory.Copied, b.BuildID)
 		b.tell(ctx, plan.Normal(v1alpha1.ReasonBuildDeleted, "Deleted build %s", b.BuildID))
 	}
 }

@@ -29,6 +29,7 @@ type Temporal interface {
 	ListPinned(ctx context.Context, cohort temporal.Cohort) ([]temporal.Run, error)
 	ListMoved(ctx context.Context, moved temporal.Moved, page []byte) (temporal.MovedPage, error)
 	SetOverride(ctx context.Context, change temporal.Change, override temporal.Override) error
+	DescribeWork(ctx context.Context, workflowID string) (temporal.WorkflowWork, error)
 	RunState(ctx context.Context, workflowID string) (temporal.RunState, error)
 
 	StartPinned(ctx context.Context, workflow temporal.PinnedWorkflow) error

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
@@ -23,46 +24,50 @@ type Memory struct {
 	Orphaned atomic.Bool
 	Marked   bool
 	Answers  workload.Answers
-	// These are the time for old builds: to read their records, their work and their counts of workflows, and to act on them.
-	VersionReads, WorkReads, PinnedReads, Writes Allowance
-	DepartureFailingSince                        time.Time
+	// Copied has, by build ID, the revision whose copies were last found in order.
+	Copied map[string]types.UID
+	// These are the time for old builds: to read their records, their work and their counts of workflows, to find why work cannot run, and to act on them.
+	VersionReads, WorkReads, PinnedReads, Diagnoses, Writes Allowance
+	DepartureFailingSince                                   time.Time
 
 	identity                     string
 	observingSince, lastObserved time.Time
 	absentSince                  time.Time
-	// held has the pools that hold pods, by the name of their objects.
-	held map[string]heldPods
+	// release is the spec's generation with its config.
+	release unchanged[string]
+	// pools are by the name of their objects.
+	pools   map[string]*poolMemory
+	ignored map[temporal.QueueID]aged[plan.IgnoredQueue]
 	// These are by build ID.
-	pinned map[string]pinnedCount
-	scans  map[string]scan
+	foreign map[string]aged[plan.ForeignVersion]
+	pinned  map[string]pinnedCount
+	scans   map[string]scan
 
-	look   recent[plan.Reading[plan.Health]]
-	checks recent[map[string]plan.CheckResult]
-}
-
-type heldPods struct {
-	count, replicas int32
-	at              time.Time
+	look      recent[plan.Reading[plan.Health]]
+	strangers recent[[]temporal.Poller]
+	checks    recent[map[string]plan.CheckResult]
 }
 
 // NewMemory returns an empty Memory.
 func NewMemory() *Memory {
-	return &Memory{Answers: workload.Answers{}, held: map[string]heldPods{}, pinned: map[string]pinnedCount{}, scans: map[string]scan{}}
+	return &Memory{
+		Answers: workload.Answers{}, Copied: map[string]types.UID{},
+		pools: map[string]*poolMemory{}, pinned: map[string]pinnedCount{}, scans: map[string]scan{},
+		foreign: map[string]aged[plan.ForeignVersion]{}, ignored: map[temporal.QueueID]aged[plan.IgnoredQueue]{},
+	}
 }
 
-// heldLife is how long a count of held pods stands while the pool keeps its size.
-const heldLife = time.Minute
+// unchanged times how long a value has been the same.
+type unchanged[T comparable] struct {
+	value T
+	at    time.Time
+}
 
-// steadyHeld returns the count of held pods to report. The scaler's own moves with every sample, and would rewrite the status as often.
-func (m *Memory) steadyHeld(now time.Time, pool string, replicas, count int32) int32 {
-	maps.DeleteFunc(m.held, func(_ string, h heldPods) bool { return now.Sub(h.at) >= heldLife })
-	if h, ok := m.held[pool]; ok && h.replicas == replicas {
-		return h.count
+func (u *unchanged[T]) since(now time.Time, value T) time.Time {
+	if u.at.IsZero() || value != u.value {
+		u.value, u.at = value, now
 	}
-	if delete(m.held, pool); count > 0 {
-		m.held[pool] = heldPods{count, replicas, now}
-	}
-	return count
+	return u.at
 }
 
 // noteLook notes an answer from Temporal.

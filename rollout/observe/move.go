@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
@@ -18,6 +19,9 @@ func (o Observer) addMoves(ctx context.Context, w *World, reader temporalReader)
 	s, needs := &w.Snapshot, plan.NeedsOfMove(w.Snapshot)
 	if needs.Move.From != "" {
 		s.ToMove = plan.Read(reader.toMove(ctx, needs.Move.From, needs.Move.To))
+	}
+	if i := slices.IndexFunc(s.Foreign, func(v plan.ForeignVersion) bool { return v.ID == needs.Count }); i >= 0 {
+		s.Foreign[i].Pinned = plan.Read(reader.client.CountPinnedWorkflows(ctx, reader.deploymentName, needs.Count))
 	}
 	maps.DeleteFunc(o.Memory.scans, func(id string, _ scan) bool { return w.Builds[id].Revision == nil })
 	for i := range s.Builds {

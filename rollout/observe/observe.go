@@ -4,9 +4,11 @@ package observe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,6 +16,7 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/config"
 	"github.com/neaptide-dev/neaptide/rollout/connection"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/rollout/render"
@@ -52,6 +55,9 @@ type Observer struct {
 type World struct {
 	Snapshot plan.Snapshot
 	Link     connection.Link
+	History  revision.History
+	// Misnamed are as in revision.Found.
+	Misnamed []*appsv1.ControllerRevision
 	// Builds are by build ID.
 	Builds map[string]Build
 }
@@ -69,8 +75,8 @@ type Build struct {
 func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
 	w := &World{Snapshot: plan.Snapshot{Requests: plan.Requests(o.Rollout.Annotations), DepartureFailingSince: o.Memory.DepartureFailingSince}}
 	s := &w.Snapshot
-	s.ChangeCause = o.Rollout.Annotations[v1alpha1.ChangeCauseAnnotation]
-	history, err := o.history(ctx, s)
+	s.DeploymentName, s.ChangeCause = o.Rollout.DeploymentName(), o.Rollout.Annotations[v1alpha1.ChangeCauseAnnotation]
+	history, err := o.history(ctx, w)
 	if err != nil {
 		return nil, err
 	}
@@ -99,17 +105,23 @@ func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
 		o.addTarget(urgent, spare, w, reader)
 		o.addOldBuilds(spare, w, reader)
 		o.addPinnedCounts(spare, w, reader)
+		o.addDiagnoses(spare, w, reader)
 		o.addMoves(spare, w, reader)
+		if question, asked := plan.NeedsLookup(*s); asked {
+			s.Lookup = plan.Read(o.lookUp(urgent, reader, question))
+		}
 	}
 	return w, nil
 }
 
 // history reads the revisions, and names the target or the deletion policy.
-func (o Observer) history(ctx context.Context, s *plan.Snapshot) (history revision.History, err error) {
-	rollout := &o.Rollout.WorkerRollout
-	if history, s.Obstacle, err = revision.Load(ctx, o.Reader, rollout); err != nil {
+func (o Observer) history(ctx context.Context, w *World) (history revision.History, err error) {
+	s, rollout := &w.Snapshot, &o.Rollout.WorkerRollout
+	found, err := revision.Load(ctx, o.Reader, rollout)
+	if err != nil {
 		return nil, err
 	}
+	history, s.Obstacle, w.Misnamed = found.History, found.Obstacle, found.Misnamed
 	if rollout.DeletionTimestamp != nil {
 		orphaned, err := workload.Orphaned(ctx, o.Reader, rollout)
 		if s.Deletion = cmp.Or(rollout.Spec.DeletionPolicy, v1alpha1.DeletionDrain); orphaned || o.Memory.Orphaned.Load() {
@@ -126,12 +138,28 @@ func (o Observer) history(ctx context.Context, s *plan.Snapshot) (history revisi
 		}
 	}
 	if !s.Obstacle.IsSet() {
-		history, s.Obstacle = history.WithTarget(rollout, o.SidecarImage)
+		history, s.Obstacle = o.withTarget(ctx, history)
 	}
 	if len(history) > 0 {
 		s.Target = history[0].BuildID
 	}
 	return history, nil
+}
+
+func (o Observer) withTarget(ctx context.Context, history revision.History) (revision.History, plan.Obstacle) {
+	rollout := &o.Rollout.WorkerRollout
+	var originals revision.Originals
+	var err error
+	if !history.SharesConfig(&rollout.Spec) {
+		originals, err = config.ReadOriginals(ctx, o.Reader, rollout, history)
+	}
+	if errors.Is(err, config.ErrTooMany) {
+		return history, plan.Obstacle{Cause: plan.Because(v1alpha1.ReasonInvalidSpec, "%v", err), Stalls: true}
+	} else if err != nil {
+		return history, plan.Obstacle{Cause: plan.Because(v1alpha1.ReasonReconcileFailed, "%v", err)}
+	}
+	originals.Unchanged = time.Since(o.Memory.release.since(time.Now(), fmt.Sprintf("%d %#v", rollout.Generation, originals.Copies)))
+	return history.WithTarget(rollout, o.SidecarImage, originals)
 }
 
 // identity names the rollout to Temporal. The UID of its Kubernetes namespace

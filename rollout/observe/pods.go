@@ -110,7 +110,12 @@ func addContainer(pod *plan.Pod, c corev1.ContainerStatus) {
 		if exit.Reason == "OOMKilled" {
 			pod.Crash += " (OOMKilled)"
 		}
-	case waiting != nil && pod.Problem == "":
+	case waiting != nil && !pod.CannotStart && (pod.Problem == "" || !isStarting(waiting)):
+		pod.CannotStart = !isStarting(waiting)
 		pod.Problem = strings.TrimSuffix(fmt.Sprintf("container %s is waiting: %s: %s", c.Name, waiting.Reason, waiting.Message), ": ")
 	}
+}
+
+func isStarting(waiting *corev1.ContainerStateWaiting) bool {
+	return waiting.Reason == "" || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing"
 }

@@ -49,7 +49,7 @@ func TestPodFacts(t *testing.T) {
 		},
 		"no image": {
 			corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "worker", State: waiting}}},
-			plan.Pod{Problem: "container worker is waiting: ImagePullBackOff"},
+			plan.Pod{Problem: "container worker is waiting: ImagePullBackOff", CannotStart: true},
 		},
 		"no room": {
 			corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Reason: corev1.PodReasonUnschedulable, Message: "0/3 nodes"}}},

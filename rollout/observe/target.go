@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/internal/temporal/budget"
 	"github.com/neaptide-dev/neaptide/rollout/plan"
 	"github.com/neaptide-dev/neaptide/rollout/workload"
@@ -34,6 +35,9 @@ func (o Observer) addTarget(ctx, spare context.Context, w *World, reader tempora
 			err = o.addSleepers(ctx, reader, &service)
 		}
 		s.Service = plan.Read(service, err)
+	}
+	if needs.Strangers && len(s.Requests) == 0 {
+		s.Strangers = o.Memory.strangers.get(s.Target, func() []temporal.Poller { return reader.strangers(spare, needs.StrangersOn) })
 	}
 	s.Gates = plan.Read(reader.gates(ctx, plan.GateRuns(time.Now(), spec, *s)))
 	switch service, err := s.Service.Get(); {

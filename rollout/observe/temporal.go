@@ -1,11 +1,13 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/connection"
@@ -83,4 +85,40 @@ func (r temporalReader) work(ctx context.Context, buildID string) (work plan.Wor
 		work.Backlog = work.Backlog || stats.Waiting() > 0
 	}
 	return work, err
+}
+
+// backlogs reads the queues of a version that the scaler does not sample. One poller shows that it has workers, so the reads end there.
+func (r temporalReader) backlogs(ctx context.Context, buildID string) (queues []plan.Queue, err error) {
+	v, err := r.client.DescribeVersion(ctx, r.deploymentName, buildID, temporal.WithStats)
+	var polled bool
+	for _, id := range slices.SortedFunc(maps.Keys(v.Queues), temporal.QueueID.Compare) {
+		if !polled {
+			queue, err := r.client.DescribeQueue(ctx, id, temporal.WithoutStats)
+			if err != nil {
+				return nil, err
+			}
+			polled = slices.ContainsFunc(queue.Pollers, func(p temporal.Poller) bool {
+				return p.DeploymentName == r.deploymentName && p.BuildID == buildID && time.Since(p.LastAccess) < temporal.LivePollerAge
+			})
+		}
+		queues = append(queues, plan.Queue{QueueID: id, Stats: v.Queues[id], Unpolled: !polled})
+	}
+	return queues, err
+}
+
+// strangers lists the pollers of some queues, and the deployment's workers. They serve only a message, so a read that fails is left out.
+func (r temporalReader) strangers(ctx context.Context, queues []temporal.QueueID) (workers []temporal.Poller) {
+	for _, id := range queues {
+		queue, _ := r.client.DescribeQueue(ctx, id, temporal.WithoutStats)
+		workers = append(workers, queue.Pollers...)
+	}
+	heartbeats, _ := r.client.ListHeartbeats(ctx, r.deploymentName)
+	for _, h := range heartbeats {
+		workers = append(workers, temporal.Poller{Identity: h.Identity, DeploymentName: h.DeploymentName, BuildID: h.BuildID})
+	}
+	// Temporal's order varies, and the message must not.
+	slices.SortFunc(workers, func(a, b temporal.Poller) int {
+		return cmp.Or(cmp.Compare(b.BuildID, a.BuildID), cmp.Compare(a.Identity, b.Identity))
+	})
+	return workers
 }

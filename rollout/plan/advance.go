@@ -25,7 +25,7 @@ func (p *planner) advance() {
 	switch {
 	case t.Damage.IsSet() && a.Phase != Failed:
 		// Without its progress nothing can judge the build, so it loses its ramp.
-		p.plan.Report = p.plan.Report.Hindered(Obstacle{t.Damage.Cause, true})
+		p.plan.Report = p.plan.Report.Hindered(Obstacle{Cause: t.Damage.Cause, Stalls: true})
 		p.withdraw(t)
 		p.recheckIn(afterAWait)
 		return
@@ -69,7 +69,7 @@ func (p *planner) clearStrayRamp() bool {
 
 func (p *planner) reportLive(t *Build) {
 	for _, pool := range t.Pools {
-		if wait := awaitKEDA(pool); wait.IsSet() {
+		if wait := p.awaitKEDA(pool); wait.IsSet() {
 			p.recheckIn(afterAWait)
 			if p.now.Sub(pool.AwaitingKEDASince) > kedaGrace {
 				p.report(Progressing, wait)
@@ -217,6 +217,7 @@ func (p *planner) moveTraffic(t *Build, percent int32) verdict {
 		route.Ramp, route.Percent = true, percent
 	} else {
 		p.tellOfSkippedSteps(t)
+		p.noteDroppedQueues(service)
 		t.Progress.Attempt.Phase, t.Progress.Attempt.Replaces = Promoting, p.Routing.Current
 	}
 	p.route(route)

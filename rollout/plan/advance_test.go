@@ -232,6 +232,6 @@ func TestPodCountsAsCrashingUntilItHasRunForAWhile(t *testing.T) {
 	w.editPod = func(p *Pod) { *p = Pod{Crash: "exited with code 1", RunningAgainSince: w.now} }
 	w.deploy("v2")
 	w.requireReport(Progressing, v1alpha1.ReasonPodsCrashing)
-	w.run(recoveryTime)
+	w.run(RecoveryTime)
 	w.requireReport(Progressing, v1alpha1.ReasonWaitingForPods)
 }

@@ -16,8 +16,8 @@ import (
 // reserveTime is how long new traffic takes to show as load: one heartbeat, and slack.
 const reserveTime = 75 * time.Second
 
-// recoveryTime is how long a container must run after a crash to no longer count as crashing.
-const recoveryTime = 30 * time.Second
+// RecoveryTime is how long a container must run after a crash to no longer count as crashing.
+const RecoveryTime = 30 * time.Second
 
 // podsFor returns the pods that each pool of b needs for a share of all traffic.
 // With 10 pods on Current and no ramp, 50% needs 5.
@@ -104,6 +104,8 @@ func (p *planner) explainPods(pool Pool, serving, required int32) verdict {
 		}
 	}
 	switch noRoom = cmp.Or(noRoom, pool.CreateError); {
+	case len(pool.Diagnosis.Missing) > 0:
+		return verdict{Because(v1alpha1.ReasonConfigMissing, "%s: %s does not exist", count, pool.Diagnosis.Missing[0]), v1alpha1.ReasonPodsNotReady}
 	case crash != "":
 		return verdict{Because(v1alpha1.ReasonPodsCrashing, "%s: %s", count, crash), v1alpha1.ReasonPodsCrashing}
 	case noRoom != "" && required > pool.Scaling.MinCount:
@@ -122,7 +124,7 @@ func (p *planner) explainPods(pool Pool, serving, required int32) verdict {
 }
 
 func (p *planner) justCrashed(pod Pod) bool {
-	return pod.Crash != "" && (pod.RunningAgainSince.IsZero() || p.now.Sub(pod.RunningAgainSince) <= recoveryTime)
+	return pod.Crash != "" && (pod.RunningAgainSince.IsZero() || p.now.Sub(pod.RunningAgainSince) <= RecoveryTime)
 }
 
 // servingPods returns the pods that have been ready long enough to count on.

@@ -43,7 +43,7 @@ var steering = []v1alpha1.Control{
 // Requests returns the controls among a WorkerRollout's annotations.
 func Requests(annotations map[string]string) []Request {
 	var requests []Request
-	for _, control := range append([]v1alpha1.Control{v1alpha1.ControlWake, v1alpha1.ControlMove, v1alpha1.ControlReclaim, v1alpha1.ControlRelease}, steering...) {
+	for _, control := range append([]v1alpha1.Control{v1alpha1.ControlExplain, v1alpha1.ControlWake, v1alpha1.ControlMove, v1alpha1.ControlReclaim, v1alpha1.ControlRelease}, steering...) {
 		if value, ok := annotations[string(control)]; ok {
 			requests = append(requests, Request{control, strings.TrimSpace(value)})
 		}
@@ -95,7 +95,7 @@ func (p *planner) forgetRemovedRequests() {
 func (p *planner) reply(a Answer, b *Build) Event {
 	_, verb, _ := strings.Cut(string(a.Control), "/")
 	event, storedWith := Warning(v1alpha1.ReasonControlRefused, "Refused to %s: %s", verb, a.Refusal), ""
-	if a.Refusal == "" {
+	if a.Refusal == "" && b != nil {
 		event, storedWith = Normal(v1alpha1.ReasonControlAccepted, "Accepted %s for build %s", verb, b.ID), b.ID
 	}
 	if a.Refusal == "" && a.Control == v1alpha1.ControlWake {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -78,6 +77,7 @@ func Decide(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) 
 		p.moveWorkflows()
 		p.decideBuilds()
 	}
+	p.explain()
 	p.record()
 	if p.Obstacle.IsSet() && p.plan.Departure == nil {
 		p.plan.Report = p.plan.Report.Hindered(p.Obstacle)
@@ -132,6 +132,7 @@ func (p *planner) decideBuilds() {
 		status.Pools = p.poolStatuses(b, d.Pools)
 	}
 	p.listForeignVersions()
+	p.reportDegraded()
 }
 
 func (p *planner) action(b *Build, status *v1alpha1.VersionStatus) Action {
@@ -184,19 +185,6 @@ func (p *planner) record() {
 		p.plan.Hold = true
 		p.plan.Report.Target, p.plan.Report.Paused = t.ID, t.Progress.Attempt.Paused
 	}
-}
-
-// listForeignVersions adds the builds that get traffic although this rollout does not run them.
-func (p *planner) listForeignVersions() {
-	add := func(buildID string, status temporal.Status) {
-		if buildID != "" && p.build(buildID) == nil {
-			p.plan.Report.Versions = append(p.plan.Report.Versions, v1alpha1.VersionStatus{
-				BuildID: buildID, Status: string(status), Message: "Not run by this rollout",
-			})
-		}
-	}
-	add(p.Routing.Current, temporal.Current)
-	add(p.Routing.Ramping, temporal.Ramping)
 }
 
 // target returns nil if there is none.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
@@ -51,7 +52,12 @@ func (p *planner) windDown() {
 }
 
 func (p *planner) departs() bool {
-	return p.Deletion != "" && (p.Deletion != v1alpha1.DeletionDrain || len(p.Builds) == 0)
+	return p.Deletion != "" && (p.Deletion != v1alpha1.DeletionDrain || len(p.Builds) == 0 || p.neverBegan())
+}
+
+// neverBegan reports whether the rollout has nothing in Temporal, which it cannot reach, and no workers.
+func (p *planner) neverBegan() bool {
+	return p.Unread.IsSet() && !slices.ContainsFunc(p.Builds, func(b Build) bool { return b.HasObjects || b.Damage.IsSet() || !b.Progress.NeverReachedTemporal() })
 }
 
 func (p *planner) depart() {
@@ -59,7 +65,10 @@ func (p *planner) depart() {
 	p.report(Progressing, Because(v1alpha1.ReasonDeleting, "Deleting the rollout under the policy %s", p.Deletion))
 	d := p.leaveTemporal()
 	untidy := p.Unread.IsSet() || len(d.Routes)+len(d.Records) > 0 || d.Release || d.DeleteDeployment
+	// A rollout with no revisions left may have deleted them, and still hold the manager identity.
+	neverBegan := p.neverBegan() && len(p.Builds) > 0
 	switch since := p.DepartureFailingSince; {
+	case neverBegan:
 	case untidy && !since.IsZero() && p.now.Sub(since) >= departurePatience:
 		d = Departure{Events: []Event{Warning(v1alpha1.ReasonTemporalNotCleaned,
 			"Left the worker deployment in Temporal as it is, perhaps with our manager identity, after trying for %s", departurePatience)}}
@@ -72,7 +81,7 @@ func (p *planner) depart() {
 	p.plan.Departure = &d
 	for i := range p.Builds {
 		b := &p.Builds[i]
-		if p.Deletion == v1alpha1.DeletionForce {
+		if p.Deletion == v1alpha1.DeletionForce || neverBegan {
 			p.plan.Builds[i].Action = Purge
 			continue
 		}

@@ -23,6 +23,9 @@ type Manager struct {
 	// Connection is the last one that worked. A rollback falls back on it when the spec's does not.
 	Connection *Connection `json:"connection,omitempty"`
 
+	// Dropped are the latest queues that promotions have left behind.
+	Dropped []DroppedQueue `json:"dropped,omitempty"`
+
 	Return  Return                  `json:"return,omitzero"`
 	Move    v1alpha1.MoveStatus     `json:"move,omitzero"`
 	History []v1alpha1.HistoryEntry `json:"history,omitempty"`

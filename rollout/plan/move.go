@@ -64,7 +64,7 @@ func (p *planner) askToMove(r Request) (detail, refusal string) {
 	if refusal := p.whyNotMove(move.From, move.To); refusal != "" {
 		return "", refusal
 	}
-	count, err := p.build(move.From).Pinned.Get()
+	count, err := p.pinnedOn(move.From).Get()
 	if err != nil {
 		return "", fmt.Sprintf("the workflows of build %s cannot be counted: %v", move.From, err)
 	}
@@ -76,19 +76,31 @@ func (p *planner) askToMove(r Request) (detail, refusal string) {
 }
 
 func (p *planner) whyNotMove(fromID, toID string) string {
-	switch from, to := p.build(fromID), p.build(toID); {
-	case from == nil:
+	switch to := p.build(toID); {
+	case !p.knows(fromID):
 		return fmt.Sprintf("there is no build %q", fromID)
 	case p.Routing.Routes(fromID):
 		return fmt.Sprintf("build %s still gets new workflows. Roll it back, or deploy another, first", fromID)
 	case to == nil:
 		return fmt.Sprintf("there is no build %q to move to", toID)
-	case from == to:
+	case fromID == toID:
 		return fmt.Sprintf("the workflows are on build %s already", toID)
 	case to.Version.Status == temporal.NotRegistered || to.Damage.IsSet() || len(to.Pools) == 0:
 		return fmt.Sprintf("build %s has no workers that Temporal knows", toID)
 	}
 	return ""
+}
+
+// knows reports whether there is such a build, or such a foreign version.
+func (p *planner) knows(buildID string) bool {
+	return p.build(buildID) != nil || p.foreign(buildID).ID != ""
+}
+
+func (p *planner) pinnedOn(buildID string) Reading[int64] {
+	if b := p.build(buildID); b != nil {
+		return b.Pinned
+	}
+	return p.foreign(buildID).Pinned
 }
 
 func (p *planner) isMovingTo(b *Build) bool {
@@ -99,7 +111,7 @@ func (p *planner) isMovingTo(b *Build) bool {
 // moveWorkflows plans the next overrides of a move, and the lifting of those that have done their work.
 func (p *planner) moveWorkflows() {
 	m := &p.Builds[0].Progress.Manager.Move
-	if m.Done && p.build(m.From) == nil {
+	if m.Done && !p.knows(m.From) {
 		*m = v1alpha1.MoveStatus{}
 	} else if m.From != "" && !m.Done {
 		p.goOnMoving(m)
@@ -119,7 +131,7 @@ func (p *planner) goOnMoving(m *v1alpha1.MoveStatus) {
 	}
 	p.recheckIn(soon)
 	runs, err := p.ToMove.Get()
-	left, countErr := p.build(m.From).Pinned.Get()
+	left, countErr := p.pinnedOn(m.From).Get()
 	switch to := p.build(m.To); {
 	case err != nil || countErr != nil:
 		if _, asked := p.request(v1alpha1.ControlMove); !asked {

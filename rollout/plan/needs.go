@@ -15,6 +15,9 @@ type Needs struct {
 	Service bool
 	// Unversioned asks for the Service's signs of unversioned workers that sleep.
 	Unversioned bool
+	// StrangersOn asks for Strangers, among the pollers of these queues and the deployment's heartbeats.
+	Strangers   bool
+	StrangersOn []temporal.QueueID
 	// Comparison asks for Health, unless it is nil.
 	Comparison *Comparison
 	// ChecksOf is the build to run the user's checks for, or empty.
@@ -42,11 +45,29 @@ func TargetNeeds(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snaps
 	_, podsPending := p.awaitPods(t, nil)
 	ramps := t.ID == p.Routing.Ramping
 	needs.PodsOf, needs.Service = t.ID, (!podsPending || ramps) && t.Version.Status != temporal.NotRegistered
+	if needs.Strangers = t.Version.Status == temporal.NotRegistered && p.pollersAreLate(t); needs.Strangers {
+		needs.StrangersOn = p.likelyQueues(t)
+	}
 	needs.Unversioned = p.Routing.Current == "" && !ramps && spec.Rollout.FollowsSteps()
 	if ramps && !spec.Rollout.Analysis.Disabled {
 		needs.Comparison, needs.ChecksOf = p.rampComparison(), t.ID
 	}
 	return needs
+}
+
+// likelyQueues returns a few queues that the target's workers would poll under any name.
+func (p *planner) likelyQueues(t *Build) (ids []temporal.QueueID) {
+	for _, pool := range t.Pools {
+		for _, name := range pool.TaskQueues {
+			ids = append(ids, temporal.QueueID{Name: name, Type: temporal.Workflow}, temporal.QueueID{Name: name, Type: temporal.Activity})
+		}
+	}
+	if current := p.build(p.Routing.Current); current != nil && len(ids) == 0 {
+		for _, q := range current.queues() {
+			ids = append(ids, q.QueueID)
+		}
+	}
+	return ids[:min(len(ids), 4)]
 }
 
 // hurry reports whether the target's next move waits for nothing but our passes.

@@ -44,6 +44,8 @@ type Decision struct {
 	Action   Action
 	// OnlyScaling limits an Update to ScaledObjects. Pools that were guessed from Deployments could restart their pods.
 	OnlyScaling bool
+	// LacksConfig means that its pods name an object that does not exist, which may be a copy to make again.
+	LacksConfig bool
 	// Pools has a decision for each of the build's pools, in the same order.
 	Pools []PoolDecision
 	// Overrides move workflows to the build, or let go of those that have arrived. They wait for its progress to be stored.
@@ -79,8 +81,8 @@ type PoolDecision struct {
 	// InitialReplicas is the size of the Deployment, should it have to be created.
 	InitialReplicas int32
 	Cooldown        time.Duration
-	// ExtraTriggers adds the user's own triggers.
-	ExtraTriggers bool
+	// Triggers are those of the user's own that the ScaledObject gets.
+	Triggers []v1alpha1.Trigger
 	// Repair is a ReplicaSet whose note must be set to its size, or nil.
 	Repair *ReplicaSet
 }
@@ -144,18 +146,18 @@ type Report struct {
 
 	// Routing is nil if Temporal could not be read. All that follows is then unknown.
 	Routing *temporal.Routing
-	// RoutingHeld and CleanupBlocked are zero unless their conditions hold.
-	RoutingHeld, CleanupBlocked Cause
-	Step                        *v1alpha1.StepStatus
-	Watch                       *v1alpha1.WatchStatus
-	Move                        *v1alpha1.MoveStatus
-	LastGood                    string
-	Versions                    []v1alpha1.VersionStatus
+	// These are zero unless their conditions hold.
+	Degraded, RoutingHeld, CleanupBlocked Cause
+	Step                                  *v1alpha1.StepStatus
+	Watch                                 *v1alpha1.WatchStatus
+	Move                                  *v1alpha1.MoveStatus
+	LastGood                              string
+	Versions                              []v1alpha1.VersionStatus
 }
 
 // Hindered returns the report with an obstacle in it. A stalled rollout keeps its reason.
 func (r Report) Hindered(o Obstacle) Report {
-	r.Hindrance = true
+	r.Hindrance = r.Hindrance || !o.Ordinary
 	switch {
 	case r.State == Stalled:
 		r.Cause.Message += ". " + o.Message

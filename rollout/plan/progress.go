@@ -34,6 +34,9 @@ type Progress struct {
 	// Sidecar is looked into afresh each time that the build becomes the target.
 	Sidecar SidecarUse `json:"sidecar,omitempty"`
 
+	// Triggers are by pool.
+	Triggers map[string]Admission `json:"triggers,omitempty"`
+
 	Reserve Reserve `json:"reserve,omitzero"`
 	Vacated Vacated `json:"vacated,omitzero"`
 	Refusal Refusal `json:"refusal,omitzero"`
@@ -59,6 +62,11 @@ func DecodeProgress(text string) (p Progress, err error) {
 		a.Phase = Preparing
 	}
 	return p, nil
+}
+
+// NeverReachedTemporal reports whether nothing shows that Temporal has ever answered the build's rollout.
+func (p Progress) NeverReachedTemporal() bool {
+	return !p.Served && p.Manager.Connection == nil && !p.Manager.Adopted && p.Manager.Routing == ""
 }
 
 // Encode returns the stored form.
@@ -149,14 +157,14 @@ type Vacated struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// Refusal is Temporal's latest refusal to delete the build's record.
+// Refusal is the latest of some refusals in a row: Temporal's to delete the build's record, or KEDA's to build a trigger.
 type Refusal struct {
 	Count   int       `json:"count"`
 	RetryAt time.Time `json:"retryAt"`
 	Message string    `json:"message"`
 }
 
-// Again returns the refusal after one more. The delay doubles from 2 s to about 2 min.
+// Again returns Temporal's refusal after one more. The delay doubles from 2 s to about 2 min.
 func (r Refusal) Again(now time.Time, message string) Refusal {
 	return Refusal{Count: r.Count + 1, RetryAt: now.Add(2 * time.Second << min(r.Count, 6)), Message: message}
 }

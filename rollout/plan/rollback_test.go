@@ -28,7 +28,7 @@ func TestRollbackLastsUntilARetry(t *testing.T) {
 
 func TestRollbackGoesAheadWithoutPodsAndUnderAnObstacle(t *testing.T) {
 	w := watched(t)
-	w.room, w.Obstacle = 0, Obstacle{Because(v1alpha1.ReasonInvalidSpec, "no"), true}
+	w.room, w.Obstacle = 0, Obstacle{Cause: Because(v1alpha1.ReasonInvalidSpec, "no"), Stalls: true}
 	require.True(t, w.control(v1alpha1.ControlRollback, "v1").Accepted)
 	require.False(t, w.control(v1alpha1.ControlRetry, "v2").Accepted)
 	w.run(time.Minute)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
@@ -41,16 +42,18 @@ func (p *planner) awaitService(t *Build) (verdict, bool) {
 		return withSidecarHint(t, v), true
 	}
 	if t.Version.Status == temporal.NotRegistered {
-		return withSidecarHint(t, awaitPollers("Build %s has ready pods, but no worker has registered it. Check that the worker reads "+
-			"TEMPORAL_DEPLOYMENT_NAME and TEMPORAL_WORKER_BUILD_ID, and that Temporal's limit on versions has room", t.ID)), true
+		return p.awaitRegistration(t), true
 	}
 	service, err := p.Service.Get()
 	if err != nil {
 		return readFailed(err), true
 	}
 	if missing := p.unpolledQueues(t, service); len(missing) > 0 {
-		return awaitPollers("Build %s has no live poller on %s. If a queue is retired, list it in spec.ignoredTaskQueues",
-			t.ID, nameQueues(missing)), true
+		v := awaitPollers("Build %s has no live poller on %s", t.ID, nameQueues(missing))
+		if p.pollersAreLate(t) {
+			v.Message += ". If a queue is retired, list it in spec.ignoredTaskQueues"
+		}
+		return v, true
 	}
 	if !slices.ContainsFunc(service.TargetQueues, func(q temporal.QueueID) bool { return p.polls(t, service, q) }) {
 		return awaitPollers("Build %s has no live poller on any task queue", t.ID), true
@@ -64,7 +67,7 @@ func (p *planner) awaitService(t *Build) (verdict, bool) {
 			t.ID, nameQueues(stray)), v1alpha1.ReasonUnassignedTaskQueue}, true
 	}
 	for _, pool := range t.Pools {
-		if wait := awaitKEDA(pool); wait.IsSet() && t.ID != p.Routing.Ramping {
+		if wait := p.awaitKEDA(pool); wait.IsSet() && t.ID != p.Routing.Ramping {
 			p.recheckIn(afterAWait)
 			return verdict{Cause: wait}, true
 		}
@@ -76,10 +79,53 @@ func awaitPollers(format string, args ...any) verdict {
 	return verdict{Because(v1alpha1.ReasonWaitingForPollers, format, args...), v1alpha1.ReasonNoPollers}
 }
 
-func awaitKEDA(pool Pool) Cause {
+// usualPollDelay is how long a healthy worker takes from being ready to polling every queue.
+const usualPollDelay = 20 * time.Second
+
+// pollersAreLate reports whether the wait for pollers is unusual, and so deserves advice.
+func (p *planner) pollersAreLate(t *Build) bool {
+	delay := min(usualPollDelay, p.spec.Rollout.ProgressDeadline.Value()/4)
+	return slices.ContainsFunc(t.Pools, func(pool Pool) bool {
+		return slices.ContainsFunc(pool.Pods, func(pod Pod) bool { return !pod.ReadySince.IsZero() && p.now.Sub(pod.ReadySince) >= delay })
+	})
+}
+
+// awaitRegistration is for a target whose pods are ready, and that Temporal does not know.
+func (p *planner) awaitRegistration(t *Build) verdict {
+	v := awaitPollers("Build %s has ready pods, but no worker has registered it", t.ID)
+	if !p.pollersAreLate(t) {
+		return v
+	}
+	const fix = "reads TEMPORAL_DEPLOYMENT_NAME and TEMPORAL_WORKER_BUILD_ID"
+	for _, poller := range p.Strangers {
+		pod, found := t.podOf(poller.Origin())
+		switch {
+		case !found || (poller.DeploymentName == p.DeploymentName && poller.BuildID == t.ID):
+		case poller.BuildID == "":
+			return awaitPollers("%s. Pod %s polls as an unversioned worker. Check that it turns versioning on, and %s", v.Message, pod, fix)
+		default:
+			return awaitPollers("%s. Pod %s polls as build %.130q of worker deployment %.330q. Check that it %s", v.Message, pod, poller.BuildID, poller.DeploymentName, fix)
+		}
+	}
+	v.Message += ". Check that the worker " + fix + ", and that Temporal's limit on versions has room"
+	return withSidecarHint(t, v)
+}
+
+func (b Build) podOf(worker temporal.Origin) (name string, found bool) {
+	for _, pool := range b.Pools {
+		if i := slices.IndexFunc(pool.Pods, func(pod Pod) bool { return worker.RunsIn(pod.Name) }); i >= 0 {
+			return pool.Pods[i].Name, true
+		}
+	}
+	return "", false
+}
+
+func (p *planner) awaitKEDA(pool Pool) Cause {
 	switch {
 	case pool.AwaitingKEDASince.IsZero():
 		return Cause{}
+	case p.now.Sub(pool.AwaitingKEDASince) <= kedaGrace:
+		return Because(v1alpha1.ReasonWaitingForKEDA, "KEDA has yet to take up ScaledObject %s", pool.DeploymentName)
 	case pool.KEDAError != "":
 		return Because(v1alpha1.ReasonWaitingForKEDA, "KEDA cannot scale ScaledObject %s: %s. Check that KEDA can reach Neaptide's --advertise address",
 			pool.DeploymentName, pool.KEDAError)

@@ -73,6 +73,7 @@ func TestWorkerThatNeverReachesTemporalGetsTheHint(t *testing.T) {
 		w := newWorld(t)
 		w.polled, w.editPod = nil, edit
 		w.deployWithSidecar("v2")
+		w.run(usualPollDelay)
 		w.requireReport(Progressing, reason)
 		require.Contains(t, w.plan.Report.Cause.Message, wiredIn)
 		w.deploy("v3")

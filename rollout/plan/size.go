@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
 
@@ -17,7 +16,9 @@ func (p *planner) sizePools(b *Build) {
 	}
 	d := p.decision(b)
 	for _, pool := range b.Pools {
-		d.Pools = append(d.Pools, p.size(b, pool))
+		decision := p.size(b, pool)
+		decision.Triggers = p.admitTriggers(b, pool)
+		d.Pools = append(d.Pools, decision)
 	}
 	p.noteVacated(b, d.Pools)
 }
@@ -26,10 +27,9 @@ func (p *planner) sizePools(b *Build) {
 func (p *planner) size(b *Build, pool Pool) PoolDecision {
 	scaling, drains := pool.Scaling, p.Deletion == v1alpha1.DeletionDrain
 	d := PoolDecision{
-		Target:        p.isLiveTarget(b),
-		Cooldown:      scaling.Cooldown.Value(),
-		ExtraTriggers: p.getsExtraTriggers(b),
-		Repair:        stuckReplicaSet(pool),
+		Target:   p.isLiveTarget(b),
+		Cooldown: scaling.Cooldown.Value(),
+		Repair:   stuckReplicaSet(pool),
 	}
 	if drains {
 		d.Cooldown = min(d.Cooldown, deletionCooldown)
@@ -53,10 +53,6 @@ func (p *planner) size(b *Build, pool Pool) PoolDecision {
 
 func (p *planner) isLiveTarget(b *Build) bool {
 	return b.ID == p.Target && b.Progress.Attempt.Phase != Failed
-}
-
-func (p *planner) getsExtraTriggers(b *Build) bool {
-	return b.Progress.IsCurrent && p.Deletion != v1alpha1.DeletionDrain
 }
 
 func (p *planner) floor(b *Build, pool Pool) int32 {
@@ -118,59 +114,4 @@ func stuckReplicaSet(pool Pool) *ReplicaSet {
 		return nil
 	}
 	return &rs
-}
-
-func (p *planner) poolStatuses(b *Build, decisions []PoolDecision) []v1alpha1.PoolStatus {
-	var statuses []v1alpha1.PoolStatus
-	for i, pool := range b.Pools {
-		reason := podsReason(b, pool, decisions[i])
-		if p.shares[poolID{b.ID, pool.Name}].binds {
-			reason = v1alpha1.PoolMaxTotalReplicas
-		}
-		if scale, _ := pool.Scale.Get(); pool.HasDeployment {
-			statuses = append(statuses, v1alpha1.PoolStatus{
-				Name: pool.Name, Deployment: pool.DeploymentName, Replicas: pool.Replicas, ReadyReplicas: pool.ReadyPods,
-				Reason: string(reason), HeldReplicas: max(min(scale.Held, pool.Replicas-max(decisions[i].Floor, pool.Scaling.MinCount)), 0),
-			})
-		}
-	}
-	return statuses
-}
-
-// podsReason names what asks for the most pods. On a tie, work comes before a floor, and a floor before a doubt.
-func podsReason(b *Build, pool Pool, d PoolDecision) v1alpha1.PoolReason {
-	scale, err := pool.Scale.Get()
-	least := max(scale.Pods, 1)
-	if scale.Reason == v1alpha1.PoolWork {
-		least = scale.Pods + 1
-	}
-	switch {
-	case err != nil && pool.Replicas > 0:
-		return v1alpha1.PoolUnknown
-	case err == nil && d.Floor >= least:
-		return floorReason(b, pool, d)
-	case err == nil && d.Target && !b.Progress.IsCurrent && pool.Scaling.MinCount >= least:
-		return v1alpha1.PoolRolloutTarget
-	case scale.Pods > 0:
-		return scale.Reason
-	case pool.Replicas == 0:
-		return v1alpha1.PoolAsleep
-	case d.ExtraTriggers && len(pool.Scaling.Triggers) > 0:
-		return v1alpha1.PoolOtherTriggers
-	default:
-		return v1alpha1.PoolCooldown
-	}
-}
-
-func floorReason(b *Build, pool Pool, d PoolDecision) v1alpha1.PoolReason {
-	switch status := b.Version.Status; {
-	case d.Floor > max(pool.Scaling.MinReplicas, pool.Scaling.MinCount):
-		return v1alpha1.PoolCapacityForTraffic
-	case b.woken():
-		return v1alpha1.PoolWakeRequest
-	case status == temporal.Draining || status == temporal.Drained:
-		return v1alpha1.PoolScaledownDelay
-	default:
-		return v1alpha1.PoolFloor
-	}
 }

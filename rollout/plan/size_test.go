@@ -23,9 +23,9 @@ func TestPoolReasonNamesWhatAsksForTheMostPods(t *testing.T) {
 	}{
 		"no pods":                {current, 0, work(0), PoolDecision{Target: true}, v1alpha1.PoolAsleep},
 		"no pods and no answer":  {current, 0, Read(Scale{}, errDown), PoolDecision{}, v1alpha1.PoolAsleep},
-		"pods and no answer":     {current, 2, Read(Scale{}, errDown), PoolDecision{Floor: 2}, v1alpha1.PoolUnknown},
+		"pods and no answer":     {current, 2, Read(Scale{Reason: v1alpha1.PoolUnknown}, errDown), PoolDecision{Floor: 2}, v1alpha1.PoolUnknown},
 		"idle pods":              {current, 2, work(0), PoolDecision{}, v1alpha1.PoolCooldown},
-		"the user's triggers":    {current, 2, work(0), PoolDecision{ExtraTriggers: true}, v1alpha1.PoolOtherTriggers},
+		"the user's triggers":    {current, 2, work(0), PoolDecision{Triggers: []v1alpha1.Trigger{{Type: "cron"}}}, v1alpha1.PoolOtherTriggers},
 		"a floor above the work": {current, 2, work(1), PoolDecision{Floor: 2}, v1alpha1.PoolFloor},
 		"work ties with a floor": {current, 2, work(2), PoolDecision{Floor: 2}, v1alpha1.PoolWork},
 		"a floor ties a doubt":   {current, 2, doubt, PoolDecision{Floor: 2}, v1alpha1.PoolFloor},
@@ -37,7 +37,22 @@ func TestPoolReasonNamesWhatAsksForTheMostPods(t *testing.T) {
 	} {
 		pool := Pool{Replicas: c.replicas, Scale: c.scale}
 		pool.Scaling = &v1alpha1.Scaling{MinCount: 1, MinReplicas: 2, Triggers: []v1alpha1.Trigger{{Type: "cron"}}}
-		require.Equal(t, c.want, podsReason(&c.build, pool, c.decision), name)
+		require.Equal(t, c.want, (&planner{}).podsReason(&c.build, pool, c.decision), name)
+	}
+}
+
+func TestIdlePodsAreInTheirCooldownOnlyWhileThatIsTrue(t *testing.T) {
+	for name, c := range map[string]struct {
+		pool Pool
+		want v1alpha1.PoolReason
+	}{
+		"within it":          {Pool{Since: Since{Idle: epoch.Add(-5 * time.Minute)}}, v1alpha1.PoolCooldown},
+		"long past it":       {Pool{Since: Since{Idle: epoch.Add(-7 * time.Minute)}}, v1alpha1.PoolAwaitingKEDA},
+		"KEDA refuses":       {Pool{Since: Since{Refused: epoch.Add(-time.Minute)}}, v1alpha1.PoolAwaitingKEDA},
+		"scale-in is paused": {Pool{NoShrink: "paused-scale-in"}, v1alpha1.PoolPaused},
+	} {
+		c.pool.Replicas, c.pool.Scale, c.pool.Scaling = 1, Read(Scale{}, nil), &v1alpha1.Scaling{MinCount: 1}
+		require.Equal(t, c.want, (&planner{now: epoch}).podsReason(&Build{}, c.pool, PoolDecision{Cooldown: 5 * time.Minute}), name)
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 
 // Snapshot is what one pass has seen of Kubernetes and Temporal.
 type Snapshot struct {
+	// DeploymentName is that of the worker deployment.
+	DeploymentName string
 	// Identity is this rollout's manager identity in Temporal.
 	Identity string
 	// Target is the ID of the build that should be Current. A spec that cannot be used
@@ -44,11 +46,19 @@ type Snapshot struct {
 	Routing     temporal.Routing
 	// Records counts the deployment's versions, ours or not.
 	Records int
+	// Foreign are the versions that this rollout does not run, and that may have work.
+	Foreign []ForeignVersion
+	// Ignored has a read of each queue that IgnoredQueues names, where there is one.
+	Ignored []IgnoredQueue
+	// Lookup answers the Question of an explain.
+	Lookup Reading[Lookup]
 
 	// The readings below concern the target. They are taken only when TargetNeeds or GateRuns asks for them.
 	Service Reading[Service]
 	Gates   Reading[[]GateRun]
 	Health  Reading[Health]
+	// Strangers are workers that may be in its pods, under another name than its own.
+	Strangers []temporal.Poller
 	// Checks are by name.
 	Checks map[string]CheckResult
 	// WayBack is the Service of the build that NeedsWayBack names, with its Wakers.
@@ -63,6 +73,8 @@ type Obstacle struct {
 	Cause
 	// Stalls means that waiting will not help.
 	Stalls bool
+	// Ordinary means that it is part of a healthy deploy, and no cause for a warning.
+	Ordinary bool
 }
 
 // Reading is the result of a read that may have failed, or not have been made.
@@ -126,77 +138,6 @@ type Work struct {
 	StoppingPods int
 }
 
-// Pool is one pool of one build.
-type Pool struct {
-	// Pool has its Scaling and PodReplacement set.
-	v1alpha1.Pool
-
-	// DeploymentName is set whether or not the Deployment exists.
-	DeploymentName string
-	HasDeployment  bool
-	// Replicas is the Deployment's spec. LivePods, ReadyPods and OldPods, which have an earlier template, come from its status.
-	Replicas, LivePods, ReadyPods, OldPods int32
-	// StatusLags is true from a change to the Deployment until its status shows it.
-	StatusLags bool
-	// Outdated means that the Deployment is due another pod template, and Edited that someone has changed the one that it has.
-	Outdated, Edited bool
-	// CreateError is why the Deployment cannot create pods, such as a quota.
-	CreateError string
-	// ReplicaSets are those with pods. They are read only if all pods are old.
-	ReplicaSets []ReplicaSet
-
-	// Ceiling is the ScaledObject's maxReplicaCount, or 0 if there is no ScaledObject.
-	Ceiling int32
-	// MarkedTarget is true if the ScaledObject asks the scaler for a target's floor.
-	MarkedTarget bool
-	// AwaitingKEDASince is the ScaledObject's creation time, until KEDA has given it an HPA.
-	AwaitingKEDASince time.Time
-	// KEDAError is KEDA's own word on why it has not.
-	KEDAError string
-
-	Scale Reading[Scale]
-	// Pods are read only for the build that Needs names.
-	Pods []Pod
-}
-
-// ReplicaSet is one of a Deployment's.
-type ReplicaSet struct {
-	Name, ResourceVersion string
-	Replicas              int32
-	// NotedReplicas is its note of the Deployment's size, or empty.
-	NotedReplicas string
-}
-
-// Scale is what the scaler makes of a pool's work. It leaves out the floors that the plan itself sets.
-type Scale struct {
-	// Pods is what the work needs, with the scale-down window, and Load what it needs at this moment.
-	Pods, Load int32
-	// Held is how many pods stay only because they are not known to be safe to stop.
-	Held int32
-	// BacklogAge is how long the oldest task has waited.
-	BacklogAge time.Duration
-	Reason     v1alpha1.PoolReason
-	// Drained is true if the version itself said so in the scaler's latest sample.
-	Drained bool
-}
-
-// Pod is a pod that is not being deleted.
-type Pod struct {
-	Name string
-	// ReadySince is zero if the pod is not ready.
-	ReadySince time.Time
-	// StartedAt is the latest start of any of its containers.
-	StartedAt time.Time
-	// Restarts is the most that any of its containers has had.
-	Restarts int32
-	// Crash says how a container last ended, if one has. RunningAgainSince is zero while it is down.
-	Crash             string
-	RunningAgainSince time.Time
-	Unschedulable     bool
-	// Problem is Kubernetes' word on why the pod is not ready.
-	Problem string
-}
-
 func (s Snapshot) build(id string) *Build {
 	if i := slices.IndexFunc(s.Builds, func(b Build) bool { return b.ID == id }); i >= 0 {
 		return &s.Builds[i]
@@ -220,43 +161,4 @@ func (b Build) backlogAge() (age time.Duration, known bool) {
 		age, known = max(age, scale.BacklogAge), known && err == nil
 	}
 	return age, known
-}
-
-// WithLiveSettings returns the pools of a revision with the spec's present
-// settings. Templates, queues and gang size belong to the build, and stay.
-// A pool that the spec no longer has takes only the limits on growth, from its heir.
-func WithLiveSettings(stored, live []v1alpha1.Pool) []v1alpha1.Pool {
-	pools := slices.Clone(stored)
-	for i, pool := range pools {
-		j := slices.IndexFunc(live, func(p v1alpha1.Pool) bool { return p.Name == pool.Name })
-		if len(stored) == 1 && len(live) == 1 {
-			j = 0
-		}
-		if j < 0 {
-			if heir, ok := heirOf(pool, live); ok {
-				scaling := *pool.Scaling
-				scaling.MaxScaleUp, scaling.MaxTotalReplicas = heir.Scaling.MaxScaleUp, heir.Scaling.MaxTotalReplicas
-				pools[i].Scaling = &scaling
-			}
-			continue
-		}
-		scaling := *live[j].Scaling
-		scaling.MinCount = pool.Scaling.MinCount
-		scaling.MaxReplicas = max(scaling.MaxReplicas, scaling.MinCount)
-		pools[i].Scaling, pools[i].PodReplacement = &scaling, live[j].PodReplacement
-	}
-	return pools
-}
-
-// heirOf returns the pool that does the work of an older build's: the one of its name, or else
-// the first that shares a queue with it, or else the first. It fails only if there are no pools.
-func heirOf(old v1alpha1.Pool, pools []v1alpha1.Pool) (v1alpha1.Pool, bool) {
-	if len(pools) == 0 {
-		return v1alpha1.Pool{}, false
-	}
-	i := slices.IndexFunc(pools, func(p v1alpha1.Pool) bool { return p.Name == old.Name })
-	if i < 0 {
-		i = slices.IndexFunc(pools, func(p v1alpha1.Pool) bool { return slices.ContainsFunc(old.TaskQueues, Pool{Pool: p}.lists) })
-	}
-	return pools[max(i, 0)], true
 }

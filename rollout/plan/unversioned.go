@@ -12,13 +12,19 @@ import (
 // forgets a worker that sleeps, so only these show that there is one.
 type Wakers []temporal.Subject
 
-func (w Wakers) wakeUnversioned(taskQueue string) bool {
+// WakeVersion reports whether any scales a version.
+func (w Wakers) WakeVersion(deploymentName, buildID string) bool {
+	return slices.ContainsFunc(w, func(s temporal.Subject) bool { return s.IsVersion() && s.Includes(deploymentName, buildID) })
+}
+
+// WakeUnversioned reports whether any wakes unversioned workers for a queue.
+func (w Wakers) WakeUnversioned(taskQueue string) bool {
 	return slices.ContainsFunc(w, func(s temporal.Subject) bool { return !s.IsVersion() && slices.Contains(s.TaskQueues, taskQueue) })
 }
 
 // hasUnversioned reports whether unversioned workers, awake or asleep, are known to serve a queue.
 func (s Service) hasUnversioned(now time.Time, q temporal.QueueID) bool {
-	return slices.Contains(s.ServedBefore, q.Name) || s.Wakers.wakeUnversioned(q.Name) || slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
+	return slices.Contains(s.ServedBefore, q.Name) || s.Wakers.WakeUnversioned(q.Name) || slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
 		return poller.Queue == q && poller.BuildID == "" && now.Sub(poller.LastAccess) < temporal.LivePollerAge
 	})
 }

@@ -23,18 +23,21 @@ var (
 )
 
 // BuildID returns the default build ID of some pools, which must be in order of
-// name: the first image's tag, and a hash of the templates. A lone pool's name
+// name: the first image's tag, and a hash of the templates and the copies. A lone pool's name
 // does not count, so that a template and a single pool are the same build.
-func BuildID(pools []v1alpha1.Pool) string { return buildID(pools, false) }
+func BuildID(pools []v1alpha1.Pool, copies ...Copy) string { return buildID(pools, copies, false) }
 
 // SidecarBuildID is BuildID for a build with the sidecar. Its image does not count, so that an upgrade of Neaptide makes no build.
-func SidecarBuildID(pools []v1alpha1.Pool) string { return buildID(pools, true) }
+func SidecarBuildID(pools []v1alpha1.Pool, copies ...Copy) string {
+	return buildID(pools, copies, true)
+}
 
-func buildID(pools []v1alpha1.Pool, sidecar bool) string {
+func buildID(pools []v1alpha1.Pool, copies []Copy, sidecar bool) string {
 	type named struct {
 		Name     string          `json:"name,omitempty"`
 		Template json.RawMessage `json:"template"`
 		Sidecar  bool            `json:"sidecar,omitempty"`
+		Copies   []Copy          `json:"copies,omitempty"`
 	}
 	parts := make([]named, len(pools))
 	for i, pool := range pools {
@@ -43,6 +46,7 @@ func buildID(pools []v1alpha1.Pool, sidecar bool) string {
 			parts[i].Name = pool.Name
 		}
 	}
+	parts[0].Copies = copies
 	var tag string
 	if containers := pools[0].Template.Spec.Containers; len(containers) > 0 {
 		tag = imageVersion(containers[0].Image)

@@ -78,6 +78,7 @@ func (p Pool) injection() injection {
 // the user's entries of the same name, and comes first, so that their variables can refer to it.
 func (p Pool) podTemplate() corev1.PodTemplateSpec {
 	template, in := *p.Spec.Template.DeepCopy(), p.injection()
+	p.useCopies(&template.Spec)
 	template.Spec.Volumes = override(template.Spec.Volumes, in.volumes, func(v corev1.Volume) string { return v.Name })
 	for i := range template.Spec.Containers {
 		c := &template.Spec.Containers[i]

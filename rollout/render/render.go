@@ -36,6 +36,7 @@ type Pool struct {
 	Spec v1alpha1.Pool
 	// Sidecar is nil if the build has none.
 	Sidecar *Sidecar
+	Config  *Config
 	// Shared is true if the build has other pools.
 	Shared   bool
 	Decision plan.PoolDecision
@@ -67,23 +68,26 @@ func BuildMeta(rollout *v1alpha1.WorkerRollout, buildID, name string) metav1.Obj
 	}
 }
 
-// meta gives the objects two owners. The garbage collector spares an object
-// while any owner remains, and nothing owns the revision. So a foreground
-// deletion of the rollout cannot take workers from under their work.
 func (p Pool) meta() metav1.ObjectMeta {
 	meta := BuildMeta(p.Rollout, p.BuildID, p.Name)
 	meta.Labels[v1alpha1.PoolLabel] = p.Spec.Name
 	maps.Copy(meta.Labels, p.Rollout.Spec.DeploymentLabels)
-	meta.OwnerReferences = []metav1.OwnerReference{{
-		APIVersion: "apps/v1", Kind: "ControllerRevision", Name: p.Revision.GetName(), UID: p.Revision.GetUID(),
-	}}
-	if p.Rollout.UID != "" && p.Rollout.DeletionTimestamp == nil {
-		meta.OwnerReferences = append(meta.OwnerReferences, metav1.OwnerReference{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: "WorkerRollout", Name: p.Rollout.Name, UID: p.Rollout.UID,
+	meta.OwnerReferences = owners(p.Rollout, p.Revision)
+	return meta
+}
+
+// owners gives an object two owners. The garbage collector spares an object
+// while any owner remains, and nothing owns the revision. So a foreground
+// deletion of the rollout cannot take workers from under their work.
+func owners(rollout *v1alpha1.WorkerRollout, revision metav1.Object) []metav1.OwnerReference {
+	refs := []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ControllerRevision", Name: revision.GetName(), UID: revision.GetUID()}}
+	if rollout.UID != "" && rollout.DeletionTimestamp == nil {
+		refs = append(refs, metav1.OwnerReference{
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: "WorkerRollout", Name: rollout.Name, UID: rollout.UID,
 			Controller: ptr.To(true),
 		})
 	}
-	return meta
+	return refs
 }
 
 // PodSelector selects the pool's pods.
@@ -120,6 +124,9 @@ func (p Pool) Deployment() *appsv1.Deployment {
 	maps.Copy(template.Labels, selector.MatchLabels)
 	meta := p.meta()
 	meta.Annotations[templateHashAnnotation] = hash(template, 16)
+	if p.Config != nil {
+		meta.Annotations[configAnnotation] = string(mustJSON(p.Config))
+	}
 	// The API server fills each of the two from the other, so an apply can remove the account only if it has set both.
 	template.Spec.DeprecatedServiceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount)
 	return &appsv1.Deployment{

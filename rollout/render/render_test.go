@@ -123,7 +123,7 @@ func TestPoolsAndExtraTriggers(t *testing.T) {
 	p.Shared, p.Spec.Scaling.Triggers = true, []v1alpha1.Trigger{{Type: "cron"}}
 	require.Equal(t, []string{"jobs", "a,b"}, p.Trigger().TaskQueues, "work wakes only its own pool")
 	require.Len(t, p.ScaledObject().Spec.Triggers, 1)
-	p.Decision.ExtraTriggers = true
+	p.Decision.Triggers = p.Spec.Scaling.Triggers
 	require.Equal(t, "cron", p.ScaledObject().Spec.Triggers[1].Type)
 }
 

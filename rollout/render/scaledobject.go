@@ -87,7 +87,7 @@ func (p Pool) scaleDownSeconds() int32 {
 		// This spans one of the HPA's 15 s cycles, in which pod deletion costs are set.
 		window = 16 * time.Second
 	}
-	if p.Decision.ExtraTriggers && len(p.Spec.Scaling.Triggers) > 0 {
+	if len(p.Decision.Triggers) > 0 {
 		// Other triggers have no window but this one.
 		window = min(max(p.Spec.Scaling.ScaleDownWindow.Value(), window), time.Hour)
 	}
@@ -104,10 +104,8 @@ func (p Pool) triggers() []kedav1alpha1.ScaleTriggers {
 		own.AuthenticationRef = &kedav1alpha1.AuthenticationRef{Name: name, Kind: "ClusterTriggerAuthentication"}
 	}
 	triggers := []kedav1alpha1.ScaleTriggers{own}
-	if p.Decision.ExtraTriggers {
-		for _, t := range p.Spec.Scaling.Triggers {
-			triggers = append(triggers, extraTrigger(t))
-		}
+	for _, t := range p.Decision.Triggers {
+		triggers = append(triggers, extraTrigger(t))
 	}
 	return triggers
 }
@@ -120,4 +118,18 @@ func extraTrigger(t v1alpha1.Trigger) kedav1alpha1.ScaleTriggers {
 		extra.AuthenticationRef = &kedav1alpha1.AuthenticationRef{Name: ref.Name, Kind: ref.Kind}
 	}
 	return extra
+}
+
+// ExtraTriggers returns the user's triggers that a pool's ScaledObject has.
+func ExtraTriggers(so *kedav1alpha1.ScaledObject) (extras []v1alpha1.Trigger) {
+	for _, t := range so.Spec.Triggers {
+		extra := v1alpha1.Trigger{Type: t.Type, Name: t.Name, Metadata: t.Metadata, MetricType: t.MetricType, UseCachedMetrics: t.UseCachedMetrics}
+		if ref := t.AuthenticationRef; ref != nil {
+			extra.AuthenticationRef = &v1alpha1.AuthenticationRef{Name: ref.Name, Kind: ref.Kind}
+		}
+		if t.Name != v1alpha1.TriggerName {
+			extras = append(extras, extra)
+		}
+	}
+	return extras
 }

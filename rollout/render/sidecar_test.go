@@ -94,7 +94,7 @@ func TestHPAHasNoWindowWherePackingIsSafe(t *testing.T) {
 	require.EqualValues(t, 16, window())
 	p.Spec.Scaling.AllowPacking = true
 	require.Zero(t, window())
-	p.Spec.Scaling.Triggers, p.Spec.Scaling.ScaleDownWindow, p.Decision.ExtraTriggers = []v1alpha1.Trigger{{Type: "cron"}}, v1alpha1.NewDuration(time.Minute), true
+	p.Decision.Triggers, p.Spec.Scaling.ScaleDownWindow = []v1alpha1.Trigger{{Type: "cron"}}, v1alpha1.NewDuration(time.Minute)
 	require.EqualValues(t, 60, window())
 }
 

@@ -19,12 +19,20 @@ import (
 // History is the builds of a rollout, newest first.
 type History []*Revision
 
+// Found is a rollout's revisions.
+type Found struct {
+	History  History
+	Obstacle plan.Obstacle
+	// Misnamed were stored under names in spec.temporal that have since been corrected. They have no objects.
+	Misnamed []*appsv1.ControllerRevision
+}
+
 // Load reads a rollout's revisions. A damaged one is among them, and says so.
-// Those of another worker deployment are not, and give an obstacle.
-func Load(ctx context.Context, cluster client.Reader, r *v1alpha1.WorkerRollout) (h History, obstacle plan.Obstacle, err error) {
+// Those of another worker deployment are not. They give an obstacle, unless their rollout never reached Temporal: then they are Misnamed.
+func Load(ctx context.Context, cluster client.Reader, r *v1alpha1.WorkerRollout) (found Found, err error) {
 	var list appsv1.ControllerRevisionList
 	if err := cluster.List(ctx, &list, client.InNamespace(r.Namespace), client.MatchingLabels(render.RolloutLabels(r.Name))); err != nil {
-		return nil, obstacle, fmt.Errorf("list ControllerRevisions: %w", err)
+		return found, fmt.Errorf("list ControllerRevisions: %w", err)
 	}
 	slices.SortFunc(list.Items, func(a, b appsv1.ControllerRevision) int {
 		return cmp.Or(cmp.Compare(b.Revision, a.Revision), cmp.Compare(a.Name, b.Name))
@@ -32,35 +40,41 @@ func Load(ctx context.Context, cluster client.Reader, r *v1alpha1.WorkerRollout)
 	byBuild := map[string]*Revision{}
 	for i := range list.Items {
 		revision, content := decode(&list.Items[i])
+		misnamed := !revision.Damage.Whole && (content.TemporalNamespace != r.Spec.Temporal.Namespace || content.DeploymentName != r.DeploymentName())
 		switch newer := byBuild[revision.BuildID]; {
-		case !revision.Damage.Whole && (content.TemporalNamespace != r.Spec.Temporal.Namespace || content.DeploymentName != r.DeploymentName()):
-			obstacle = plan.Obstacle{Stalls: true, Cause: plan.Because(v1alpha1.ReasonInvalidSpec,
+		case misnamed && !revision.Damage.IsSet() && revision.Progress.NeverReachedTemporal() && len(revision.Inventory) == 0:
+			found.Misnamed = append(found.Misnamed, revision.Object)
+		case misnamed:
+			found.Obstacle = plan.Obstacle{Stalls: true, Cause: plan.Because(v1alpha1.ReasonInvalidSpec,
 				"An earlier WorkerRollout of this name left workers of Temporal deployment %q in namespace %q. "+
 					"Use those names in spec.temporal, or delete the workers by deleting ControllerRevision %s",
 				content.DeploymentName, content.TemporalNamespace, revision.Object.Name)}
 		case newer != nil:
 			newer.Replaced = append(newer.Replaced, revision.Object)
 		default:
-			h, byBuild[revision.BuildID] = append(h, revision), revision
+			found.History, byBuild[revision.BuildID] = append(found.History, revision), revision
 		}
 	}
-	return h, obstacle, nil
+	return found, nil
 }
 
 // WithTarget returns the history with the spec's build as the newest. It stores nothing.
-// Templates that a revision holds keep its build ID, so no change to the hash can restart a worker.
+// Templates and config that a revision holds keep its build ID, so no change to the hash can restart a worker.
 // A new build gets its sidecar from image. After an obstacle the history is as it was.
-func (h History) WithTarget(r *v1alpha1.WorkerRollout, image render.SidecarImage) (History, plan.Obstacle) {
+func (h History) WithTarget(r *v1alpha1.WorkerRollout, image render.SidecarImage, originals Originals) (History, plan.Obstacle) {
 	pools := r.Spec.ResolvedPools()
-	id := h.knownBuildID(r, pools)
+	known := h.find(func(other *Revision) bool { return other.describedBy(&r.Spec, pools) && originals.fit(&r.Spec, other) })
+	id := r.Spec.UnsafeBuildID
 	switch {
+	case known != nil:
+		id = known.BuildID
 	case id != "":
 	case len(h) > 0 && h[0].Damage.Whole:
 		return h, plan.Obstacle{} // Nothing shows whether the spec is still this build.
 	case r.Spec.HasSidecar():
-		id = render.SidecarBuildID(pools)
+		id = render.SidecarBuildID(pools, originals.Copies...)
 	default:
-		id = render.BuildID(pools)
+		id = render.BuildID(pools, originals.Copies...)
 	}
 	old := h.find(func(other *Revision) bool { return other.BuildID == id })
 	if old != nil && len(old.Pools) == 1 && len(pools) == 1 {
@@ -71,11 +85,16 @@ func (h History) WithTarget(r *v1alpha1.WorkerRollout, image render.SidecarImage
 		return h, plan.Obstacle{}
 	}
 	sidecar, obstacle := sidecarFor(&r.Spec, pools, old, image)
-	if obstacle.IsSet() || (wasTarget && same(old.Pools, pools) && same(old.Sidecar, sidecar)) {
+	if obstacle.IsSet() || (wasTarget && known != nil && same(old.Pools, pools) && same(old.Sidecar, sidecar)) {
 		return h, obstacle
 	}
 
-	target := &Revision{Number: 1, BuildID: id, Pools: pools, Sidecar: sidecar, Chosen: !wasTarget || !sameTemplates(old.Pools, pools)}
+	target := &Revision{Number: 1, BuildID: id, Pools: pools, Sidecar: sidecar, Chosen: !wasTarget || known == nil}
+	if known != nil {
+		target.Config = known.Config
+	} else if target.Config, obstacle = h.configFor(originals); obstacle.IsSet() {
+		return h, obstacle
+	}
 	if old != nil {
 		target.Progress, target.Inventory, target.Replaced = old.Progress, old.Inventory, append(slices.Clone(old.Replaced), old.Object)
 	}
@@ -111,17 +130,9 @@ func sidecarFor(spec *v1alpha1.WorkerRolloutSpec, pools []v1alpha1.Pool, old *Re
 	return render.NewSidecar(spec, image), plan.Obstacle{}
 }
 
-// knownBuildID returns the ID that the spec fixes, or that a revision has for its templates, if any.
-func (h History) knownBuildID(r *v1alpha1.WorkerRollout, pools []v1alpha1.Pool) string {
-	if r.Spec.UnsafeBuildID != "" {
-		return r.Spec.UnsafeBuildID
-	}
-	if seen := h.find(func(other *Revision) bool {
-		return (other.Sidecar != nil) == r.Spec.HasSidecar() && sameTemplates(other.Pools, pools)
-	}); seen != nil {
-		return seen.BuildID
-	}
-	return ""
+// describedBy reports whether a spec, whose pools are given, describes this build, its config aside.
+func (r *Revision) describedBy(spec *v1alpha1.WorkerRolloutSpec, pools []v1alpha1.Pool) bool {
+	return cmp.Or(spec.UnsafeBuildID, r.BuildID) == r.BuildID && (r.Sidecar != nil) == spec.HasSidecar() && sameTemplates(r.Pools, pools)
 }
 
 func (h History) find(match func(*Revision) bool) *Revision {

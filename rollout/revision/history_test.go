@@ -43,14 +43,14 @@ func clusterOf(objects ...client.Object) client.Client {
 }
 
 func load(t *testing.T, cluster client.Reader) History {
-	h, obstacle, err := Load(t.Context(), cluster, newRollout(""))
+	found, err := Load(t.Context(), cluster, newRollout(""))
 	require.NoError(t, err)
-	require.Zero(t, obstacle)
-	return h
+	require.Zero(t, found.Obstacle)
+	return found.History
 }
 
 func withTarget(t *testing.T, h History, r *v1alpha1.WorkerRollout, sidecarImage string) History {
-	h, obstacle := h.WithTarget(r, render.SidecarImage{Name: sidecarImage})
+	h, obstacle := h.WithTarget(r, render.SidecarImage{Name: sidecarImage}, Originals{})
 	require.Zero(t, obstacle)
 	return h
 }
@@ -88,7 +88,8 @@ func TestNewSettingsReplaceTheRevisionButNotTheAttempt(t *testing.T) {
 func TestRevisionsOfAnotherWorkerDeploymentStallTheRollout(t *testing.T) {
 	r := newRollout("v1")
 	r.Spec.Temporal.DeploymentName = "renamed"
-	h, obstacle, err := Load(t.Context(), clusterOf(revisionOf("v1", 1, plan.Progress{})), r)
+	found, err := Load(t.Context(), clusterOf(revisionOf("v1", 1, plan.Progress{Served: true})), r)
+	h, obstacle := found.History, found.Obstacle
 	require.NoError(t, err)
 	require.Empty(t, h)
 	require.True(t, obstacle.Stalls)

@@ -39,6 +39,7 @@ type data struct {
 	BuildID           string          `json:"buildID"`
 	Pools             []v1alpha1.Pool `json:"pools"`
 	Sidecar           *render.Sidecar `json:"sidecar,omitempty"`
+	Config            *render.Config  `json:"config,omitempty"`
 }
 
 // Revision is the record of one build.
@@ -54,6 +55,7 @@ type Revision struct {
 	Pools   []v1alpha1.Pool
 	// Sidecar is nil if the build has none.
 	Sidecar   *render.Sidecar
+	Config    *render.Config
 	Progress  plan.Progress
 	Inventory []workload.Entry
 
@@ -62,23 +64,22 @@ type Revision struct {
 	Damage       plan.Damage
 }
 
-// New returns the ControllerRevision of a build with no sidecar.
+// New returns the ControllerRevision of a build with no sidecar and no copies.
 func New(r *v1alpha1.WorkerRollout, buildID string, pools []v1alpha1.Pool, number int64, progress plan.Progress) *appsv1.ControllerRevision {
 	return (&Revision{Number: number, BuildID: buildID, Pools: pools, Progress: progress}).encode(r)
 }
 
 func (r *Revision) encode(rollout *v1alpha1.WorkerRollout) *appsv1.ControllerRevision {
-	raw, _ := json.Marshal(data{format, rollout.Spec.Temporal.Namespace, rollout.DeploymentName(), r.BuildID, r.Pools, r.Sidecar}) // API types always encode.
+	raw, _ := json.Marshal(data{format, rollout.Spec.Temporal.Namespace, rollout.DeploymentName(), r.BuildID, r.Pools, r.Sidecar, r.Config}) // API types always encode.
 	meta := render.BuildMeta(rollout, r.BuildID, render.RevisionName(rollout.Name, raw))
 	meta.Annotations[progressAnnotation] = r.Progress.Encode()
 	return &appsv1.ControllerRevision{ObjectMeta: meta, Revision: r.Number, Data: runtime.RawExtension{Raw: raw}}
 }
 
-// Restore returns a revision, not yet stored, for a build that has lost its own.
-func Restore(r *v1alpha1.WorkerRollout, buildID string, pools []v1alpha1.Pool, sidecar *render.Sidecar) *Revision {
-	restored := &Revision{BuildID: buildID, Pools: pools, Sidecar: sidecar, Lost: true}
-	restored.Object = restored.encode(r)
-	return restored
+// Restore returns a revision, not yet stored, for a build that has lost its own. It takes the ID, pools, sidecar and config.
+func Restore(r *v1alpha1.WorkerRollout, restored Revision) *Revision {
+	restored.Object, restored.Lost = restored.encode(r), true
+	return &restored
 }
 
 // decode reads as much as it can. It also returns the data, which says whose the revision is.
@@ -101,9 +102,9 @@ func decode(o *appsv1.ControllerRevision) (*Revision, data) {
 	case dataErr != nil || content.Format != format || len(content.Pools) == 0 || slices.ContainsFunc(content.Pools, incomplete):
 		r.Damage = damage(true, "is damaged: %v. Delete it, and it is made again from its Deployments", cmp.Or(dataErr, errors.New("its data is incomplete")))
 	case progressErr != nil:
-		r.Pools, r.Sidecar, r.Damage = content.Pools, content.Sidecar, damage(false, "is damaged: %v. Undo the edit to its annotation %s, or remove that", progressErr, progressAnnotation)
+		r.Pools, r.Sidecar, r.Config, r.Damage = content.Pools, content.Sidecar, content.Config, damage(false, "is damaged: %v. Undo the edit to its annotation %s, or remove that", progressErr, progressAnnotation)
 	default:
-		r.Pools, r.Sidecar, r.Progress = content.Pools, content.Sidecar, progress
+		r.Pools, r.Sidecar, r.Config, r.Progress = content.Pools, content.Sidecar, content.Config, progress
 	}
 	return r, content
 }

@@ -72,7 +72,7 @@ func TestFixedBuildIDCannotGainOrLoseTheSidecar(t *testing.T) {
 
 	for _, before := range []History{bare, with} {
 		r.Spec.Sidecar.Enabled = before[0].Sidecar == nil
-		h, obstacle := before.WithTarget(r, render.SidecarImage{Name: "new"})
+		h, obstacle := before.WithTarget(r, render.SidecarImage{Name: "new"}, Originals{})
 		require.Equal(t, before, h)
 		require.True(t, obstacle.Stalls)
 		require.Contains(t, obstacle.Message, "spec.unsafeBuildID")
@@ -80,7 +80,7 @@ func TestFixedBuildIDCannotGainOrLoseTheSidecar(t *testing.T) {
 }
 
 func TestSidecarWithNoImageNamesTheFlag(t *testing.T) {
-	h, obstacle := History{}.WithTarget(withSidecar("v1"), render.SidecarImage{})
+	h, obstacle := History{}.WithTarget(withSidecar("v1"), render.SidecarImage{}, Originals{})
 	require.Empty(t, h)
 	require.Equal(t, v1alpha1.ReasonNoSidecarImage, obstacle.Reason)
 	require.Contains(t, obstacle.Message, "--sidecar-image")

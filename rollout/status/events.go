@@ -53,3 +53,21 @@ func (w Writer) announce(ctx context.Context, before []metav1.Condition, hindere
 		}
 	}
 }
+
+// announceDegraded tells of each build whose work has stopped for a new reason, and of the end of that.
+func (w Writer) announceDegraded(ctx context.Context, before []v1alpha1.VersionStatus) {
+	reasons := map[string]string{}
+	for _, v := range before {
+		if v.Degraded != nil {
+			reasons[v.BuildID] = v.Degraded.Reason
+		}
+	}
+	for _, v := range w.Rollout.Status.Versions {
+		if v.Degraded != nil && v.Degraded.Reason != reasons[v.BuildID] {
+			w.Tell(ctx, nil, plan.Warning(v1alpha1.Reason(v.Degraded.Reason), "%s", v.Degraded.Message))
+		}
+	}
+	if len(reasons) > 0 && meta.FindStatusCondition(w.Rollout.Status.Conditions, v1alpha1.ConditionDegraded) == nil {
+		w.Tell(ctx, nil, plan.Normal(v1alpha1.ReasonRecovered, "No build has work that cannot run any more"))
+	}
+}

@@ -36,6 +36,7 @@ func (w Writer) Write(ctx context.Context, report plan.Report, answers []v1alpha
 		return fmt.Errorf("write status: %w", err)
 	}
 	w.announce(ctx, before.Status.Conditions, report.Hindrance)
+	w.announceDegraded(ctx, before.Status.Versions)
 	return nil
 }
 
@@ -55,6 +56,7 @@ func fill(status *v1alpha1.WorkerRolloutStatus, generation int64, r plan.Report,
 		status.Step, status.Watch, status.Move = r.Step, r.Watch, r.Move
 		status.LastGoodBuildID, status.Versions = r.LastGood, r.Versions
 		conditions.setIf(r.RoutingHeld.IsSet(), v1alpha1.ConditionRoutingHeld, await(status, v1alpha1.ConditionRoutingHeld, r.RoutingHeld))
+		conditions.setIf(r.Degraded.IsSet(), v1alpha1.ConditionDegraded, r.Degraded)
 		conditions.setIf(r.CleanupBlocked.IsSet(), v1alpha1.ConditionCleanupBlocked, r.CleanupBlocked)
 	}
 	cause := await(status, v1alpha1.ConditionReady, r.Cause)

@@ -112,11 +112,3 @@ func (s Sample) ShowsWork() bool {
 func (s Sample) ShowsLife() bool {
 	return s.ShowsWork() || s.hasSilentPollers() || slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.alive(s.Seen.Workers.Until) })
 }
-
-// Backlog returns the statistics of all queues together.
-func (s Sample) Backlog() (tasks int64, oldest time.Duration) {
-	for _, q := range s.Queues {
-		tasks, oldest = tasks+q.Waiting(), max(oldest, q.BacklogAge)
-	}
-	return tasks, oldest
-}

@@ -16,6 +16,8 @@ import (
 type answers struct {
 	// written means that the ScaledObject has a trigger of ours, and asked that this replica is asked about one.
 	written, asked bool
+	// others means that it also has a trigger that is not ours.
+	others bool
 	// failing means that an answer is an error, and pending that one is yet to come.
 	failing, pending bool
 	// working means that pods are wanted for more than a floor.
@@ -23,6 +25,8 @@ type answers struct {
 	// pods and wanted are the greatest of any trigger, since the HPA follows that.
 	pods, wanted int32
 	keep         []temporal.Origin
+	// decisive is a report with an error, or else the one that asks for the most pods. It is nil if all are pending.
+	decisive *scaler.Report
 }
 
 // sumUp ignores a report that no written trigger matches. Any caller can give the name
@@ -31,6 +35,7 @@ func sumUp(triggers []kedav1alpha1.ScaleTriggers, reports []scaler.Report) (a an
 	var askedAt, unaskedAt []string
 	for _, t := range triggers {
 		if !trigger.IsOurs(t.Type, t.Metadata) {
+			a.others = true
 			continue
 		}
 		a.written = true
@@ -58,8 +63,11 @@ func (a *answers) add(report *scaler.Report) {
 	case errors.Is(report.Err, evidence.ErrPending):
 		a.pending = true
 	case report.Err != nil:
-		a.failing = true
+		a.failing, a.decisive = true, report
 	default:
+		if a.decisive == nil || (!a.failing && d.Pods > a.pods) {
+			a.decisive = report
+		}
 		a.pods, a.wanted, a.working = max(a.pods, d.Pods), max(a.wanted, d.Wanted), a.working || d.Work.Pods > 0
 		a.keep = append(a.keep, d.Keep...)
 	}

@@ -94,6 +94,9 @@ func wantsOn(queue string, pods int32, keep ...string) scaler.Report {
 	parsed, err := trigger.Parse(written(queue).Metadata)
 	report := scaler.Report{Request: scaler.Request{Ref: ordersRef, Trigger: parsed}, Err: err}
 	report.Decision = policy.Decision{Pods: pods, Wanted: pods, Work: policy.Work{Pods: pods}}
+	if pods == 0 {
+		report.Decision.Reason = policy.ReasonIdle
+	}
 	for _, name := range keep {
 		report.Decision.Keep = append(report.Decision.Keep, temporal.Origin{Host: name})
 	}
@@ -231,7 +234,6 @@ func TestPoolAtRestCostsNoCalls(t *testing.T) {
 		report            scaler.Report
 	}{
 		"asleep":              {0, 0, nil, wants(0)},
-		"asleep in an outage": {0, 0, nil, fails(errDown)},
 		"idle at its minimum": {3, 3, nil, wants(0)},
 		"idle at its floor":   {3, 1, nil, floor},
 		"at its idle count":   {3, 5, new(int32(3)), wants(0)},
@@ -239,7 +241,9 @@ func TestPoolAtRestCostsNoCalls(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withShop(t, func(t *testing.T, s *shop) {
 				s.scaleTo(c.replicas)
-				s.edit(func(so *stored.ScaledObject) { so.Spec.MinReplicaCount, so.Spec.IdleReplicaCount = &c.minimum, c.idle })
+				s.edit(func(so *stored.ScaledObject) {
+					so.Spec.MinReplicaCount, so.Spec.IdleReplicaCount, so.Spec.Triggers = &c.minimum, c.idle, so.Spec.Triggers[1:]
+				})
 				s.says(c.report)
 				require.Equal(t, evidence.PoolRead, s.shown().State)
 				require.Len(t, s.shown().Pods, int(c.replicas))

@@ -30,6 +30,7 @@ type kept struct {
 	workload string
 	hold     hold
 	marks    marks
+	note     note
 	// marked means that the last list showed a pod with our mark.
 	marked bool
 	// growthWait is the last wait for the pool to grow, or zero.
@@ -71,7 +72,9 @@ func (p *kept) pass(ctx context.Context) (recheck time.Duration, err error) {
 	if wanted && !wasHeld && a.pods == 0 {
 		return soon, err // KEDA may have just taken the pool to zero, and its next poll would wake it.
 	}
-	return p.next(so, t, len(shown.Pods), a), err
+	noteIn, noteErr := p.note.set(ctx, p.client, so, a)
+	recheck = p.next(so, t, len(shown.Pods), a)
+	return min(cmp.Or(recheck, noteIn), cmp.Or(noteIn, recheck)), errors.Join(err, noteErr)
 }
 
 // unreadable still names the workload if it can. That tells its workers from others that poll the same queue.
@@ -107,7 +110,7 @@ func (p *kept) tendPods(ctx context.Context, so *stored.ScaledObject, t *target,
 	return t.poolOf(pods), err
 }
 
-// next returns zero for a pool that is asleep, or idle at its least size. A change to its answers brings the next pass.
+// next returns zero for a pool that only we scale, and that is asleep, or idle at its least size. A change to its answers brings the next pass.
 func (p *kept) next(so *stored.ScaledObject, t *target, pods int, a answers) time.Duration {
 	if a.pods > 0 && t != nil && (t.replicas <= ptr.Deref(so.Spec.IdleReplicaCount, 0) || t.replicas < min(a.pods, so.GetHPAMaxReplicas())) {
 		// No event tells when KEDA or the HPA has added the pods, which can take a whole pollingInterval.
@@ -121,6 +124,8 @@ func (p *kept) next(so *stored.ScaledObject, t *target, pods int, a answers) tim
 		return 0
 	case isHeld(so), a.working:
 		return whileAwake
+	case a.others:
+		return whileAwake // Another trigger can add pods with no change to our answer.
 	case t == nil && a.pods == 0, t != nil && t.replicas == 0:
 		return 0
 	case t != nil && a.complete() && t.replicas <= least && pods <= int(least):

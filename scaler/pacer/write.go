@@ -12,7 +12,7 @@ import (
 // metadataPatch is the only kind of write that the Keeper makes. A nil value removes its key.
 type metadataPatch struct {
 	// ResourceVersion makes the write fail if someone has changed the object since it was read.
-	ResourceVersion string             `json:"resourceVersion"`
+	ResourceVersion string             `json:"resourceVersion,omitempty"`
 	Labels          map[string]*string `json:"labels,omitempty"`
 	Annotations     map[string]*string `json:"annotations,omitempty"`
 }

@@ -19,6 +19,11 @@ var (
 	errAwaitsPool    = errors.New("the pods have yet to be read")
 )
 
+// IsWait tells an error of Decide that ends by itself from a read that has failed.
+func IsWait(err error) bool {
+	return errors.Is(err, evidence.ErrPending) || errors.Is(err, errAwaitsWorkers) || errors.Is(err, errAwaitsPool)
+}
+
 // inputs are a Sample as one trigger sees it at one moment.
 type inputs struct {
 	now      time.Time

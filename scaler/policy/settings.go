@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 // TargetMode says when a version counts as the target of a rollout.
@@ -85,6 +86,21 @@ func Defaults() Settings {
 		RolloutTarget:         TargetAuto,
 		TargetTimeout:         time.Hour,
 	}
+}
+
+// SelectedQueues returns those of a sample whose work counts.
+func (s Settings) SelectedQueues(sample evidence.Sample) []evidence.Queue {
+	return slices.DeleteFunc(slices.Clone(sample.Queues), func(q evidence.Queue) bool { return !s.selects(q.QueueID) })
+}
+
+// Backlog returns the statistics of those queues together.
+func (s Settings) Backlog(sample evidence.Sample) (tasks int64, oldest time.Duration) {
+	for _, q := range sample.Queues {
+		if s.selects(q.QueueID) {
+			tasks, oldest = tasks+q.Waiting(), max(oldest, q.BacklogAge)
+		}
+	}
+	return tasks, oldest
 }
 
 func (s Settings) selectsName(taskQueue string) bool {

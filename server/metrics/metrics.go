@@ -74,19 +74,27 @@ func (c *Counters) Finished(succeeded bool, took time.Duration) {
 	c.attempts.WithLabelValues(result).Observe(took.Seconds())
 }
 
-// gauges emits the samples of one scrape.
-type gauges chan<- prometheus.Metric
+// samples takes those of one scrape.
+type samples chan<- prometheus.Metric
 
-func (g gauges) set(desc *prometheus.Desc, value float64, labels ...string) {
-	if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...); err == nil {
-		g <- metric
+func (s samples) set(desc *prometheus.Desc, value float64, labels ...string) {
+	s.emit(desc, prometheus.GaugeValue, value, labels)
+}
+
+func (s samples) count(desc *prometheus.Desc, total float64, labels ...string) {
+	s.emit(desc, prometheus.CounterValue, total, labels)
+}
+
+func (s samples) emit(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels []string) {
+	if metric, err := prometheus.NewConstMetric(desc, kind, value, labels...); err == nil {
+		s <- metric
 	}
 }
 
-func (g gauges) flag(desc *prometheus.Desc, value bool, labels ...string) {
+func (s samples) flag(desc *prometheus.Desc, value bool, labels ...string) {
 	if value {
-		g.set(desc, 1, labels...)
+		s.set(desc, 1, labels...)
 	} else {
-		g.set(desc, 0, labels...)
+		s.set(desc, 0, labels...)
 	}
 }

@@ -17,10 +17,11 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler"
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
 )
 
-// scrape returns each gauge by its name, followed by its phase and reason if it has them.
+// scrape returns each value by its name, followed by its phase and reason if it has them.
 func scrape(t *testing.T, collector prometheus.Collector) map[string]float64 {
 	registry := prometheus.NewPedanticRegistry()
 	require.NoError(t, registry.Register(collector))
@@ -35,7 +36,7 @@ func scrape(t *testing.T, collector prometheus.Collector) map[string]float64 {
 					name += " " + label.GetValue()
 				}
 			}
-			values[name] = metric.GetGauge().GetValue()
+			values[name] = metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
 		}
 	}
 	return values
@@ -97,6 +98,26 @@ func TestSeriesGoWithTheirVersion(t *testing.T) {
 	}
 }
 
+func TestPoolHasItsOwnBacklogAndUsage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := scaler.New(scaler.Options{
+			Interval: 5 * time.Second, Log: slog.New(slog.DiscardHandler),
+			Dial: func(context.Context, string, temporal.Source) (scaler.Temporal, error) { return backlogged{}, nil },
+		})
+		defer s.Close()
+		request := scaler.Request{Trigger: trigger.Default()}
+		request.Trigger.DeploymentName, request.Trigger.TaskQueues = "orders", []string{"mail"}
+		s.Peek(request)
+		s.SetPool(request.Ref, evidence.Pool{State: evidence.PoolRead})
+		time.Sleep(10 * time.Second)
+		s.SetPool(request.Ref, evidence.Pool{State: evidence.PoolRead, Replicas: 2, Pods: make([]evidence.Pod, 2)})
+		time.Sleep(30 * time.Second)
+		require.Subset(t, scrape(t, Versions{s}), map[string]float64{
+			"neaptide_version_backlog_tasks": 0, "neaptide_version_pods": 2, "neaptide_version_pod_seconds_total": 60, "neaptide_version_asleep_seconds_total": 10,
+		})
+	})
+}
+
 type rollouts struct {
 	client.Reader
 
@@ -117,8 +138,12 @@ func TestRolloutHasOnePhase(t *testing.T) {
 			{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: "GateFailed", LastTransitionTime: metav1.Now()},
 			{Type: v1alpha1.ConditionRoutingHeld, Status: metav1.ConditionTrue},
 		}}}
+		stalled.Status.CurrentBuildID, stalled.Status.Versions = "v1", []v1alpha1.VersionStatus{
+			{Degraded: &v1alpha1.Trouble{Reason: "PodsRefused"}}, {Pools: []v1alpha1.PoolStatus{{LeftOutTriggers: []string{"a", "b"}}}},
+		}
 		time.Sleep(time.Minute)
 		require.Equal(t, map[string]float64{
+			"neaptide_rollout_current_build": 1, "neaptide_rollout_degraded PodsRefused": 1, "neaptide_rollout_left_out_triggers": 2,
 			"neaptide_rollout_phase Stalled GateFailed": 1, "neaptide_rollout_phase_duration_seconds": 60,
 			"neaptide_rollout_ramp_percent": 10, "neaptide_rollout_routing_held": 1, "neaptide_rollout_cleanup_blocked": 0,
 		}, scrape(t, Resources{rollouts{items: []stored.WorkerRollout{{WorkerRollout: stalled}}}}))

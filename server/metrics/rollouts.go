@@ -22,6 +22,9 @@ var (
 	ramp            = resourceDesc("neaptide_rollout_ramp_percent", "The Ramping version's share of new workflows.")
 	routingHeld     = resourceDesc("neaptide_rollout_routing_held", "1 while Neaptide leaves the routing to someone else.")
 	cleanupBlocked  = resourceDesc("neaptide_rollout_cleanup_blocked", "1 while the record of an old version cannot be deleted.")
+	currentBuild    = resourceDesc("neaptide_rollout_current_build", "1 for the build that is Current.", "build_id")
+	degraded        = resourceDesc("neaptide_rollout_degraded", "1 for each build that has work which cannot run, with the cause.", "build_id", "reason")
+	leftOutTriggers = resourceDesc("neaptide_rollout_left_out_triggers", "How many of scaling.triggers KEDA cannot build.")
 	connectionReady = resourceDesc("neaptide_connection_ready", "1 if the WorkerConnection works.", "reason")
 )
 
@@ -30,7 +33,7 @@ type Resources struct{ Cache client.Reader }
 
 // Describe implements prometheus.Collector.
 func (Resources) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{phase, phaseDuration, ramp, routingHeld, cleanupBlocked, connectionReady} {
+	for _, desc := range []*prometheus.Desc{phase, phaseDuration, ramp, routingHeld, cleanupBlocked, currentBuild, degraded, leftOutTriggers, connectionReady} {
 		out <- desc
 	}
 }
@@ -52,21 +55,34 @@ func (r Resources) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, c := range connections.Items {
 		if ready := meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
-			gauges(out).flag(connectionReady, meta.IsStatusConditionTrue(c.Status.Conditions, ready.Type), c.Namespace, c.Name, ready.Reason)
+			samples(out).flag(connectionReady, meta.IsStatusConditionTrue(c.Status.Conditions, ready.Type), c.Namespace, c.Name, ready.Reason)
 		}
 	}
 }
 
-func collectRollout(g gauges, r *v1alpha1.WorkerRollout) {
+func collectRollout(s samples, r *v1alpha1.WorkerRollout) {
 	conditions := r.Status.Conditions
 	for _, name := range []string{v1alpha1.ConditionStalled, v1alpha1.ConditionReconciling, v1alpha1.ConditionReady} {
 		if c := meta.FindStatusCondition(conditions, name); c != nil {
-			g.set(phase, 1, r.Namespace, r.Name, name, c.Reason)
-			g.set(phaseDuration, time.Since(c.LastTransitionTime.Time).Seconds(), r.Namespace, r.Name)
+			s.set(phase, 1, r.Namespace, r.Name, name, c.Reason)
+			s.set(phaseDuration, time.Since(c.LastTransitionTime.Time).Seconds(), r.Namespace, r.Name)
 			break
 		}
 	}
-	g.set(ramp, float64(r.Status.RampPercentage), r.Namespace, r.Name)
-	g.flag(routingHeld, meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionRoutingHeld), r.Namespace, r.Name)
-	g.flag(cleanupBlocked, meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionCleanupBlocked), r.Namespace, r.Name)
+	if id := r.Status.CurrentBuildID; id != "" {
+		s.set(currentBuild, 1, r.Namespace, r.Name, id)
+	}
+	var leftOut int
+	for _, v := range r.Status.Versions {
+		if v.Degraded != nil {
+			s.set(degraded, 1, r.Namespace, r.Name, v.BuildID, v.Degraded.Reason)
+		}
+		for _, pool := range v.Pools {
+			leftOut += len(pool.LeftOutTriggers)
+		}
+	}
+	s.set(leftOutTriggers, float64(leftOut), r.Namespace, r.Name)
+	s.set(ramp, float64(r.Status.RampPercentage), r.Namespace, r.Name)
+	s.flag(routingHeld, meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionRoutingHeld), r.Namespace, r.Name)
+	s.flag(cleanupBlocked, meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionCleanupBlocked), r.Namespace, r.Name)
 }

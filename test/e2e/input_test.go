@@ -69,7 +69,7 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 		assert.ErrorContains(t, create("orders", spec), want, spec)
 	}
 
-	w.write(image("v1"))
+	w.apply(image("v1"))
 	for field, change := range map[string]edit{
 		"spec.temporal.namespace": func(s *spec) { s.Temporal.Namespace = "other" },
 		"deploymentName":          func(s *spec) { s.Temporal.DeploymentName = "other" },

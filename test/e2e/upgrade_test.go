@@ -62,17 +62,23 @@ func TestUpgrade(t *testing.T) {
 	w.control(v1alpha1.ControlWake, adopted+" 1h")
 	draining := w.deploy(image("v2"), settings)
 	onDraining := w.waitOn(draining)
-	current := w.deploy(image("v3"))
-	ramping := w.apply(image("v4"), progressive(step(25, 0), step(50, 5)), noAnalysis, gate(v1alpha1.Gate{WorkflowType: worker.Smoke}))
+	w.create(w.configMap("app", "red"))
+	current := w.deploy(image("v3"), readsSetting)
+	ramping := w.apply(image("v4"), readsSetting, progressive(step(25, 0), step(50, 5)), noAnalysis, gate(v1alpha1.Gate{WorkflowType: worker.Smoke}))
 	w.awaitStep(ramping, 25)
 	w.awaitPods(nameOf(draining), 0)
 	job := w.startPinned(current, worker.Job, worker.JobInput{Duration: 45 * time.Second})
 	w.awaitActivities(job)
 
-	require.NoError(t, w.neaptide.Stop())
 	if *record != "" {
 		w.recordStored(*record)
 	}
+	imageless := w.newRollout("imageless", image("v1"), func(s *spec) { s.Template.Spec.Containers[0].Image = "" })
+	w.create(imageless)
+	w.await("the first release to hold a rollout that today's CRD refuses", func() error {
+		return errors.Join(w.Kube.Get(t.Context(), w.key(imageless.Name), imageless), await.Equal(len(imageless.Finalizers), 1))
+	})
+	require.NoError(t, w.neaptide.Stop())
 	before := w.workload()
 	require.Len(t, before.Templates, 4)
 	require.Len(t, before.Pods, 3)
@@ -87,6 +93,8 @@ func TestUpgrade(t *testing.T) {
 		return errors.Join(w.isCurrent(current)(), w.isRamping(ramping, 25)(), await.Equal(w.rollout().Status.TargetBuildID, ramping))
 	})
 	assert.Equal(t, 1, w.result(job).Attempt)
+	require.NoError(t, w.Kube.Delete(t.Context(), imageless))
+	w.awaitGone(imageless)
 
 	w.control(v1alpha1.ControlPromote, ramping)
 	w.awaitStep(ramping, 50)

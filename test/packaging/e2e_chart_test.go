@@ -88,11 +88,15 @@ func TestScalerOnlyMayOnlyReadAndMark(t *testing.T) {
 }
 
 func TestSecretsCannotBeListedAndNoRuleHasAWildcard(t *testing.T) {
-	for _, rule := range get[rbacv1.ClusterRole](t, render(t, ""), "ClusterRole//neaptide").Rules {
-		assert.NotContains(t, rule.String(), "*")
-		if strings.Contains(rule.String(), "secrets") {
-			assert.Equal(t, []string{"get"}, rule.Verbs)
+	for values, want := range map[string][]string{"": {"get", "create", "patch", "delete"}, "rbac: {copySecrets: false}": {"get"}} {
+		var verbs []string
+		for _, rule := range get[rbacv1.ClusterRole](t, render(t, values), "ClusterRole//neaptide").Rules {
+			assert.NotContains(t, rule.String(), "*")
+			if strings.Contains(rule.String(), "secrets") {
+				verbs = append(verbs, rule.Verbs...)
+			}
 		}
+		assert.Equal(t, want, verbs)
 	}
 }
 

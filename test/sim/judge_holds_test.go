@@ -48,6 +48,9 @@ func (r *run) judgeOwnWrite(before, after client.Object) {
 	switch after := after.(type) {
 	case *corev1.Pod:
 	case *stored.ScaledObject:
+		if was, _ := before.(*stored.ScaledObject); was.NeedToForceActivation() == after.NeedToForceActivation() {
+			return
+		}
 		r.note("the hold is %t", after.NeedToForceActivation())
 		for _, w := range r.temporal.Workers {
 			if len(w.Running) > 0 && !after.NeedToForceActivation() {

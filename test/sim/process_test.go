@@ -142,7 +142,7 @@ func (p *process) watch(before, after client.Object) (wakesLoop, wakesPacer bool
 		return true, false
 	case *stored.ScaledObject:
 		old, _ := before.(*stored.ScaledObject)
-		return edited || !maps.Equal(o.Labels, old.Labels) || o.Status.HpaName != old.Status.HpaName, comesOrGoes || pacer.Matters(before, after)
+		return edited || !maps.Equal(o.Labels, old.Labels) || rollout.KEDAChanged(ctrlevent.UpdateEvent{ObjectOld: before, ObjectNew: after}), comesOrGoes || pacer.Matters(before, after)
 	case *appsv1.Deployment:
 		return true, edited
 	}

@@ -32,6 +32,8 @@ const (
 type Result struct {
 	BuildID string
 	Pod     string
+	// Setting is the worker's variable WORKER_SETTING.
+	Setting string
 
 	// Of a Job's activity.
 	Attempt   int
@@ -46,6 +48,7 @@ type Result struct {
 type Config struct {
 	BuildID string
 	Pod     string
+	Setting string
 	// ActivitiesOnly leaves out the workflows and the Nexus service.
 	ActivitiesOnly bool
 	// StopTimeout is how long an activity goes on once its worker is told to stop.
@@ -100,7 +103,7 @@ func Register(registry worker.Registry, config Config) {
 // build is the code of one build: its methods are the workflows and activities.
 type build struct{ Config }
 
-func (b build) result() Result { return Result{BuildID: b.BuildID, Pod: b.Pod} }
+func (b build) result() Result { return Result{BuildID: b.BuildID, Pod: b.Pod, Setting: b.Setting} }
 
 func (b build) panicIfBroken() {
 	if b.Panic {

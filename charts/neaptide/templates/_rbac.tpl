@@ -49,7 +49,12 @@
   verbs: [list, patch]
 - apiGroups: [""]
   resources: [configmaps]
-  verbs: [get, create, delete]
+  verbs: [get, create, patch, delete]
+{{- if .Values.rbac.copySecrets }}
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create, patch, delete]
+{{- end }}
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get]

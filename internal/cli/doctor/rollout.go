@@ -25,7 +25,13 @@ func (e *examination) checkRollout(r *stored.WorkerRollout) {
 		e.report(Warning, subject, "It is stalled: "+stalled.Reason, "Run: "+view.Command("status", r))
 	}
 	for _, v := range r.Status.Versions {
+		if v.Degraded != nil {
+			e.report(Problem, subject, v.Degraded.Message, "For more, run: "+view.Command("explain", r))
+		}
 		for _, pool := range v.Pools {
+			for _, leftOut := range pool.LeftOutTriggers {
+				e.report(Problem, subject, leftOut, "Correct the trigger. If its server was down, it is tried again within about an hour")
+			}
 			if pool.HeldReplicas > 0 {
 				e.report(Note, subject, fmt.Sprintf("%d of the %d pods of Deployment %s stay only because a stop could cut a task short",
 					pool.HeldReplicas, pool.Replicas, pool.Deployment), view.FreeHeldPods(r, v))

@@ -7,16 +7,14 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/neaptide-dev/neaptide/internal/cli/view"
 	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
 )
 
-// KEDA's defaults, in seconds.
-const (
-	defaultPollingInterval = 30
-	defaultCooldownPeriod  = 300
-)
+// defaultPollingInterval is KEDA's, in seconds.
+const defaultPollingInterval = 30
 
 // orderedKinds are the targets that remove their pods through a ReplicaSet, which heeds deletion costs. Rollout is Argo's.
 var orderedKinds = []string{"Deployment", "ReplicaSet", "Rollout"}
@@ -43,6 +41,9 @@ func (e *examination) checkScaledObject(ctx context.Context, so *stored.ScaledOb
 	case unseen && e.now.Sub(so.CreationTimestamp.Time) > firstLookTime:
 		e.report(Problem, subject, "KEDA has never looked at it", "Check that KEDA's operator runs and watches this namespace")
 	}
+	if annotation := so.State().NoGrowth; annotation != "" {
+		e.report(Warning, subject, "It is paused, so no work gets it more pods", "Remove its annotation "+annotation)
+	}
 	if so.Labels[v1alpha1.RolloutLabel] != "" {
 		// The rollout loop keeps it in order, and writes no FromEnv key.
 		if t, err := trigger.Parse(ours[0].Metadata); err == nil {
@@ -66,7 +67,7 @@ func (e *examination) checkScaledObject(ctx context.Context, so *stored.ScaledOb
 		e.report(Problem, subject, "It has a fallback, which wakes every sleeping version when Temporal is down, and can stop busy pods",
 			"Remove spec.fallback. An error from the scaler already holds the count")
 	}
-	poll, cooldown := ptr.Deref(so.Spec.PollingInterval, defaultPollingInterval), ptr.Deref(so.Spec.CooldownPeriod, defaultCooldownPeriod)
+	poll, cooldown := ptr.Deref(so.Spec.PollingInterval, defaultPollingInterval), ptr.Deref(so.Spec.CooldownPeriod, view.DefaultCooldownSeconds)
 	if !isPaced(so) && int64(cooldown) < 2*int64(poll) {
 		e.report(Problem, subject, fmt.Sprintf("Its cooldown of %ds is under two polls of %ds, so an edit can take a busy version to zero", cooldown, poll),
 			fmt.Sprintf("Set spec.cooldownPeriod to %d or more, or lower spec.pollingInterval", 3*int64(poll)))

@@ -15,11 +15,12 @@ import (
 // Phase is a rollout's state in one word.
 type Phase string
 
-// The phases. Pending means that the status is older than the spec.
+// The phases. Pending means that the status is older than the spec, and Degraded that new work cannot run.
 const (
 	Pending     Phase = "Pending"
 	Progressing Phase = "Progressing"
 	Ready       Phase = "Ready"
+	Degraded    Phase = "Degraded"
 	Stalled     Phase = "Stalled"
 	Deleting    Phase = "Deleting"
 )
@@ -40,6 +41,7 @@ func StateOf(r *stored.WorkerRollout) State {
 		return State{Phase: Pending, Message: "Neaptide has not seen the latest spec yet. If that lasts, run: neaptide doctor"}
 	}
 	s := State{Progressing, v1alpha1.Reason(ready.Reason), messageOf(r, ready)}
+	degraded := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionDegraded)
 	_, retrying := r.Annotations[string(v1alpha1.ControlRetry)]
 	switch stalled := meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionStalled); {
 	case r.DeletionTimestamp != nil:
@@ -50,6 +52,8 @@ func StateOf(r *stored.WorkerRollout) State {
 		s.Phase = Stalled
 	case ready.Status == metav1.ConditionTrue:
 		s.Phase = Ready
+	case degraded != nil && degraded.Message == ready.Message:
+		s.Phase = Degraded
 	}
 	return s
 }
@@ -75,5 +79,5 @@ func Command(verb string, r *stored.WorkerRollout) string {
 }
 
 func (p Phase) color() Color {
-	return cmp.Or(map[Phase]Color{Ready: Green, Stalled: Red}[p], Yellow)
+	return cmp.Or(map[Phase]Color{Ready: Green, Degraded: Red, Stalled: Red}[p], Yellow)
 }

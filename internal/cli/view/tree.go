@@ -16,20 +16,11 @@ import (
 // Tree shows a rollout's state, and then its versions with their pools.
 func (t Terminal) Tree(now time.Time, r *stored.WorkerRollout) string {
 	var out strings.Builder
-	state := StateOf(r)
-	out.WriteString(t.Paint(Bold, r.Namespace+"/"+r.Name) + "  " + t.Paint(state.Phase.color(), string(state.Phase)))
-	if state.Phase != Ready && state.Reason != "" && string(state.Reason) != string(state.Phase) {
-		out.WriteString(" (" + Clean(string(state.Reason)) + ")")
-	}
-	out.WriteString("\n")
-
 	trunk := "│  "
 	if len(r.Status.Versions) == 0 {
 		trunk = "   "
 	}
-	for _, message := range messages(r, state) {
-		out.WriteString(t.Wrap(trunk, trunk, message))
-	}
+	t.writeState(&out, r, trunk)
 	idWidth := 0
 	for _, v := range r.Status.Versions {
 		idWidth = min(max(idWidth, width(v.BuildID)), 32)
@@ -40,6 +31,21 @@ func (t Terminal) Tree(now time.Time, r *stored.WorkerRollout) string {
 		t.writeVersion(&out, below, v, remarks(now, r, v), FreeHeldPods(r, v))
 	}
 	return out.String()
+}
+
+func (t Terminal) writeState(out *strings.Builder, r *stored.WorkerRollout, indent string) {
+	state := StateOf(r)
+	out.WriteString(t.Paint(Bold, r.Namespace+"/"+r.Name) + "  " + t.Paint(state.Phase.color(), string(state.Phase)))
+	if state.Phase != Ready && state.Reason != "" && string(state.Reason) != string(state.Phase) {
+		out.WriteString(" (" + Clean(string(state.Reason)) + ")")
+	}
+	if state.Phase != Degraded && meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionDegraded) {
+		out.WriteString(", " + t.Paint(Degraded.color(), string(Degraded)))
+	}
+	out.WriteString("\n")
+	for _, message := range messages(r, state) {
+		out.WriteString(t.Wrap(indent, indent, message))
+	}
 }
 
 // messages returns what there is to say about the rollout as a whole, each thing once.
@@ -94,6 +100,9 @@ func (t Terminal) writeVersion(out *strings.Builder, indent string, v v1alpha1.V
 			text = pool.Name + ", " + text
 		}
 		out.WriteString(t.Wrap(indent+branch, indent+below, text))
+		for _, leftOut := range pool.LeftOutTriggers {
+			out.WriteString(t.Wrap(indent+below, indent+below, leftOut))
+		}
 	}
 }
 
@@ -114,6 +123,9 @@ func role(r *stored.WorkerRollout, v v1alpha1.VersionStatus) string {
 
 func remarks(now time.Time, r *stored.WorkerRollout, v v1alpha1.VersionStatus) []string {
 	var lines []string
+	if v.Degraded != nil && v.Degraded.Message != StateOf(r).Message {
+		lines = append(lines, v.Degraded.Message)
+	}
 	if step := r.Status.Step; step != nil && v.BuildID == r.Status.TargetBuildID {
 		left := "its time is up"
 		switch {

@@ -33,16 +33,19 @@ func TestTrees(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
-		got, golden := Terminal{Width: 80}.Tree(now, load(t, path)), strings.TrimSuffix(path, "yaml")+"golden"
-		if *update {
-			require.NoError(t, os.WriteFile(golden, []byte(got), 0o600))
-		}
-		want, err := os.ReadFile(golden)
-		require.NoError(t, err)
-		require.Equal(t, string(want), got)
-		for line := range strings.SplitSeq(got, "\n") {
-			require.LessOrEqual(t, width(line), 80, line)
-		}
+		requireGolden(t, strings.TrimSuffix(path, "yaml")+"golden", Terminal{Width: 80}.Tree(now, load(t, path)))
+	}
+}
+
+func requireGolden(t *testing.T, path, got string) {
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(got), 0o600))
+	}
+	want, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, string(want), got)
+	for line := range strings.SplitSeq(got, "\n") {
+		require.LessOrEqual(t, width(line), 80, line)
 	}
 }
 

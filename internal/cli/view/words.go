@@ -20,9 +20,13 @@ var poolReasons = map[v1alpha1.PoolReason]string{
 	v1alpha1.PoolRegisteringQueues:  "it has yet to poll all its task queues",
 	v1alpha1.PoolNoHeartbeats:       "it has open workflows, and its workers send no heartbeats",
 	v1alpha1.PoolPinnedWorkflows:    "it has open workflows, and Temporal has lost its record",
-	v1alpha1.PoolPartialEvidence:    "held, as its workers cannot be read",
+	v1alpha1.PoolPartialEvidence:    "held, as the work of its pods cannot be read",
 	v1alpha1.PoolMaxTotalReplicas:   "it needs more, but scaling.maxTotalReplicas leaves no room",
-	v1alpha1.PoolUnknown:            "held, as Temporal cannot be read",
+	v1alpha1.PoolUnknown:            "held, as its backlog cannot be read",
+	v1alpha1.PoolAwaitingEvidence:   "held, until its workers have been heard from",
+	v1alpha1.PoolNoAnswer:           "held, as Neaptide has reached its limit on triggers",
+	v1alpha1.PoolPaused:             "its ScaledObject is paused",
+	v1alpha1.PoolAwaitingKEDA:       "idle, but KEDA does not put it to sleep",
 }
 
 var findings = map[v1alpha1.Finding]string{

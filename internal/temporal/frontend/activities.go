@@ -15,14 +15,18 @@ func (c *Client) ListRunningActivities(ctx context.Context, page []byte) (found 
 	workflows, next, err := c.describePage(ctx, isOpen, page)
 	for _, workflow := range workflows {
 		for _, a := range workflow.GetPendingActivities() {
-			// One that waits for a retry still names the worker of its last attempt.
-			if state := a.GetState(); state != enumspb.PENDING_ACTIVITY_STATE_SCHEDULED && state != enumspb.PENDING_ACTIVITY_STATE_PAUSED {
+			if isStarted(a) {
 				found.Running = append(found.Running, temporal.RunningActivity{TaskQueue: queueOf(a), Identity: a.GetLastWorkerIdentity()})
 			}
 		}
 	}
 	found.Next = next
 	return found, err
+}
+
+// isStarted goes by the state, since one that waits for a retry still names the worker of its last attempt.
+func isStarted(a *workflowpb.PendingActivityInfo) bool {
+	return a.GetState() != enumspb.PENDING_ACTIVITY_STATE_SCHEDULED && a.GetState() != enumspb.PENDING_ACTIVITY_STATE_PAUSED
 }
 
 func queueOf(a *workflowpb.PendingActivityInfo) string {

@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -32,6 +33,37 @@ func (c *Client) RunState(ctx context.Context, workflowID string) (temporal.RunS
 	default:
 		return temporal.Running, nil
 	}
+}
+
+// DescribeWork reads the latest run of a workflow.
+func (c *Client) DescribeWork(ctx context.Context, workflowID string) (temporal.WorkflowWork, error) {
+	response, err := c.describeWorkflow(ctx, &commonpb.WorkflowExecution{WorkflowId: workflowID})
+	if is[*serviceerror.NotFound](err) {
+		return temporal.WorkflowWork{}, nil
+	} else if err != nil {
+		return temporal.WorkflowWork{}, err
+	}
+	info := response.GetWorkflowExecutionInfo()
+	work := temporal.WorkflowWork{Status: info.GetStatus().String(), Open: info.GetCloseTime() == nil, TaskQueue: info.GetTaskQueue()}
+	versioning := info.GetVersioningInfo()
+	pinned := versioning.GetVersioningOverride().GetPinned().GetVersion()
+	if versioning.GetVersioningOverride() == nil && versioning.GetBehavior() == enumspb.VERSIONING_BEHAVIOR_PINNED {
+		pinned = versioning.GetDeploymentVersion()
+	}
+	work.DeploymentName, work.BuildID = pinned.GetDeploymentName(), pinned.GetBuildId()
+	if task := response.GetPendingWorkflowTask(); task != nil {
+		work.Tasks = append(work.Tasks, temporal.PendingTask{
+			Queue: temporal.QueueID{Name: work.TaskQueue, Type: temporal.Workflow}, Attempt: task.GetAttempt(),
+			Started: task.GetState() == enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED,
+		})
+	}
+	for _, a := range response.GetPendingActivities() {
+		work.Tasks = append(work.Tasks, temporal.PendingTask{
+			Queue: temporal.QueueID{Name: cmp.Or(queueOf(a), work.TaskQueue), Type: temporal.Activity}, Activity: a.GetActivityType().GetName(), Attempt: a.GetAttempt(),
+			Started: isStarted(a), BackingOff: a.GetNextAttemptScheduleTime() != nil,
+		})
+	}
+	return work, nil
 }
 
 // StartPinned succeeds if a workflow of that ID exists already.

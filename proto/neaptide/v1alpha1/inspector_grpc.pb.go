@@ -30,6 +30,7 @@ const (
 type InspectorClient interface {
 	// Explain describes the matching triggers among those that this replica was
 	// asked about in the last two minutes. It makes no call to Temporal.
+	// It answers only on loopback, or to a client with a certificate.
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
 }
 
@@ -59,6 +60,7 @@ func (c *inspectorClient) Explain(ctx context.Context, in *ExplainRequest, opts 
 type InspectorServer interface {
 	// Explain describes the matching triggers among those that this replica was
 	// asked about in the last two minutes. It makes no call to Temporal.
+	// It answers only on loopback, or to a client with a certificate.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
 	mustEmbedUnimplementedInspectorServer()
 }

@@ -45,7 +45,7 @@ type Control string
 
 // The controls. Release and Reclaim concern the whole rollout, and take any
 // value. Wake names any build, and then how long to keep it awake: "v1-5d8f 10m".
-// Rollback names the build to return to, or Unversioned, and Move takes a Move.
+// Rollback names the build to return to, or Unversioned, Move takes a Move, and Explain a Question.
 const (
 	ControlWake        Control = "neaptide.dev/wake"
 	ControlRelease     Control = "neaptide.dev/release"
@@ -58,6 +58,7 @@ const (
 	ControlAbort       Control = "neaptide.dev/abort"
 	ControlRollback    Control = "neaptide.dev/rollback"
 	ControlMove        Control = "neaptide.dev/move"
+	ControlExplain     Control = "neaptide.dev/explain"
 )
 
 // ChangeCauseAnnotation on a WorkerRollout says why its build was made, for the history.

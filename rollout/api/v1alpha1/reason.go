@@ -22,6 +22,7 @@ const (
 	ReasonRamping              Reason = "Ramping"
 	ReasonReadFailed           Reason = "ReadFailed"
 	ReasonDeleting             Reason = "Deleting"
+	ReasonConfigSettling       Reason = "ConfigSettling"
 )
 
 // Reasons for a failed build, beside PodsCrashing, InsufficientCapacity, UnassignedTaskQueue and SidecarBypassed.
@@ -52,6 +53,21 @@ const (
 	ReasonKEDANotInstalled    Reason = "KEDANotInstalled"
 	ReasonGateInputInvalid    Reason = "GateInputInvalid"
 	ReasonReconcileFailed     Reason = "ReconcileFailed"
+)
+
+// Reasons for which work cannot run, beside PodsCrashing, InsufficientCapacity and PodsNotReady.
+// A new build also waits with ConfigMissing.
+const (
+	ReasonConfigMissing     Reason = "ConfigMissing"
+	ReasonPodsRefused       Reason = "PodsRefused"
+	ReasonPodsCannotStart   Reason = "PodsCannotStart"
+	ReasonScalingPaused     Reason = "ScalingPaused"
+	ReasonKEDANotScaling    Reason = "KEDANotScaling"
+	ReasonHPANotScaling     Reason = "HPANotScaling"
+	ReasonScalerFailing     Reason = "ScalerFailing"
+	ReasonWorkersNotPolling Reason = "WorkersNotPolling"
+	ReasonNoWorkers         Reason = "NoWorkers"
+	ReasonTaskQueueUnserved Reason = "TaskQueueUnserved"
 )
 
 // ReasonConnected is that of a WorkerConnection that works.
@@ -91,6 +107,8 @@ const (
 	ReasonWorkflowsMoved     Reason = "WorkflowsMoved"
 	ReasonDraining           Reason = "Draining"
 	ReasonDrained            Reason = "Drained"
+	ReasonTriggerLeftOut     Reason = "TriggerLeftOut"
+	ReasonRecovered          Reason = "Recovered"
 	ReasonControlAccepted    Reason = "ControlAccepted"
 	ReasonControlRefused     Reason = "ControlRefused"
 )
@@ -114,6 +132,10 @@ const (
 	PoolNoHeartbeats       PoolReason = "NoHeartbeats"
 	PoolPinnedWorkflows    PoolReason = "PinnedWorkflows"
 	PoolPartialEvidence    PoolReason = "PartialEvidence"
+	PoolPaused             PoolReason = "Paused"
+	PoolAwaitingKEDA       PoolReason = "AwaitingKEDA"
+	PoolAwaitingEvidence   PoolReason = "AwaitingEvidence"
+	PoolNoAnswer           PoolReason = "NoAnswer"
 	PoolUnknown            PoolReason = "Unknown"
 )
 

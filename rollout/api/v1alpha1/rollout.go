@@ -17,6 +17,8 @@ import (
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="!self.metadata.name.contains('.') || (has(self.spec.temporal.deploymentName) && self.spec.temporal.deploymentName != '')",message="Temporal allows no '.' in a deployment name: set spec.temporal.deploymentName, or take the dot out of metadata.name"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.versions) || self.spec.temporal.__namespace__ == oldSelf.spec.temporal.__namespace__",fieldPath=".spec.temporal.namespace",message="is immutable once the rollout has reached Temporal: create another WorkerRollout"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.versions) || (has(self.spec.temporal.deploymentName) ? self.spec.temporal.deploymentName : '') == (has(oldSelf.spec.temporal.deploymentName) ? oldSelf.spec.temporal.deploymentName : '')",fieldPath=".spec.temporal",message="deploymentName is immutable once the rollout has reached Temporal: create another WorkerRollout"
 
 // WorkerRollout runs a versioned Temporal worker: one Deployment for each build, each able to sleep at zero pods.
 type WorkerRollout struct {
@@ -40,7 +42,7 @@ type WorkerRolloutSpec struct {
 	Temporal TemporalRef `json:"temporal"`
 
 	// UnsafeBuildID replaces the default build ID, which is the image tag and a
-	// hash of the templates. While it stays the same, template edits replace
+	// hash of the templates and their config. While it stays the same, edits to those replace
 	// pods in place, under the workflows that are pinned to them.
 	// +optional
 	// +kubebuilder:validation:MaxLength=120
@@ -73,6 +75,10 @@ type WorkerRolloutSpec struct {
 	// TakeOverTaskQueues may be taken from another worker deployment. In a name, * stands for any text and ? for one character.
 	// +optional
 	TakeOverTaskQueues TaskQueues `json:"takeOverTaskQueues,omitempty"`
+
+	// Config says which ConfigMaps and Secrets belong to a build. By default each build gets its own copy of every ConfigMap, and no Secret.
+	// +optional
+	Config Config `json:"config,omitzero"`
 
 	// Scaling sizes each version.
 	// +optional
@@ -110,8 +116,6 @@ type WorkerRolloutSpec struct {
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 }
 
-// +kubebuilder:validation:XValidation:rule="(has(self.deploymentName) ? self.deploymentName : '') == (has(oldSelf.deploymentName) ? oldSelf.deploymentName : '')",message="deploymentName is immutable: create another WorkerRollout"
-
 // TemporalRef locates a worker deployment.
 type TemporalRef struct {
 	// Connection names a WorkerConnection in the same Kubernetes namespace.
@@ -119,15 +123,15 @@ type TemporalRef struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`
 	Connection string `json:"connection"`
 
-	// Namespace is the Temporal namespace.
+	// Namespace is the Temporal namespace. It cannot be changed once the rollout has reached Temporal.
 	// +optional
 	// +kubebuilder:default=default
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:Pattern=`^[!-~]([ -~]*[!-~])?$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable: create another WorkerRollout"
 	Namespace string `json:"namespace,omitempty"`
 
 	// DeploymentName is the worker deployment's name. The default is "<Kubernetes namespace>/<name>".
+	// It cannot be changed once the rollout has reached Temporal.
 	// +optional
 	// +kubebuilder:validation:MaxLength=320
 	// +kubebuilder:validation:XValidation:rule="!self.contains('.') && !self.contains(':') && !self.startsWith('__')",message="Temporal allows no '.', ':' or leading '__' in a deployment name"

@@ -4,12 +4,14 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The condition types. All but Ready are present only while they are true.
 const (
-	// ConditionReady is true when the build in the spec is Current, awake or asleep.
+	// ConditionReady is true when the build in the spec is Current, awake or asleep, and new work can run.
 	ConditionReady = "Ready"
 	// ConditionReconciling means that the rollout goes on without a change to the spec.
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled means that it needs a new spec or a retry.
 	ConditionStalled = "Stalled"
+	// ConditionDegraded means that some build has work that cannot run.
+	ConditionDegraded = "Degraded"
 	// ConditionRoutingHeld means that Neaptide leaves Temporal's routing to someone else.
 	ConditionRoutingHeld = "RoutingHeld"
 	// ConditionCleanupBlocked means that an old build cannot go: Temporal refuses to delete its record, or its revision cannot be read.
@@ -77,7 +79,7 @@ type WorkerRolloutStatus struct {
 	// +optional
 	ManagerIdentity string `json:"managerIdentity,omitempty"`
 
-	// Versions lists the builds that this rollout runs, newest first, then those that only Temporal routes to.
+	// Versions lists the builds that this rollout runs, newest first, then others that get traffic or have work with no workers.
 	// +optional
 	// +listType=atomic
 	Versions []VersionStatus `json:"versions,omitempty"`
@@ -141,6 +143,9 @@ type VersionStatus struct {
 	// Message says why an old build is still here.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// Degraded is set while the build has work that cannot run.
+	// +optional
+	Degraded *Trouble `json:"degraded,omitempty"`
 	// PinnedWorkflows is how many open workflows keep an old build. It is unset until they have been counted.
 	// +optional
 	PinnedWorkflows *int64 `json:"pinnedWorkflows,omitempty"`
@@ -153,6 +158,14 @@ type VersionStatus struct {
 	// +optional
 	// +listType=atomic
 	Pools []PoolStatus `json:"pools,omitempty"`
+}
+
+// Trouble says why work cannot run.
+type Trouble struct {
+	// Reason is the cause in one word, as in a condition.
+	Reason string `json:"reason"`
+	// Message says what is wrong, and what to do.
+	Message string `json:"message"`
 }
 
 // PoolStatus describes one Deployment.
@@ -168,4 +181,8 @@ type PoolStatus struct {
 	// to be safe to stop. The sidecar or allowPacking frees them.
 	// +optional
 	HeldReplicas int32 `json:"heldReplicas,omitempty"`
+	// LeftOutTriggers has a sentence for each of scaling.triggers that KEDA cannot build.
+	// +optional
+	// +listType=atomic
+	LeftOutTriggers []string `json:"leftOutTriggers,omitempty"`
 }

@@ -58,6 +58,7 @@ func TestHealthFollowsTheConditions(t *testing.T) {
 		"live":                     {rollout(generation, live), argocd.Healthy, "about Live"},
 		"live with routing held":   {rollout(generation, held, live), argocd.Healthy, "about Live"},
 		"failed":                   {rollout(generation, failed...), argocd.Degraded, "about GateFailed"},
+		"an old build cannot work": {rollout(generation, live, is(v1alpha1.ConditionDegraded, v1alpha1.ReasonConfigMissing)), argocd.Degraded, "about ConfigMissing"},
 		"ramping":                  {reconciling(v1alpha1.ReasonRamping), argocd.Progressing, "about Ramping"},
 		"paused":                   {reconciling(v1alpha1.ReasonPaused), argocd.Suspended, "about Paused"},
 		"waiting for a promotion":  {reconciling(v1alpha1.ReasonWaitingForPromotion), argocd.Suspended, "about WaitingForPromotion"},

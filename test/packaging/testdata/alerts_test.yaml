@@ -181,6 +181,30 @@ tests:
         eval_time: 32m
         exp_samples: [{labels: '{name="orders"}', value: 1}]
 
+  - name: work that cannot run
+    interval: 1m
+    input_series:
+      - series: neaptide_rollout_degraded{job="neaptide", name="bad", reason="PodsRefused"}
+        values: 1x10
+      - series: neaptide_rollout_degraded{job="neaptide", name="brief", reason="PodsRefused"}
+        values: 1 stale
+    promql_expr_test:
+      - expr: count by (name, reason, severity) (ALERTS{alertstate="firing", alertname="NeaptideRolloutDegraded"})
+        eval_time: 3m
+        exp_samples: [{labels: '{name="bad", reason="PodsRefused", severity="critical"}', value: 1}]
+
+  - name: a trigger that KEDA cannot build
+    interval: 1m
+    input_series:
+      - series: neaptide_rollout_left_out_triggers{job="neaptide", name="bad"}
+        values: 1x20
+      - series: neaptide_rollout_left_out_triggers{job="neaptide", name="good"}
+        values: 0x20
+    promql_expr_test:
+      - expr: count by (name) (ALERTS{alertstate="firing", alertname="NeaptideTriggerLeftOut"})
+        eval_time: 16m
+        exp_samples: [{labels: '{name="bad"}', value: 1}]
+
   - name: routing that is not handed back
     interval: 1m
     input_series:

@@ -154,3 +154,8 @@ func (t *Temporal) gate(workflowID string) *Workflow {
 	}
 	return nil
 }
+
+// DescribeWork implements connection.Temporal. Only a person's question leads to it, and no story asks one.
+func (TemporalClient) DescribeWork(context.Context, string) (temporal.WorkflowWork, error) {
+	return temporal.WorkflowWork{}, temporal.ErrUnsupported
+}

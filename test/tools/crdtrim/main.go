@@ -1,6 +1,7 @@
 // Command crdtrim drops the descriptions of pod templates from generated CRDs.
 // They are Kubernetes' own text, and would take a CRD past the size that
-// kubectl apply can store.
+// kubectl apply can store. It also adds the rules for a container's name and
+// image, which Kubernetes has in its code and not in its types.
 package main
 
 import (
@@ -9,6 +10,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 )
 
@@ -49,6 +51,9 @@ func trim(schema *apiextensionsv1.JSONSchemaProps, inTemplate bool) {
 		if inTemplate {
 			property.Description = ""
 		}
+		if inTemplate && (name == "containers" || name == "initContainers") {
+			checkContainer(property.Items.Schema)
+		}
 		trim(&property, inTemplate || name == "template")
 		schema.Properties[name] = property
 	}
@@ -58,4 +63,12 @@ func trim(schema *apiextensionsv1.JSONSchemaProps, inTemplate bool) {
 		}
 		trim(schema.Items.Schema, inTemplate)
 	}
+}
+
+func checkContainer(container *apiextensionsv1.JSONSchemaProps) {
+	name, image := container.Properties["name"], container.Properties["image"]
+	name.MaxLength, name.Pattern = new(int64(validation.DNS1123LabelMaxLength)), `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	image.Pattern = `^\S+$`
+	container.Properties["name"], container.Properties["image"] = name, image
+	container.Required = append(container.Required, "image")
 }

@@ -13,6 +13,10 @@ local ready, stalled, held = conditions.Ready, conditions.Stalled, conditions.Ro
 if stalled ~= nil and stalled.status == "True" then
   return { status = "Degraded", message = stalled.message }
 end
+-- Some build has work that cannot run, though it may be an old one.
+if conditions.Degraded ~= nil and conditions.Degraded.status == "True" then
+  return { status = "Degraded", message = conditions.Degraded.message }
+end
 if ready == nil then
   return { status = "Progressing", message = "Waiting for Neaptide to report" }
 end

@@ -69,6 +69,34 @@ spec:
             description: WorkerRolloutSpec describes the build that should be Current,
               and how to get there.
             properties:
+              config:
+                description: Config says which ConfigMaps and Secrets belong to a
+                  build. By default each build gets its own copy of every ConfigMap,
+                  and no Secret.
+                properties:
+                  frozenSecrets:
+                    description: |-
+                      FrozenSecrets names the Secrets to copy too. All others are shared, so that a rotation reaches old builds.
+                      In a name, * stands for any text and ? for one character.
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9.*?-]+$
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: set
+                  live:
+                    description: |-
+                      Live names the ConfigMaps that all builds share, so that an edit reaches them with no rollout.
+                      All others are copied, except the cluster's trust bundles. In a name, * stands for any text and ? for one character.
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9.*?-]+$
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               deletionPolicy:
                 default: Drain
                 description: DeletionPolicy says what deleting this resource does
@@ -1037,6 +1065,7 @@ spec:
                                     type: array
                                     x-kubernetes-list-type: atomic
                                   image:
+                                    pattern: ^\S+$
                                     type: string
                                   imagePullPolicy:
                                     type: string
@@ -1247,6 +1276,8 @@ spec:
                                         type: integer
                                     type: object
                                   name:
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
                                   ports:
                                     items:
@@ -1631,6 +1662,7 @@ spec:
                                     type: string
                                 required:
                                 - name
+                                - image
                                 type: object
                               type: array
                               x-kubernetes-list-map-keys:
@@ -2557,6 +2589,7 @@ spec:
                                     type: array
                                     x-kubernetes-list-type: atomic
                                   image:
+                                    pattern: ^\S+$
                                     type: string
                                   imagePullPolicy:
                                     type: string
@@ -2767,6 +2800,8 @@ spec:
                                         type: integer
                                     type: object
                                   name:
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                     type: string
                                   ports:
                                     items:
@@ -3151,6 +3186,7 @@ spec:
                                     type: string
                                 required:
                                 - name
+                                - image
                                 type: object
                               type: array
                               x-kubernetes-list-map-keys:
@@ -5554,6 +5590,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             image:
+                              pattern: ^\S+$
                               type: string
                             imagePullPolicy:
                               type: string
@@ -5764,6 +5801,8 @@ spec:
                                   type: integer
                               type: object
                             name:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
                             ports:
                               items:
@@ -6148,6 +6187,7 @@ spec:
                               type: string
                           required:
                           - name
+                          - image
                           type: object
                         type: array
                         x-kubernetes-list-map-keys:
@@ -7074,6 +7114,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             image:
+                              pattern: ^\S+$
                               type: string
                             imagePullPolicy:
                               type: string
@@ -7284,6 +7325,8 @@ spec:
                                   type: integer
                               type: object
                             name:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
                             ports:
                               items:
@@ -7668,6 +7711,7 @@ spec:
                               type: string
                           required:
                           - name
+                          - image
                           type: object
                         type: array
                         x-kubernetes-list-map-keys:
@@ -8792,8 +8836,9 @@ spec:
                     pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                     type: string
                   deploymentName:
-                    description: DeploymentName is the worker deployment's name. The
-                      default is "<Kubernetes namespace>/<name>".
+                    description: |-
+                      DeploymentName is the worker deployment's name. The default is "<Kubernetes namespace>/<name>".
+                      It cannot be changed once the rollout has reached Temporal.
                     maxLength: 320
                     type: string
                     x-kubernetes-validations:
@@ -8807,24 +8852,18 @@ spec:
                       rule: '!self.matches(''[\\x22\\x5c]'')'
                   namespace:
                     default: default
-                    description: Namespace is the Temporal namespace.
+                    description: Namespace is the Temporal namespace. It cannot be
+                      changed once the rollout has reached Temporal.
                     maxLength: 255
                     pattern: ^[!-~]([ -~]*[!-~])?$
                     type: string
-                    x-kubernetes-validations:
-                    - message: 'is immutable: create another WorkerRollout'
-                      rule: self == oldSelf
                 required:
                 - connection
                 type: object
-                x-kubernetes-validations:
-                - message: 'deploymentName is immutable: create another WorkerRollout'
-                  rule: '(has(self.deploymentName) ? self.deploymentName : '''') ==
-                    (has(oldSelf.deploymentName) ? oldSelf.deploymentName : '''')'
               unsafeBuildID:
                 description: |-
                   UnsafeBuildID replaces the default build ID, which is the image tag and a
-                  hash of the templates. While it stays the same, template edits replace
+                  hash of the templates and their config. While it stays the same, edits to those replace
                   pods in place, under the workflows that are pinned to them.
                 maxLength: 120
                 type: string
@@ -9101,7 +9140,7 @@ spec:
                 type: string
               versions:
                 description: Versions lists the builds that this rollout runs, newest
-                  first, then those that only Temporal routes to.
+                  first, then others that get traffic or have work with no workers.
                 items:
                   description: VersionStatus describes one build.
                   properties:
@@ -9112,6 +9151,20 @@ spec:
                       type: string
                     buildID:
                       type: string
+                    degraded:
+                      description: Degraded is set while the build has work that cannot
+                        run.
+                      properties:
+                        message:
+                          description: Message says what is wrong, and what to do.
+                          type: string
+                        reason:
+                          description: Reason is the cause in one word, as in a condition.
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
                     deleteAfter:
                       description: DeleteAfter is the earliest time at which the build
                         is deleted.
@@ -9139,6 +9192,13 @@ spec:
                               to be safe to stop. The sidecar or allowPacking frees them.
                             format: int32
                             type: integer
+                          leftOutTriggers:
+                            description: LeftOutTriggers has a sentence for each of
+                              scaling.triggers that KEDA cannot build.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
                           name:
                             type: string
                           readyReplicas:
@@ -9204,6 +9264,17 @@ spec:
             or take the dot out of metadata.name'
           rule: '!self.metadata.name.contains(''.'') || (has(self.spec.temporal.deploymentName)
             && self.spec.temporal.deploymentName != '''')'
+        - fieldPath: .spec.temporal.namespace
+          message: 'is immutable once the rollout has reached Temporal: create another
+            WorkerRollout'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.versions) || self.spec.temporal.__namespace__
+            == oldSelf.spec.temporal.__namespace__'
+        - fieldPath: .spec.temporal
+          message: 'deploymentName is immutable once the rollout has reached Temporal:
+            create another WorkerRollout'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.versions) || (has(self.spec.temporal.deploymentName)
+            ? self.spec.temporal.deploymentName : '''') == (has(oldSelf.spec.temporal.deploymentName)
+            ? oldSelf.spec.temporal.deploymentName : '''')'
     served: true
     storage: true
     subresources:

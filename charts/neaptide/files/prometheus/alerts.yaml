@@ -106,6 +106,24 @@ groups:
           summary: KEDA does not call Neaptide, so no worker wakes or changes its size.
           runbook: Check that KEDA's operator runs. If it logs connection errors, check the values keda.namespace, keda.podLabels and tls.
 
+      - alert: NeaptideRolloutDegraded
+        expr: max by (resource_namespace, name, build_id, reason) (neaptide_rollout_degraded{job="neaptide"})
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Build {{ $labels.build_id }} of WorkerRollout {{ $labels.resource_namespace }}/{{ $labels.name }} has work that cannot run, for {{ $labels.reason }}.
+          runbook: Run "neaptide explain -n {{ $labels.resource_namespace }} {{ $labels.name }}". It gives the cause, and what to do.
+
+      - alert: NeaptideTriggerLeftOut
+        expr: max by (resource_namespace, name) (neaptide_rollout_left_out_triggers{job="neaptide"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: KEDA cannot build one of the scaling.triggers of WorkerRollout {{ $labels.resource_namespace }}/{{ $labels.name }}, which scales without it.
+          runbook: Run "neaptide status -n {{ $labels.resource_namespace }} {{ $labels.name }}". It names the trigger, with KEDA's error.
+
       # Whoever aborted or rolled back a build knows of it already.
       - alert: NeaptideRolloutStalled
         expr: max by (resource_namespace, name, reason) (neaptide_rollout_phase{job="neaptide", phase="Stalled", reason!~"Aborted|RolledBack"})

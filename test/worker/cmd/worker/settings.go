@@ -39,7 +39,7 @@ func readSettings(args []string, getenv func(string) string) (settings, error) {
 	s.address = cmp.Or(s.address, getenv("TEMPORAL_ADDRESS"))
 	s.namespace = getenv("TEMPORAL_NAMESPACE")
 	s.deploymentName = getenv("TEMPORAL_DEPLOYMENT_NAME")
-	s.config.BuildID = getenv("TEMPORAL_WORKER_BUILD_ID")
+	s.config.BuildID, s.config.Setting = cmp.Or(s.config.BuildID, getenv("TEMPORAL_WORKER_BUILD_ID")), getenv("WORKER_SETTING")
 	s.config.Pod = getenv("HOSTNAME")
 	if s.config.Pod == "" {
 		s.config.Pod, _ = os.Hostname()
@@ -67,6 +67,7 @@ func parseFlags(args []string) settings {
 	flags.DurationVar(&s.config.StopTimeout, "stop-timeout", 0, "how long activities may go on after SIGTERM")
 
 	flags.StringVar(&s.address, "address", "", "connect here, whatever TEMPORAL_ADDRESS says")
+	flags.StringVar(&s.config.BuildID, "build-id", "", "register as this build, whatever TEMPORAL_WORKER_BUILD_ID says")
 	flags.BoolVar(&s.crash, "crash", false, "exit with an error at once")
 	flags.BoolVar(&s.noPoll, "no-poll", false, "stay up, but never poll")
 	flags.BoolVar(&s.stall, "stall", false, "stop polling for activities after the first, but go on sending heartbeats")
