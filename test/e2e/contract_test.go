@@ -26,6 +26,7 @@ import (
 
 // The simulation's models pass the same cases.
 func TestContract(t *testing.T) {
+	onlyUnder(t, "test-rig")
 	t.Parallel()
 	server := contractServer(t)
 	for name, test := range contract.Cases {

@@ -28,7 +28,7 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 	w := newWorld(t, setup{byHand: true})
 	const template = `template: {spec: {containers: [{name: worker, image: worker}]}}`
 	const base = "temporal: {connection: temporal}, " + template
-	const hooked = "temporal: {connection: temporal}, template: {spec: {containers: [{name: a}, {name: b, lifecycle: {preStop: {sleep: {seconds: 1}}}}]}}"
+	const hooked = "temporal: {connection: temporal}, template: {spec: {containers: [{name: a, image: a}, {name: b, image: b, lifecycle: {preStop: {sleep: {seconds: 1}}}}]}}"
 	create := func(name, spec string) error {
 		object := &unstructured.Unstructured{}
 		require.NoError(t, yaml.Unmarshal([]byte(`{apiVersion: neaptide.dev/v1alpha1, kind: WorkerRollout, spec: {`+spec+`}}`), object))
@@ -69,7 +69,10 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 		assert.ErrorContains(t, create("orders", spec), want, spec)
 	}
 
-	w.apply(image("v1"))
+	w.write(image("v1"))
+	reached := w.rollout()
+	reached.Status.Versions = []v1alpha1.VersionStatus{{BuildID: "v1", Status: "Current"}}
+	require.NoError(t, w.Kube.Status().Update(t.Context(), reached))
 	for field, change := range map[string]edit{
 		"spec.temporal.namespace": func(s *spec) { s.Temporal.Namespace = "other" },
 		"deploymentName":          func(s *spec) { s.Temporal.DeploymentName = "other" },
@@ -105,7 +108,10 @@ func TestMissingPartsAreNamedAndHeal(t *testing.T) {
 
 	require.NoError(t, w.KEDAOperator.Stop())
 	w.apply(image("v2"))
-	assert.Contains(t, w.awaitReason("WaitingForKEDA"), "operator")
+	w.await("advice, once the wait is unusual", func() error {
+		message := w.awaitReason("WaitingForKEDA")
+		return await.That(strings.Contains(message, "operator"), "%s", message)
+	})
 	require.NoError(t, w.KEDAOperator.Restart(t.Context()))
 	w.awaitReason("Live")
 }

@@ -43,6 +43,7 @@ const codeMiB = 32
 // Each trigger has its own worker deployment and Temporal namespace, both of KEDA's
 // streams, and names as long as they can be without counting twice. Temporal never answers.
 func TestMemoryAtEveryLimit(t *testing.T) {
+	onlyUnder(t, "test-memory")
 	if runtime.GOOS != "linux" {
 		t.Skip("the peak of memory is read from /proc")
 	}

@@ -35,8 +35,8 @@ var suite struct {
 	site func() (*site, error)
 }
 
-// Tests that need more than Go have a target of their own in the Makefile, which sets this flag.
-var target = flag.String("target", "", "the make target whose tests to run: test-node, test-sdks, test-upgrade or bench-tenants")
+// Tests that need more than Go, need the whole machine or check the rig itself have a target of their own in the Makefile, which sets this flag.
+var target = flag.String("target", "", "the make target whose tests to run, such as test-node")
 
 // onlyUnder skips a test unless its make target is running.
 func onlyUnder(t *testing.T, name string) {

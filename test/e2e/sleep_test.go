@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/await"
 	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/rig"
@@ -179,7 +180,8 @@ func TestBacklogWakesWhileVisibilityFails(t *testing.T) {
 	w.proxy.refuse(refusing(codes.Unavailable, "ListWorkers", "CountWorkflowExecutions", "ListWorkflowExecutions"))
 	require.NoError(t, w.neaptide.Restart(t.Context()))
 	assert.Equal(t, v1, w.result(w.job(worker.JobInput{})).BuildID)
-	w.await("the scaler to give no answer", func() error { return await.Equal(w.version(v1).Pools[0].Reason, "Unknown") })
+	w.awaitExplanation(nameOf(v1), "the scaler to give no answer", func(e *pb.Explanation) bool { return e.GetError() != "" })
+	w.awaitPoolReason(v1, v1alpha1.PoolPartialEvidence)
 	w.throughout(10*time.Second, "unknown is not zero", func() error { return await.That(w.hasReplicas(nameOf(v1), 0)() != nil, "it is") })
 	w.proxy.refuse(nil)
 	w.awaitPods(nameOf(v1), 0)

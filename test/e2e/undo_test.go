@@ -19,7 +19,7 @@ import (
 func TestRollbackMoveAndHistory(t *testing.T) {
 	w := newWorld(t, setup{})
 	v1 := w.deploy(image("v1"), noAnalysis)
-	w.mustFail("no earlier build", "rollback", rolloutName)
+	w.mustFail("or apply an earlier template", "rollback", rolloutName)
 	patch(w, w.rollout(), func(r *v1alpha1.WorkerRollout) {
 		metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1alpha1.ChangeCauseAnnotation, "a faster mailer")
 	})
