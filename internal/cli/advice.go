@@ -4,13 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/neaptide-dev/neaptide/internal/cli/view"
 )
+
+// printError writes a command's error, which may quote names and messages from anywhere.
+func printError(out io.Writer, err error) {
+	for line := range strings.SplitSeq("Error: "+withAdvice(err).Error(), "\n") {
+		view.Println(out, "%s", line)
+	}
+}
 
 // withAdvice adds what to do next to the errors that any command can meet.
 // By convention, an error's second line is its advice.

@@ -13,7 +13,7 @@ const manifests = "convert/testdata/"
 
 func execute(t *testing.T, stdin string, commandLine ...string) (stdout, stderr string, err error) {
 	var out, errOut strings.Builder
-	root := newRootCommand("1.2.3", commandLine)
+	root := NewCommand("1.2.3", commandLine)
 	root.SetIn(strings.NewReader(stdin))
 	root.SetOut(&out)
 	root.SetErr(&errOut)
@@ -93,4 +93,19 @@ func TestVersionIsTheLinkers(t *testing.T) {
 	out, _, err := execute(t, "", "neaptide", "--version")
 	require.NoError(t, err)
 	require.Equal(t, "neaptide version 1.2.3\n", out)
+}
+
+func TestNamesAndMessagesCannotSteerTheTerminal(t *testing.T) {
+	_, _, err := execute(t, `{apiVersion: temporal.io/v1alpha1, kind: WorkerDeployment, metadata: {name: "a\e[2Jb"}}`, "neaptide", "convert")
+	require.Error(t, err)
+	var shown strings.Builder
+	printError(&shown, err)
+	require.Contains(t, shown.String(), "WorkerDeployment a [2Jb")
+
+	s := newAPIServer(t)
+	s.add("orders", "image: worker")
+	s.merge("orders", `{status: {conditions: [{type: Ready, status: "True", reason: Live, message: "Build \e[2J is Current"}]}}`)
+	out, err := s.run("wait orders")
+	require.NoError(t, err)
+	require.Contains(t, out, "Build  [2J is Current")
 }

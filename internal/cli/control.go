@@ -67,7 +67,7 @@ func (c *controlCommand) command() *cobra.Command {
 		if c.namesNoBuild {
 			subject = ""
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Accepted %s for %s%s\n", c.verb, subject, cluster.key(args[0]))
+		view.Println(cmd.OutOrStdout(), "Accepted %s for %s%s", c.verb, subject, cluster.key(args[0]))
 		return nil
 	}
 	return cmd

@@ -34,7 +34,7 @@ func newExplainCommand() *cobra.Command {
 	var e explainCommand
 	cmd.Flags().StringVar(&e.question.WorkflowID, "workflow", "", "say which build the workflow of this ID waits for")
 	cmd.Flags().StringVar(&e.question.TaskQueue, "queue", "", "say which build the tasks of this queue wait for")
-	cmd.Flags().DurationVar(&e.timeout, "timeout", 30*time.Second, "how long to wait for Neaptide's answer to either")
+	cmd.Flags().DurationVar(&e.timeout, "timeout", 30*time.Second, "how long to wait for Neaptide's answer to --workflow or --queue")
 	cmd.MarkFlagsMutuallyExclusive("workflow", "queue")
 	kube := addKubeFlags(cmd)
 	cmd.ValidArgsFunction = kube.completeRollouts

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -52,10 +51,11 @@ func eachManifest(root string, visit func(name string, r io.Reader) error) error
 		if err != nil || entry.IsDir() || (path != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))) {
 			return err
 		}
-		data, err := os.ReadFile(path)
+		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
-		return visit(path, bytes.NewReader(data))
+		defer file.Close()
+		return visit(path, file)
 	})
 }

@@ -34,7 +34,7 @@ func (f *format) Set(text string) error {
 
 func addOutputFlag(cmd *cobra.Command) *format {
 	f := new(format)
-	cmd.Flags().VarP(f, "output", "o", "json or yaml")
+	cmd.Flags().VarP(f, "output", "o", "print json or yaml")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
 	return f
 }

@@ -22,15 +22,15 @@ func Main(version string) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if err := newRootCommand(version, os.Args).ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", withAdvice(err))
+	if err := NewCommand(version, os.Args).ExecuteContext(ctx); err != nil {
+		printError(os.Stderr, err)
 		return 1
 	}
 	return 0
 }
 
-// newRootCommand also serves as the plugin kubectl-neaptide, and as the program that completes its arguments.
-func newRootCommand(version string, commandLine []string) *cobra.Command {
+// NewCommand returns the whole command line. It also serves as the plugin kubectl-neaptide, and as the program that completes its arguments.
+func NewCommand(version string, commandLine []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "neaptide",
 		Short:         "Run versioned Temporal workers that can sleep at zero pods",

@@ -69,43 +69,43 @@ func newServeCommand() *cobra.Command {
 
 func (f *serveFlags) addTo(flags *pflag.FlagSet) {
 	limits := budget.DefaultLimits()
-	flags.StringVar(&f.config.Listen, "listen", ":9090", "address of the gRPC server")
-	flags.StringVar(&f.config.HTTP, "http", ":8080", "address for metrics and probes")
+	flags.StringVar(&f.config.Listen, "listen", ":9090", "address of the gRPC server, which also has reflection and health")
+	flags.StringVar(&f.config.HTTP, "http", ":8080", "address for /metrics, /healthz and /readyz")
 	flags.StringVar(&f.loop.Advertise, "advertise", "", "HOST:PORT at which KEDA reaches the gRPC server; outside a pod, the default is --listen")
 	flags.StringVar(&f.config.TLS.Cert, "tls-cert-file", "", "certificate of the gRPC server; turns on TLS")
-	flags.StringVar(&f.config.TLS.Key, "tls-key-file", "", "key of that certificate")
+	flags.StringVar(&f.config.TLS.Key, "tls-key-file", "", "key of --tls-cert-file")
 	flags.StringVar(&f.config.TLS.ClientCA, "tls-client-ca-file", "", "CA that must have signed every gRPC client's certificate")
 	flags.StringVar(&f.loop.TriggerAuthentication, "trigger-authentication", "", "ClusterTriggerAuthentication that holds KEDA's side of TLS")
 
 	image := &f.loop.SidecarImage
 	flags.StringVar(&image.Name, "sidecar-image", "", "Neaptide's image, for new builds that enable spec.sidecar")
 	flags.StringVar((*string)(&image.PullPolicy), "sidecar-image-pull-policy", "", "Always, IfNotPresent or Never; the default is Kubernetes'")
-	flags.StringSliceVar(&image.PullSecrets, "sidecar-image-pull-secrets", nil, "Secrets to pull it with, in each worker's own namespace")
+	flags.StringSliceVar(&image.PullSecrets, "sidecar-image-pull-secrets", nil, "Secrets to pull the sidecar's image with, in each worker's own namespace")
 
 	// Only these two of kubectl's flags: a request timeout would cut every watch short.
 	f.kube.KubeConfig, f.kube.Context = new(""), new("")
 	f.kube.AddFlags(flags)
-	flags.BoolVar(&f.noCluster, "no-cluster", false, "run the scaler alone, with no access to Kubernetes")
+	flags.BoolVar(&f.noCluster, "no-cluster", false, "run the scaler alone, with no access to Kubernetes; a pool then shrinks only when none of its pods is busy")
 	flags.BoolVar(&f.scalerOnly, "scaler-only", false, "run the scaler without the rollout loop; it still marks busy pods and holds cooldowns")
 	flags.BoolVar(&f.loop.LeaderElect, "leader-elect", false, "run the rollout loop on one replica at a time")
 	flags.StringVar(&f.loop.LeaseNamespace, "leader-elect-namespace", "", "namespace of the Lease; the default is the pod's or the context's")
 	flags.StringVar(&f.loop.LeaseName, "leader-elect-name", "neaptide", "name of the Lease")
-	flags.StringSliceVar(&f.config.Namespaces, "watch-namespaces", nil, "Kubernetes namespaces to serve; the default is all")
+	flags.StringSliceVar(&f.config.Namespaces, "watch-namespaces", nil, "Kubernetes namespaces to serve; the default is all. A trigger in another is answered as with --no-cluster")
 
-	flags.DurationVar(&f.config.SampleInterval, "sample-interval", 5*time.Second, "pause between two reads of a backlog")
+	flags.DurationVar(&f.config.SampleInterval, "sample-interval", 5*time.Second, "pause between two reads of a backlog, from 100ms to 20s")
 	flags.Float64Var(&f.limits.DeploymentReads, "temporal-deployment-reads", limits.DeploymentReads, "reads of deployments and versions a second, for each Temporal namespace")
-	flags.Float64Var(&f.limits.QueueReads, "temporal-queue-reads", limits.QueueReads, "reads of task queues and single workflows a second, likewise")
-	flags.Float64Var(&f.limits.Visibility, "temporal-visibility-calls", limits.Visibility, "lists and counts a second, likewise")
-	flags.Float64Var(&f.limits.Writes, "temporal-writes", limits.Writes, "routing changes, deletes and gate starts a second, likewise")
-	flags.IntVar(&f.replicas, "replicas", 1, "number of replicas among which those four limits are divided")
+	flags.Float64Var(&f.limits.QueueReads, "temporal-queue-reads", limits.QueueReads, "reads of task queues and single workflows a second, for each Temporal namespace")
+	flags.Float64Var(&f.limits.Visibility, "temporal-visibility-calls", limits.Visibility, "lists and counts a second, for each Temporal namespace")
+	flags.Float64Var(&f.limits.Writes, "temporal-writes", limits.Writes, "routing changes, deletes and gate starts a second, for each Temporal namespace")
+	flags.IntVar(&f.replicas, "replicas", 1, "number of replicas among which the four --temporal limits are divided")
 
 	flags.StringSliceVar(&f.config.AllowedEndpoints, "allowed-endpoints", nil, "addresses of Temporal and of checks that may be dialled, such as *.tmprl.cloud:7233; the default is all")
 	flags.IntVar(&f.config.MaxEndpoints, "max-endpoints", frontend.DefaultMaxEndpoints, "most connections to Temporal")
 	flags.IntVar(&f.config.MaxTriggers, "max-triggers", scaler.DefaultMaxTriggers, "most triggers whose versions are sampled")
-	flags.StringArrayVar(&f.credentials, "credentials", nil, "credentials in files, as name=NAME,address=HOST:PORT,dir=FOLDER,namespace=NAMESPACE; may be repeated")
+	flags.StringArrayVar(&f.credentials, "credentials", nil, "credentials in files, as name=NAME,address=HOST:PORT,dir=FOLDER,namespace=NAMESPACE and optionally serverName=HOST; the flag and its namespace may be repeated")
 
-	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "debug, info, warn or error")
-	flags.StringVar(&f.logFormat, "log-format", "json", "json or text")
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "least level to log: debug, info, warn or error")
+	flags.StringVar(&f.logFormat, "log-format", "json", "format of the log: json or text")
 }
 
 func (f *serveFlags) toConfig(version string) (config server.Config, err error) {

@@ -37,10 +37,10 @@ func newSidecarCommand() *cobra.Command {
 	flags.BoolVar(&credentials.TLS, sidecarapi.FlagTLS, false, "connect with TLS; any other TLS flag, or an API key, does so too")
 	flags.StringVar(&credentials.ServerName, sidecarapi.FlagServerName, "", "name in Temporal's certificate, if it is not the address's host")
 	flags.StringVar(&credentials.CAFile, sidecarapi.FlagCAFile, "", "CA to trust beside the system's")
-	flags.BoolVar(&credentials.CAOptional, sidecarapi.FlagCAOptional, false, "go on without that CA if its file does not exist")
+	flags.BoolVar(&credentials.CAOptional, sidecarapi.FlagCAOptional, false, "go on without --tls-ca-file if that does not exist")
 	flags.StringVar(&credentials.CertFile, sidecarapi.FlagCertFile, "", "client certificate")
-	flags.StringVar(&credentials.KeyFile, sidecarapi.FlagKeyFile, "", "key of that certificate")
-	flags.StringVar(&credentials.APIKeyFile, sidecarapi.FlagAPIKeyFile, "", "API key")
+	flags.StringVar(&credentials.KeyFile, sidecarapi.FlagKeyFile, "", "key of --tls-cert-file")
+	flags.StringVar(&credentials.APIKeyFile, sidecarapi.FlagAPIKeyFile, "", "API key, which replaces any that the worker sends")
 	cmd.MarkFlagsRequiredTogether(sidecarapi.FlagCertFile, sidecarapi.FlagKeyFile)
 
 	cmd.AddCommand(&cobra.Command{

@@ -45,7 +45,7 @@ func newWaitCommand() *cobra.Command {
 				state.Message += fmt.Sprintf(", and is watched until %s. %s", watch.EndsAt.Local().Format(time.TimeOnly), watch.Message)
 			}
 			if state != last {
-				fmt.Fprintln(cmd.OutOrStdout(), time.Now().Format(time.TimeOnly), state.Message)
+				view.Println(cmd.OutOrStdout(), "%s %s", time.Now().Format(time.TimeOnly), state.Message)
 			}
 			last = state
 			return state.Phase == view.Ready, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/neaptide-dev/neaptide/internal/cli/view"
 	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
@@ -48,9 +49,9 @@ func newWakeCommand() *cobra.Command {
 			return err
 		}
 		if w.wake.For == 0 {
-			fmt.Fprintf(cmd.OutOrStdout(), "Build %s may sleep again\n", w.wake.BuildID)
+			view.Println(cmd.OutOrStdout(), "Build %s may sleep again", w.wake.BuildID)
 		} else {
-			fmt.Fprintf(cmd.OutOrStdout(), "Build %s is awake for %s\n", w.wake.BuildID, w.wake.For)
+			view.Println(cmd.OutOrStdout(), "Build %s is awake for %s", w.wake.BuildID, w.wake.For)
 		}
 		return nil
 	}

@@ -74,6 +74,12 @@ func Manifests(documents []Document, options Options) (Result, error) {
 		}
 	}
 	c.dropReplacedAuthentications()
+	// With no worker in the input, the controller may go on running the pods, with its labels.
+	if len(c.result.Rollouts) > 0 {
+		for _, d := range documents {
+			c.noteOldLabels(d)
+		}
+	}
 	return c.result, errors.Join(errs...)
 }
 

@@ -15,6 +15,9 @@ import (
 // maxPeriodSeconds is the longest period that an HPA allows a policy.
 const maxPeriodSeconds = 1800
 
+// hpaLeastStep is how many pods an HPA with no policies can always add at once.
+const hpaLeastStep = 4
+
 // mostReplicas is the most that a WorkerRollout allows.
 const mostReplicas = 100_000
 
@@ -75,6 +78,9 @@ func (c *converter) applyScaleUp(d Document, path string, rules scaleUpRules, sc
 		c.noteLost(d, "%s.selectPolicy Disabled. To keep a version from growing, lower scaling.maxReplicas", path)
 		return nil
 	} else if len(rules.Policies) == 0 {
+		if scaling.MaxScaleUp == nil && scaling.MaxReplicas > hpaLeastStep {
+			c.note(d, "a burst now gets all of its pods at once, where an HPA at most doubles them every 15s. To slow that, set scaling.maxScaleUp")
+		}
 		return nil
 	}
 	s := rules.firstStep(max(scaling.MinReplicas, scaling.MinCount, 1))

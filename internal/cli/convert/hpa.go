@@ -27,10 +27,15 @@ type behavior struct {
 	} `json:"scaleDown"`
 }
 
+// An HPA's defaults, where they differ from Neaptide's.
+const (
+	hpaWindowSeconds = 300
+	hpaCPUPercent    = 80
+)
+
 func (b behavior) apply(scaling *v1alpha1.Scaling) {
-	if seconds := b.ScaleDown.StabilizationWindowSeconds; seconds != nil {
-		scaling.ScaleDownWindow = v1alpha1.NewDuration(time.Duration(*seconds) * time.Second)
-	}
+	seconds := ptr.Deref(b.ScaleDown.StabilizationWindowSeconds, hpaWindowSeconds)
+	scaling.ScaleDownWindow = v1alpha1.NewDuration(time.Duration(seconds) * time.Second)
 }
 
 func (c *converter) applyHPA(d Document, object []byte, g *group) error {
@@ -40,9 +45,14 @@ func (c *converter) applyHPA(d Document, object []byte, g *group) error {
 	}
 	g.Scaling.MinReplicas, g.Scaling.MaxReplicas = ptr.Deref(old.MinReplicas, 1), old.MaxReplicas
 	old.Behavior.apply(g.Scaling)
+	if len(old.Metrics) == 0 {
+		target := autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(hpaCPUPercent))}
+		old.Metrics = []autoscalingv2.MetricSpec{{Resource: &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: target}}}
+	}
 	for i, metric := range old.Metrics {
 		if trigger, ok := resourceTrigger(metric); ok {
 			g.Scaling.Triggers = append(g.Scaling.Triggers, trigger)
+			c.note(d, "%s now scales only the Current version. The others are sized by their tasks", trigger.Type)
 		} else {
 			c.noteLost(d, "%sspec.metrics[%d], of type %s. Neaptide reads backlog and slots from Temporal; for any other metric, add to scaling.triggers",
 				templatePath, i, metric.Type)

@@ -120,7 +120,7 @@ func TestATriggerThatWouldBreakStaysWithKEDA(t *testing.T) {
 			requireLosses(t, result, why)
 			out, err := result.YAML()
 			require.NoError(t, err)
-			require.Equal(t, "---\n"+c.String(), string(out))
+			require.Equal(t, "---\n"+strings.NewReplacer(", }", "}", ", ]", "]").Replace(c.String()), string(out))
 		})
 	}
 }

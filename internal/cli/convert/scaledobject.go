@@ -115,7 +115,7 @@ func applySettings(s policy.Settings, scaling *v1alpha1.Scaling) {
 	if s.TargetBacklogAge != defaults.TargetBacklogAge {
 		scaling.TargetBacklogAge = v1alpha1.NewDuration(s.TargetBacklogAge)
 	}
-	if s.ScaleDownWindow != defaults.ScaleDownWindow {
+	if s.ScaleDownWindow != defaults.ScaleDownWindow && s.ScaleDownWindow > scaling.ScaleDownWindow.Value() {
 		scaling.ScaleDownWindow = v1alpha1.NewDuration(s.ScaleDownWindow)
 	}
 	if step := s.MaxScaleUp; step.Pods > 0 {

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/neaptide-dev/neaptide/internal/twc"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
@@ -85,10 +84,13 @@ func decodeInner[Spec any](c *converter, d Document, object []byte) (Spec, error
 func (c *converter) applyBudget(d Document, object []byte, g *group) error {
 	old, err := decodeInner[struct {
 		v1alpha1.DisruptionBudget `json:",inline"`
-		Selector                  runtime.RawExtension `json:"selector"`
+		Selector                  metav1.LabelSelector `json:"selector"`
 	}](c, d, object)
 	if err == nil && (old.MinAvailable == nil) == (old.MaxUnavailable == nil) {
 		err = errors.New("spec.template.spec needs either minAvailable or maxUnavailable: set one")
+	}
+	if len(old.Selector.MatchLabels)+len(old.Selector.MatchExpressions) > 0 {
+		c.noteLost(d, "%sspec.selector. Each version's budget covers all of its pods", templatePath)
 	}
 	g.PodReplacement.DisruptionBudget = &old.DisruptionBudget
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/internal/twc"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
+	"github.com/neaptide-dev/neaptide/rollout/render"
 )
 
 // The controller's limit on a gate, and the time that Neaptide allows a build by default.
@@ -52,6 +53,7 @@ func (c *converter) convertWorker(d Document) error {
 	r.Spec.Rollout, errs[1] = convertRollout(old.Spec)
 	r.Spec.Sunset, errs[2] = convertSunset(old.Spec)
 	errs[3] = c.convertGroups(d, old.Spec, &r.Spec)
+	c.note(d, "a build that is clearly worse than the one before is now rolled back. To turn that off, set rollout.analysis.disabled")
 	if strings.Contains(d.Name, ".") {
 		c.note(d, "Temporal allows no '.' in a deployment's name: set spec.temporal.deploymentName")
 	}
@@ -177,7 +179,12 @@ func (c *converter) finishGroup(d Document, g *group) error {
 		c.note(d, "%s has neither replicas nor an autoscaler in this input, so it gets 1 to 10 pods", g.path)
 	}
 	if g.Scaling.MinReplicas > 0 {
-		c.note(d, "Current keeps its pods while idle, as it did. To let it sleep, set scaling.minReplicas to 0")
+		c.note(d, "Current keeps its pods while idle, as it did, but an old build sleeps until it has work. To let Current sleep too, set scaling.minReplicas to 0")
+	}
+	for _, ref := range render.ConfigRefs(&g.Template.Spec) {
+		if ref.Kind == render.ConfigMap {
+			c.note(d, "each new build gets a copy of %s, and an edit to it makes a new build. To share it as before, list it in config.live", ref.ConfigName)
+		}
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 func (r Result) YAML() ([]byte, error) {
 	var out bytes.Buffer
 	for _, d := range r.documents() {
-		text := bytes.TrimPrefix(d.text, []byte("---\n"))
-		if d.text == nil {
+		text := d.text
+		if text == nil {
 			var err error
 			if text, err = yaml.JSONToYAML(d.JSON); err != nil {
 				return nil, fmt.Errorf("write %s: %w", d, err)
