@@ -7,18 +7,18 @@ export PATH := $(BIN):$(PATH)
 # Tools run rarely, so they are built for the shortest compile.
 BUILD_TOOL = CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w'
 CRDS := charts/neaptide/files/crds
-GENERATED := $(CRDS) proto rollout/api
+GENERATED := $(CRDS) docs/reference kustomize proto rollout/api schemas
 
 # PARALLEL is how many end-to-end tests run at once. This many keep two cores
 # busy; more would make Temporal time out. RUN selects some tests.
 PARALLEL ?= 17
 RUN ?= .
-# RACE=-race runs the tests, and Neaptide in them, under the race detector, as CI does. That needs a C compiler, and half as long again.
+# RACE=-race runs the tests, and Neaptide in them, under the race detector. That needs a C compiler. On two cores, also set PARALLEL=8.
 RACE ?=
 E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m -parallel $(PARALLEL)
 PREPARE := go run ./test/cluster/cmd/prepare
 
-.PHONY: build demo test test-unit test-e2e test-node test-sdks test-upgrade test-packaging test-servers test-old-keda soak sim sim-explore sim-mutate fuzz bench bench-scale bench-queues bench-tenants programs lint generate check-generated
+.PHONY: build demo tutorial test test-unit test-e2e test-rig test-memory test-node test-sdks test-docs test-upgrade test-packaging test-servers test-old-keda soak sim sim-explore sim-mutate fuzz bench bench-scale bench-queues bench-tenants programs lint generate check-generated
 
 # kubectl's flags bring in Kustomize. With cgo, its support for plugins would keep all unused code, and cost 15 MiB of memory.
 build:
@@ -31,13 +31,27 @@ demo:
 	@$(PREPARE)
 	@go run ./test/demo $(ARGS)
 
+# This needs micromamba.
+tutorial: export GOGC ?= 400
+tutorial:
+	@$(PREPARE) tutorial
+	@go run ./test/manual
+
 test: test-unit test-e2e
 
 test-unit:
 	go test $(RACE) ./...
 
 test-e2e: programs
-	$(E2E) -run '$(RUN)' ./test/cluster ./test/e2e
+	$(E2E) -run '$(RUN)' ./test/e2e
+
+# This checks the local cluster, and the simulation's models, against the real programs.
+test-rig: programs
+	$(E2E) -run '$(RUN)' ./test/cluster
+	$(E2E) -run '^TestContract$$/$(RUN)' ./test/e2e -target $@
+
+test-memory:
+	$(E2E) -v -run TestMemoryAtEveryLimit ./test/e2e -target $@
 
 # This needs Linux, root, micromamba and apt-get. The sandbox has no network, so all downloads come first.
 test-node:
@@ -51,6 +65,11 @@ test-node:
 test-sdks:
 	$(PREPARE) chart sdks
 	$(E2E) -run '^TestSDK.*$(RUN)' ./test/e2e -target $@
+
+# This needs micromamba, Node.js and npm.
+test-docs:
+	$(PREPARE) chart sdks tutorial
+	go test -tags e2e -count 1 -timeout 40m -parallel 5 -run '$(RUN)' ./test/manual $(ARGS)
 
 # This needs Git, and the checkout's history.
 test-upgrade:
@@ -66,7 +85,7 @@ test-servers:
 	NEAPTIDE_TEMPORAL=1.32 $(MAKE) test-e2e
 
 test-old-keda:
-	NEAPTIDE_KEDA=2.18 $(MAKE) test-e2e
+	NEAPTIDE_KEDA=2.18 $(MAKE) test-e2e test-rig
 
 soak: programs
 	go test -tags e2e -count 1 -timeout 0 -v -run TestSoak ./test/e2e -soak $(or $(FOR),10m)
@@ -114,6 +133,7 @@ lint:
 generate: $(BIN)/controller-gen
 	controller-gen object crd:generateEmbeddedObjectMeta=true paths=./rollout/api/... output:crd:dir=$(CRDS)
 	go run ./test/tools/crdtrim $(CRDS)/*.yaml
+	go run ./test/tools/reference
 	cd proto && buf generate
 
 check-generated: generate

@@ -13,7 +13,7 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout/render"
 )
 
-// Config is all that Serve needs. docs/install.md explains the flags behind it.
+// Config is all that Serve needs. docs/reference/flags.md lists the flags behind it.
 type Config struct {
 	// Listen and HTTP are the addresses of the gRPC server, and of metrics and probes.
 	Listen, HTTP string

@@ -1,7 +1,10 @@
-# docs/install.md explains how these values work together.
+# docs/install.md explains how these values work together. "make generate" turns the comments into docs/reference/chart.md.
 
+# Takes the place of the chart's name in labels and in the names of objects.
 nameOverride: ""
+# Takes the place of the whole name of each object.
 fullnameOverride: ""
+# The cluster's DNS domain, for the address that goes into ScaledObjects.
 clusterDomain: cluster.local
 
 global:
@@ -18,7 +21,9 @@ image:
   tag: ""
   # A digest, such as sha256:..., takes the place of the tag.
   digest: ""
+  # Always, IfNotPresent or Never.
   pullPolicy: IfNotPresent
+# Secrets in the release's namespace, each as {name: NAME}.
 imagePullSecrets: []
 
 # For new builds that enable spec.sidecar. A build keeps what it began with.
@@ -43,29 +48,31 @@ watchNamespaces: []
 scalerOnly: false
 # The HOST:PORT that goes into ScaledObjects. Empty means the Service's.
 advertise: ""
-# The pause between two reads of a backlog, from 100ms to 20s.
+# The pause between two reads of a backlog, from 100ms to 20s. It is most of the delay before a wake.
 sampleInterval: 5s
 
-# Calls a second to each Temporal namespace, by all replicas together. Null means the program's default.
+# Calls a second to each Temporal namespace, by all replicas together.
 temporal:
+  # Reads of deployments and versions. Null means 20.
   deploymentReads: null
+  # Reads of task queues and single workflows. Null means 200.
   queueReads: null
+  # Lists and counts. Null means 5.
   visibilityCalls: null
+  # Routing changes, deletes and gate starts. Null means 5.
   writes: null
 
-# The Temporal addresses that may be dialled, such as "*.tmprl.cloud:7233". Empty means all.
+# The addresses of Temporal and of checks that may be dialled, such as "*.tmprl.cloud:7233". Empty means all.
 allowedEndpoints: []
-# The most connections to Temporal, and the most triggers, for each replica. Null means the program's default.
+# The most connections to Temporal, for each replica. Null means 1000.
 maxEndpoints: null
+# The most triggers that a replica samples. Null means 5000. Raise the memory limit with it.
 maxTriggers: null
 
-# Neaptide's own credentials for Temporal, each bound to one address.
+# Neaptide's own credentials for Temporal. Each has a name, which a WorkerConnection gives as spec.controller.installed,
+# the one address that they go to, a secretName in the release's namespace with any of api-key, tls.crt, tls.key
+# and ca.crt, the Kubernetes namespaces that may use them or ["*"], and optionally a serverName.
 credentials: []
-#  - name: cloud                # What a WorkerConnection gives as spec.controller.installed.
-#    address: orders.a1b2c.tmprl.cloud:7233
-#    secretName: temporal-cloud # In the release's namespace, with any of api-key, tls.crt, tls.key and ca.crt.
-#    namespaces: [orders]       # The Kubernetes namespaces that may use it, or ["*"].
-#    serverName: ""
 
 # TLS on the gRPC port.
 tls:
@@ -78,18 +85,20 @@ tls:
   kedaSecretName: ""
 
 keda:
-  # Where KEDA's operator runs, and the labels of its pods. The NetworkPolicy admits these to gRPC.
+  # Where KEDA's operator runs. The NetworkPolicy admits only that to gRPC.
   namespace: keda
+  # The labels of its pods. To drop the default one, set it to null.
   podLabels:
     app: keda-operator
 
 logging:
-  # debug, info, warn or error.
+  # The least level to log: debug, info, warn or error.
   level: info
-  # json or text.
+  # Either json or text.
   format: json
 
 rbac:
+  # Give Neaptide its rights. docs/security.md lists them.
   create: true
   # Add WorkerRollouts and WorkerConnections to the cluster's view, edit and admin roles.
   aggregateToDefaultRoles: true
@@ -97,18 +106,25 @@ rbac:
   copySecrets: true
 
 serviceAccount:
+  # Make the service account.
   create: true
   # Empty means the release's full name.
   name: ""
+  # For the service account.
   annotations: {}
 
 service:
+  # The port that KEDA calls.
   grpcPort: 9090
+  # The port for metrics.
   httpPort: 8080
+  # For the Service.
   annotations: {}
+  # For the Service.
   labels: {}
 
 networkPolicy:
+  # Make a NetworkPolicy that admits only KEDA to gRPC.
   enabled: true
   # Peers that may reach gRPC beside KEDA.
   extraGRPCFrom: []
@@ -118,18 +134,27 @@ networkPolicy:
   egress: []
 
 prometheus:
-  # These two need the Prometheus Operator's CRDs. An empty namespace means the release's.
   serviceMonitor:
+    # Make it. That needs the Prometheus Operator's CRDs.
     enabled: false
+    # Empty means the release's.
     namespace: ""
+    # The labels that your Prometheus selects.
     additionalLabels: {}
+    # The time between two scrapes.
     interval: 30s
+    # Empty means Prometheus' default.
     scrapeTimeout: ""
+    # As in a ServiceMonitor's endpoint.
     relabelings: []
+    # As in a ServiceMonitor's endpoint.
     metricRelabelings: []
   prometheusRules:
+    # Make a PrometheusRule with the alerts. That needs the Prometheus Operator's CRDs.
     enabled: false
+    # Empty means the release's.
     namespace: ""
+    # The labels that your Prometheus selects.
     additionalLabels: {}
     # Labels for every alert of files/prometheus/alerts.yaml, such as the team to page.
     alertLabels: {}
@@ -139,21 +164,26 @@ prometheus:
     alerts: []
 
 grafana:
-  # A ConfigMap for Grafana's dashboard sidecar.
   dashboard:
+    # Make a ConfigMap for Grafana's dashboard sidecar.
     enabled: false
+    # Empty means the release's.
     namespace: ""
+    # The labels that Grafana's sidecar selects.
     labels:
       grafana_dashboard: "1"
+    # For the ConfigMap, such as the dashboard's folder.
     annotations: {}
 
 podDisruptionBudget:
+  # Limit the evictions of Neaptide's own pods.
   enabled: true
+  # How many may be evicted at a time.
   maxUnavailable: 1
   # If set, it takes the place of maxUnavailable.
   minAvailable: null
 
-# GOMEMLIMIT is nine tenths of the memory limit, unless "env" sets it.
+# For the container. GOMEMLIMIT is nine tenths of the memory limit, and GOGC is 30, unless "env" sets them.
 resources:
   requests:
     cpu: 100m
@@ -161,21 +191,24 @@ resources:
   limits:
     memory: 512Mi
 
-# These two meet the restricted Pod Security profile. The image's user is 65532.
+# Meets the restricted Pod Security profile. The image's user is 65532.
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile:
     type: RuntimeDefault
+# Meets the restricted Pod Security profile.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities:
     drop: [ALL]
 
+# The timing of the probe of /healthz.
 livenessProbe:
   periodSeconds: 10
   timeoutSeconds: 5
   failureThreshold: 6
+# The timing of the probe of /readyz, which depends on neither Temporal nor the API server.
 readinessProbe:
   periodSeconds: 3
   timeoutSeconds: 3
@@ -183,35 +216,49 @@ readinessProbe:
 
 # How long a stopping pod goes on serving, so that the Service drops it before KEDA reconnects.
 preStopSleepSeconds: 5
+# How long a stopping pod has in all.
 terminationGracePeriodSeconds: 30
+# As in a Deployment.
 revisionHistoryLimit: 10
+# The Deployment's strategy.
 upgradeStrategy:
   type: RollingUpdate
   rollingUpdate:
     maxSurge: 1
     maxUnavailable: 0
 
+# As in a pod.
 priorityClassName: ""
+# As in a pod.
 nodeSelector:
   kubernetes.io/os: linux
+# As in a pod.
 tolerations: []
+# As in a pod.
 affinity: {}
 # A constraint without a labelSelector gets that of Neaptide's pods.
 topologySpreadConstraints:
   - {topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}
   - {topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}
+# As in a pod.
 dnsConfig: {}
 
 # Added to every object but the CRDs.
 additionalLabels: {}
+# Added to every object but the CRDs.
 additionalAnnotations: {}
+# Added to Neaptide's pods.
 podLabels: {}
+# Added to Neaptide's pods.
 podAnnotations: {}
 
+# More variables for the container.
 env: []
 # More arguments, each as --flag=value. They come last, so they win over a flag that takes one value.
 extraArgs: []
+# More volumes for the pod.
 extraVolumes: []
+# Where the container mounts them.
 extraVolumeMounts: []
 # More objects for the release. Each is rendered as a template.
 extraObjects: []

@@ -112,7 +112,7 @@ func addContainer(pod *plan.Pod, c corev1.ContainerStatus) {
 		}
 	case waiting != nil && !pod.CannotStart && (pod.Problem == "" || !isStarting(waiting)):
 		pod.CannotStart = !isStarting(waiting)
-		pod.Problem = strings.TrimSuffix(fmt.Sprintf("container %s is waiting: %s: %s", c.Name, waiting.Reason, waiting.Message), ": ")
+		pod.Problem = strings.TrimRight(fmt.Sprintf("container %s is waiting: %s: %s", c.Name, waiting.Reason, waiting.Message), ": ")
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -30,12 +29,6 @@ func TestProgramRunsWithWhatTheChartGivesIt(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "neaptide")
 	compile(t, "go", "-C", root, "build", "-ldflags=-w", "-o", program, "./server/cmd/neaptide")
 
-	t.Run("the manual has every flag", func(t *testing.T) {
-		manual := read(t, root+"/docs/install.md")
-		for _, flag := range regexp.MustCompile(`(?m)^ +(--[a-z-]+)`).FindAllStringSubmatch(run(t, program, "serve", "--help"), -1) {
-			assert.True(t, strings.Contains(manual, "`"+flag[1]+"`"), "docs/install.md lacks %s", flag[1])
-		}
-	})
 	for release, values := range map[string]string{
 		"defaults":    "",
 		"everything":  read(t, everything),

@@ -27,7 +27,7 @@ type Release struct {
 // On a real node it returns once the chart's pods are ready: see PushImages. The
 // stand-in node runs only workers, so there ServeRelease takes the place of a pod.
 func (r *Rig) Install(ctx context.Context, from Programs, name string, flags ...string) (Release, error) {
-	helm, err := find(ctx, programs.Helm)
+	helm, err := Find(ctx, programs.Helm)
 	if err != nil {
 		return Release{}, err
 	}

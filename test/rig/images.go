@@ -46,7 +46,7 @@ func (r *Rig) PushImages(ctx context.Context, workerTags ...string) error {
 
 // AddTypeScriptWorker lets the stand-in node run the example worker on a version of the TypeScript SDK, and returns its repository.
 func (r *Rig) AddTypeScriptWorker(ctx context.Context, version string) (string, error) {
-	executable, err := find(ctx, programs.TypeScriptWorker(version))
+	executable, err := Find(ctx, programs.TypeScriptWorker(version))
 	if err != nil {
 		return "", err
 	}
@@ -58,7 +58,7 @@ func (r *Rig) AddTypeScriptWorker(ctx context.Context, version string) (string, 
 // MountTypeScriptWorker makes a pod on a real node run the example worker on a version of the TypeScript SDK.
 // Node.js, its libraries and the SDK come from this machine, since an image of them would take 400 MB of the node's memory.
 func MountTypeScriptWorker(ctx context.Context, pod *corev1.PodSpec, version string) error {
-	script, err := find(ctx, programs.TypeScriptWorker(version))
+	script, err := Find(ctx, programs.TypeScriptWorker(version))
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func Compile(ctx context.Context, dir string, flags ...string) (Programs, error)
 
 // Released returns these programs with the Neaptide and the source of an earlier commit.
 func (p Programs) Released(ctx context.Context, commit string) (_ Programs, err error) {
-	p.Neaptide, err = find(ctx, programs.Release(commit))
+	p.Neaptide, err = Find(ctx, programs.Release(commit))
 	p.Root = filepath.Dir(p.Neaptide)
 	return p, err
 }
@@ -67,7 +67,8 @@ func (p Programs) run(ctx context.Context, args ...string) error {
 	return nil
 }
 
-func find(ctx context.Context, program programs.Program) (string, error) {
+// Find returns the path of a program, which it fetches or builds if need be.
+func Find(ctx context.Context, program programs.Program) (string, error) {
 	finder, err := programs.NewFinder(nil)
 	if err != nil {
 		return "", err

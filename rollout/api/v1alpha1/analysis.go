@@ -6,14 +6,15 @@ type Analysis struct {
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`
 
-	// MaxFailureIncrease is by how many percentage points the build's failure rate may exceed Current's.
+	// MaxFailureIncrease is by how many percentage points the build's share of failed workflows,
+	// or of those with a failing activity, may exceed the last good build's.
 	// +optional
 	// +kubebuilder:default=10
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	MaxFailureIncrease *int32 `json:"maxFailureIncrease,omitempty"`
 
-	// MinSample is how many workflows the build must have run in a step for its failure rate to be judged.
+	// MinSample is how many workflows the build must have begun in a step for its share of failures to be judged.
 	// +optional
 	// +kubebuilder:default=20
 	// +kubebuilder:validation:Minimum=1
@@ -40,7 +41,7 @@ type Analysis struct {
 	// +kubebuilder:default="10m"
 	AfterPromotion *Duration `json:"afterPromotion,omitempty"`
 
-	// Checks run at each step and after promotion.
+	// Checks are tests of your own, which run at each step and after promotion.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -55,6 +56,7 @@ type Analysis struct {
 
 // Check is a test of your own. In its query or URL, {{buildID}} stands for the build's ID.
 type Check struct {
+	// Name tells the check from the others, in the status and in events.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][A-Za-z0-9._-]*$`
 	Name string `json:"name"`
@@ -62,11 +64,11 @@ type Check struct {
 	// +optional
 	Prometheus *PrometheusCheck `json:"prometheus,omitempty"`
 
-	// Min is the least that each value of the query may be.
+	// Min is the least that each value of the query may be, in quotes, such as "0.99".
 	// +optional
 	Min Number `json:"min,omitempty"`
 
-	// Max is the most that each value of the query may be.
+	// Max is the most that each value of the query may be, in quotes, such as "0.5".
 	// +optional
 	Max Number `json:"max,omitempty"`
 
@@ -99,7 +101,7 @@ type PrometheusCheck struct {
 	// Address is the server's, such as http://prometheus.monitoring:9090.
 	Address URL `json:"address"`
 
-	// Query is in PromQL, and gives a scalar or an instant vector.
+	// Query is in PromQL, and gives a scalar or an instant vector. In it, {{buildID}} stands for the build's ID.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4000
 	Query string `json:"query"`
@@ -107,5 +109,6 @@ type PrometheusCheck struct {
 
 // HTTPCheck is a GET request. A status of 2xx passes the build, and 400, 409, 412, 417, 422 or 424 fails it.
 type HTTPCheck struct {
+	// URL is where the request goes. In it, {{buildID}} stands for the build's ID.
 	URL URL `json:"url"`
 }

@@ -79,6 +79,7 @@ type ControllerCredentials struct {
 
 // SecretRef names a Secret in the same namespace.
 type SecretRef struct {
+	// Name is the Secret's.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -87,6 +88,7 @@ type SecretRef struct {
 // SecretKeyRef names one key of a Secret in the same namespace.
 type SecretKeyRef struct {
 	SecretRef `json:",inline"`
+	// Key is that of the value, in the Secret's data.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key"`
@@ -94,8 +96,10 @@ type SecretKeyRef struct {
 
 // WorkerConnectionStatus says whether Neaptide can reach Temporal.
 type WorkerConnectionStatus struct {
+	// ObservedGeneration is that of the spec which the status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions holds Ready, whose reason names the cause of a failure.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -107,6 +111,7 @@ type WorkerConnectionStatus struct {
 
 // ServerStatus describes a Temporal server.
 type ServerStatus struct {
+	// Version is such as 1.31.0.
 	// +optional
 	Version string `json:"version,omitempty"`
 	// WorkerHeartbeats says whether the server keeps them. It is unset until a rollout names a Temporal namespace.

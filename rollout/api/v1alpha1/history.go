@@ -16,7 +16,9 @@ const (
 
 // HistoryEntry is one attempt to make a build Current.
 type HistoryEntry struct {
-	BuildID   string      `json:"buildID"`
+	// BuildID names the build.
+	BuildID string `json:"buildID"`
+	// StartedAt is when it became the target.
 	StartedAt metav1.Time `json:"startedAt"`
 	// EndedAt is when it got its present outcome.
 	// +optional

@@ -27,8 +27,10 @@ func (m Move) String() string {
 
 // MoveStatus describes the latest move of workflows.
 type MoveStatus struct {
+	// From is the build that had the workflows.
 	From string `json:"from"`
-	To   string `json:"to"`
+	// To is the build that gets them.
+	To string `json:"to"`
 	// Done means that no more workflows can be moved.
 	// +optional
 	Done bool `json:"done,omitempty"`

@@ -14,6 +14,7 @@ const DefaultPool = "default"
 
 // Pool is one Deployment of a build.
 type Pool struct {
+	// Name goes into the name of the pool's Deployments, and the label neaptide.dev/pool.
 	// +kubebuilder:validation:MaxLength=24
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -22,7 +23,7 @@ type Pool struct {
 	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="needs at least one container in spec.containers"
 	Template corev1.PodTemplateSpec `json:"template"`
 
-	// TaskQueues are the queues that this pool polls.
+	// TaskQueues are the queues that this pool polls. They are required if there are several pools.
 	// +optional
 	TaskQueues TaskQueues `json:"taskQueues,omitempty"`
 
@@ -67,13 +68,14 @@ func (s *WorkerRolloutSpec) PoolNamed(name string) Pool {
 
 // Scaling sizes one pool of each version. No change to it makes a new build.
 type Scaling struct {
-	// MinReplicas is the number of pods that Current keeps while idle.
+	// MinReplicas is the number of pods that Current keeps while idle. Old builds sleep all the same.
 	// +optional
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:Minimum=0
 	MinReplicas int32 `json:"minReplicas,omitempty"`
 
-	// MinCount is the gang size: a version has no pods, or at least this many.
+	// MinCount is for workers that are useful only as a group, called a gang: a version has
+	// no pods, or at least this many. Each build keeps the value that it began with.
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
@@ -97,14 +99,14 @@ type Scaling struct {
 	// +optional
 	MaxScaleUp *ScaleUpLimit `json:"maxScaleUp,omitempty"`
 
-	// TargetQueueSize is the number of waiting tasks for each pod.
+	// TargetQueueSize is the number of waiting tasks for each pod. At the default, a worker that has more activity slots gets that many.
 	// +optional
 	// +kubebuilder:default=5
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000000
 	TargetQueueSize int32 `json:"targetQueueSize,omitempty"`
 
-	// TargetSlotUtilization is the percentage of a worker's slots that should be in use.
+	// TargetSlotUtilization is the percentage of a worker's slots that should be in use. At the default, the spare slots follow from the load instead.
 	// +optional
 	// +kubebuilder:default=80
 	// +kubebuilder:validation:Minimum=1
@@ -117,6 +119,7 @@ type Scaling struct {
 	TargetBacklogAge *Duration `json:"targetBacklogAge,omitempty"`
 
 	// ScaleDownWindow is how long a peak in demand keeps its pods. It does not delay zero.
+	// At the default, it is 5s for workers that have filled their slots and can be stopped safely.
 	// +optional
 	// +kubebuilder:default="2m"
 	ScaleDownWindow *Duration `json:"scaleDownWindow,omitempty"`
@@ -126,13 +129,13 @@ type Scaling struct {
 	// +optional
 	AllowPacking bool `json:"allowPacking,omitempty"`
 
-	// Cooldown is how long an idle version keeps its last pods.
+	// Cooldown is how long an idle version keeps its last pods. It is at least 5s.
 	// +optional
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('5s') && duration(self) <= duration('8760h')",message="must be from 5s to 8760h"
 	Cooldown *Duration `json:"cooldown,omitempty"`
 
-	// Triggers are further KEDA triggers, for the Current version only.
+	// Triggers are further KEDA triggers, such as cron or cpu, for the Current version only.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -146,7 +149,7 @@ type ScaleUpLimit struct {
 	// +kubebuilder:validation:Maximum=100000
 	Pods int32 `json:"pods"`
 
-	// Period is the time in which they may be added.
+	// Period is the time in which they may be added, from 1s to 30m.
 	// +optional
 	// +kubebuilder:default="1m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s') && duration(self) <= duration('30m')",message="must be from 1s to 30m, the longest period that an HPA allows"
@@ -155,16 +158,21 @@ type ScaleUpLimit struct {
 
 // Trigger is a KEDA trigger, as in a ScaledObject.
 type Trigger struct {
+	// Type is one of KEDA's scalers, such as cron or cpu.
 	// +kubebuilder:validation:MinLength=1
 	Type string `json:"type"`
+	// Name tells the trigger from the others, in KEDA's metrics and in the status.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self != 'neaptide'",message="'neaptide' is the name of Neaptide's own trigger: choose another"
-	Name     string            `json:"name,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Metadata holds the scaler's keys.
 	Metadata map[string]string `json:"metadata"`
+	// MetricType says how the HPA compares the metric with its target.
 	// +optional
 	// +kubebuilder:validation:Enum=AverageValue;Value;Utilization
 	MetricType autoscalingv2.MetricTargetType `json:"metricType,omitempty"`
+	// UseCachedMetrics has KEDA answer the HPA from its latest poll.
 	// +optional
 	UseCachedMetrics bool `json:"useCachedMetrics,omitempty"`
 	// +optional
@@ -173,7 +181,9 @@ type Trigger struct {
 
 // AuthenticationRef names one of KEDA's authentication objects.
 type AuthenticationRef struct {
+	// Name is the object's.
 	Name string `json:"name"`
+	// Kind is TriggerAuthentication unless it is set.
 	// +optional
 	// +kubebuilder:validation:Enum=TriggerAuthentication;ClusterTriggerAuthentication
 	Kind string `json:"kind,omitempty"`
@@ -183,7 +193,7 @@ type AuthenticationRef struct {
 
 // PodReplacement governs restarts and evictions within one version. No change to it makes a new build.
 type PodReplacement struct {
-	// MaxSurge is as in a Deployment's rolling update.
+	// MaxSurge is how many extra pods a restart may add, as a number or a percentage.
 	// +optional
 	// +kubebuilder:default="25%"
 	// +kubebuilder:validation:XIntOrString
@@ -191,7 +201,7 @@ type PodReplacement struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(0|[1-9][0-9]*)%$')",message="must be a number of pods, or a percentage such as 25%"
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 
-	// MaxUnavailable is as in a Deployment's rolling update.
+	// MaxUnavailable is how many pods a restart may take at a time, as a number or a percentage.
 	// +optional
 	// +kubebuilder:default="25%"
 	// +kubebuilder:validation:XIntOrString
@@ -205,7 +215,7 @@ type PodReplacement struct {
 	// +kubebuilder:validation:Maximum=86400
 	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
 
-	// DisruptionBudget gives each version a PodDisruptionBudget.
+	// DisruptionBudget gives each version a PodDisruptionBudget. Set one of its fields.
 	// +optional
 	DisruptionBudget *DisruptionBudget `json:"disruptionBudget,omitempty"`
 }
@@ -214,11 +224,13 @@ type PodReplacement struct {
 
 // DisruptionBudget is as in a PodDisruptionBudget.
 type DisruptionBudget struct {
+	// MinAvailable is how many of a version's pods an eviction must leave, as a number or a percentage.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=8
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number of pods, or a percentage from 0% to 100%"
 	MinAvailable *intstr.IntOrString `json:"minAvailable,omitempty"`
+	// MaxUnavailable is how many of a version's pods may be evicted at a time, as a number or a percentage.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=8

@@ -50,7 +50,7 @@ type WorkerRolloutSpec struct {
 	// +kubebuilder:validation:XValidation:rule="!self.matches('[\\\\x22\\\\x5c]')",message="must hold no double quote or backslash: Temporal could not find the build's workflows"
 	UnsafeBuildID string `json:"unsafeBuildID,omitempty"`
 
-	// Template describes the worker's pods. A change makes a new build.
+	// Template describes the worker's pods, as in a Deployment. A change makes a new build. Set this or pools.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="needs at least one container in spec.containers"
 	Template *corev1.PodTemplateSpec `json:"template,omitempty"`
@@ -68,7 +68,7 @@ type WorkerRolloutSpec struct {
 	// +optional
 	TaskQueues TaskQueues `json:"taskQueues,omitempty"`
 
-	// IgnoredTaskQueues never block a promotion. In a name, * stands for any text and ? for one character.
+	// IgnoredTaskQueues, such as retired or per-host ones, never block a promotion. In a name, * stands for any text and ? for one character.
 	// +optional
 	IgnoredTaskQueues TaskQueues `json:"ignoredTaskQueues,omitempty"`
 
@@ -80,7 +80,7 @@ type WorkerRolloutSpec struct {
 	// +optional
 	Config Config `json:"config,omitzero"`
 
-	// Scaling sizes each version.
+	// Scaling sizes each version. A change applies to old builds too, and makes no new one.
 	// +optional
 	// +kubebuilder:default={}
 	Scaling Scaling `json:"scaling,omitzero"`
@@ -94,7 +94,7 @@ type WorkerRolloutSpec struct {
 	// +kubebuilder:default={}
 	Rollout Rollout `json:"rollout,omitzero"`
 
-	// Sunset says when an old build goes.
+	// Sunset says when an old build goes. Both of its delays count from when the build's last workflow has ended.
 	// +optional
 	// +kubebuilder:default={}
 	Sunset Sunset `json:"sunset,omitzero"`
@@ -110,7 +110,8 @@ type WorkerRolloutSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(k, !k.startsWith('neaptide.dev/'))",message="keys under neaptide.dev/ are Neaptide's own"
 	DeploymentLabels map[string]string `json:"deploymentLabels,omitempty"`
 
-	// DeletionPolicy says what deleting this resource does to its workers.
+	// DeletionPolicy says what deleting this resource does to its workers. Drain waits until
+	// no version has work, Force removes them at once, and Orphan leaves them running.
 	// +optional
 	// +kubebuilder:default=Drain
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
@@ -131,7 +132,7 @@ type TemporalRef struct {
 	Namespace string `json:"namespace,omitempty"`
 
 	// DeploymentName is the worker deployment's name. The default is "<Kubernetes namespace>/<name>".
-	// It cannot be changed once the rollout has reached Temporal.
+	// It is required if that has a dot, and cannot be changed once the rollout has reached Temporal.
 	// +optional
 	// +kubebuilder:validation:MaxLength=320
 	// +kubebuilder:validation:XValidation:rule="!self.contains('.') && !self.contains(':') && !self.startsWith('__')",message="Temporal allows no '.', ':' or leading '__' in a deployment name"

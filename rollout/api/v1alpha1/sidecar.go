@@ -8,14 +8,15 @@ type Sidecar struct {
 	// +optional
 	Enabled bool `json:"enabled,omitempty"`
 
-	// DrainTimeout is how long a pod that is told to go may work on. It is added
-	// to the pod's grace period. A change replaces pods, and makes no new build.
+	// DrainTimeout is how long a pod that is told to go may work on. It is at least 15s, and is added to the
+	// template's grace period, which counts as at least 30s. A change replaces the target's pods, and makes no new build.
 	// +optional
 	// +kubebuilder:default="1h"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('15s') && duration(self) <= duration('8760h')",message="must be from 15s to 8760h: even an idle worker takes 10s to drain"
 	DrainTimeout *Duration `json:"drainTimeout,omitempty"`
 
-	// Resources replace those of the sidecar's container as a whole. A change replaces pods, and makes no new build.
+	// Resources replace those of the sidecar's container as a whole: requests of 10m and 40Mi, and no limits. A memory limit must
+	// allow for your largest payloads, and for the hook's second process. A change replaces the target's pods, and makes no new build.
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 }

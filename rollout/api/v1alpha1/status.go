@@ -18,10 +18,13 @@ const (
 	ConditionCleanupBlocked = "CleanupBlocked"
 )
 
-// WorkerRolloutStatus holds no live counters, so a quiet system never writes it.
+// WorkerRolloutStatus describes the builds and their traffic. It holds no live counters, so a quiet system never writes it.
 type WorkerRolloutStatus struct {
+	// ObservedGeneration is that of the spec which the status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions holds Ready, Reconciling and Stalled as kstatus defines them, and Degraded,
+	// RoutingHeld and CleanupBlocked while they are true. A rollout that is asleep is Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -137,6 +140,7 @@ type WatchStatus struct {
 
 // VersionStatus describes one build.
 type VersionStatus struct {
+	// BuildID names the build in Temporal.
 	BuildID string `json:"buildID"`
 	// Status is Temporal's: NotRegistered, Inactive, Ramping, Current, Draining or Drained.
 	Status string `json:"status"`
@@ -155,6 +159,7 @@ type VersionStatus struct {
 	// AwakeUntil is the end of a wake that someone asked for.
 	// +optional
 	AwakeUntil *metav1.Time `json:"awakeUntil,omitempty"`
+	// Pools lists the build's Deployments.
 	// +optional
 	// +listType=atomic
 	Pools []PoolStatus `json:"pools,omitempty"`
@@ -170,15 +175,20 @@ type Trouble struct {
 
 // PoolStatus describes one Deployment.
 type PoolStatus struct {
+	// Name is default, unless the spec has pools.
 	Name string `json:"name"`
 	// Deployment is the name of the Deployment, and of its ScaledObject.
-	Deployment    string `json:"deployment"`
-	Replicas      int32  `json:"replicas"`
-	ReadyReplicas int32  `json:"readyReplicas"`
-	// Reason says why the pool has these pods.
+	Deployment string `json:"deployment"`
+	// Replicas is how many pods the Deployment asks for.
+	Replicas int32 `json:"replicas"`
+	// ReadyReplicas is how many of them are ready.
+	ReadyReplicas int32 `json:"readyReplicas"`
+	// Reason says why the pool has these pods: Asleep, Cooldown, Work, CapacityForTraffic, ScaledownDelay, WakeRequest,
+	// OtherTriggers, MaxTotalReplicas, Paused, AwaitingKEDA, AwaitingEvidence (its workers have yet to be heard from),
+	// Unknown (its backlog cannot be read), NoAnswer (the scaler is at its limit on triggers), or a rule of the scaler.
 	Reason string `json:"reason"`
 	// HeldReplicas is how many pods the load does not need, but which are not known
-	// to be safe to stop. The sidecar or allowPacking frees them.
+	// to be safe to stop. The sidecar or allowPacking frees them. A count stands for a minute, unless the pool's size changes.
 	// +optional
 	HeldReplicas int32 `json:"heldReplicas,omitempty"`
 	// LeftOutTriggers has a sentence for each of scaling.triggers that KEDA cannot build.

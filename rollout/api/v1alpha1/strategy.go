@@ -20,7 +20,7 @@ const (
 
 // Rollout says how a new build becomes Current. No change to it makes a new build.
 type Rollout struct {
-	// Strategy is AllAtOnce by default, or Progressive if there are steps.
+	// Strategy is AllAtOnce by default, or Progressive if there are steps. Manual moves no traffic until a promote.
 	// +optional
 	Strategy Strategy `json:"strategy,omitempty"`
 
@@ -40,7 +40,7 @@ type Rollout struct {
 	// +kubebuilder:default={}
 	Analysis Analysis `json:"analysis,omitzero"`
 
-	// ProgressDeadline is how long a build may wait for pods, pollers or the gate before it fails.
+	// ProgressDeadline is how long a build may wait for pods, pollers or the gate, before each move of traffic. Then it fails.
 	// +optional
 	// +kubebuilder:default="10m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
@@ -67,7 +67,7 @@ func (r Rollout) FollowsSteps() bool {
 
 // Step is one stage of a ramp.
 type Step struct {
-	// RampPercentage is the build's share of new workflows.
+	// RampPercentage is the build's share of new workflows. It rises from step to step.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=99
 	RampPercentage int32 `json:"rampPercentage"`
@@ -88,6 +88,7 @@ type Encoding string
 
 // Gate is a workflow that is run pinned to the target.
 type Gate struct {
+	// WorkflowType is the workflow to run. The build passes if it completes.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=250
 	WorkflowType string `json:"workflowType"`
@@ -105,11 +106,12 @@ type Gate struct {
 	// +optional
 	InputFrom *InputSource `json:"inputFrom,omitempty"`
 
+	// Encoding is that of the input's payload. A binary one needs inputFrom.
 	// +optional
 	// +kubebuilder:default="json/plain"
 	Encoding Encoding `json:"encoding,omitempty"`
 
-	// MessageType is the full name of the input's protobuf message.
+	// MessageType is the full name of the input's protobuf message. binary/protobuf needs it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=250
 	MessageType string `json:"messageType,omitempty"`
@@ -143,9 +145,11 @@ type InputSource struct {
 
 // ConfigMapKeyRef names one key of a ConfigMap, in its data or binaryData.
 type ConfigMapKeyRef struct {
+	// Name is the ConfigMap's.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`
 	Name string `json:"name"`
+	// Key is that of the value.
 	// +kubebuilder:validation:MinLength=1
 	Key string `json:"key"`
 }

@@ -45,6 +45,21 @@ var Helm = Program{
 	recipe:         goSource{module: "helm", pkg: "helm.sh/helm/v4/cmd/helm"}.recipe,
 }
 
+// The commands that the tutorial uses. They need micromamba.
+var (
+	Kubectl = Program{
+		name:           "kubectl",
+		versions:       regexp.MustCompile(`Client Version: v1\.34\.`),
+		versionCommand: "version --client",
+		conda:          condaPackage{name: "kubernetes-client", version: "1.34.3"},
+	}
+	TemporalCLI = Program{
+		name:     "temporal",
+		versions: regexp.MustCompile(`\(Server 1\.31\.`),
+		conda:    condaPackage{name: "temporalio-cli", version: "1.7.0"},
+	}
+)
+
 // The programs of Kubernetes that only a real node needs.
 var (
 	Kubelet   = kubernetesFromConda("kubelet")
@@ -77,8 +92,7 @@ func Temporal(version string) (Program, error) {
 	program, source := Program{name: "temporal"}, goSource{module: "temporal", pkg: ".", optimised: true}
 	switch version {
 	case defaultTemporal:
-		program.versions = regexp.MustCompile(`\(Server 1\.31\.`)
-		program.conda = condaPackage{name: "temporalio-cli", version: "1.7.0"}
+		program = TemporalCLI
 	case "1.29", "1.32":
 		source.modfile = "v" + version + ".mod"
 	default:

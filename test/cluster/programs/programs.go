@@ -2,8 +2,8 @@
 //
 // It tries the cache, then PATH, then conda-forge through micromamba, and last a
 // build from a Go module pinned under test/tools. So Go alone is enough, and the
-// other sources only save time. Only the real node, the TypeScript workers and
-// the first release need more. These variables steer it:
+// other sources only save time. Only the real node, the tutorial, the TypeScript
+// workers and the first release need more. These variables steer it:
 //
 //	NEAPTIDE_CACHE     the cache folder; by default "neaptide" in the user's cache
 //	NEAPTIDE_PROGRAMS  "go" ignores PATH and conda-forge
@@ -19,6 +19,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -90,7 +91,7 @@ func (f *Finder) findPrebuilt(ctx context.Context, program Program) (string, boo
 func (p Program) usable(ctx context.Context, path string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	version, err := exec.CommandContext(ctx, path, cmp.Or(p.versionCommand, "--version")).Output()
+	version, err := exec.CommandContext(ctx, path, strings.Fields(cmp.Or(p.versionCommand, "--version"))...).Output()
 	return err == nil && p.versions.Match(version)
 }
 

@@ -70,10 +70,12 @@ spec:
                 description: APIKeySecretRef names the API key. It turns on TLS.
                 properties:
                   key:
+                    description: Key is that of the value, in the Secret's data.
                     maxLength: 253
                     minLength: 1
                     type: string
                   name:
+                    description: Name is the Secret's.
                     maxLength: 253
                     pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                     type: string
@@ -89,10 +91,12 @@ spec:
                     description: APIKeySecretRef names an API key.
                     properties:
                       key:
+                        description: Key is that of the value, in the Secret's data.
                         maxLength: 253
                         minLength: 1
                         type: string
                       name:
+                        description: Name is the Secret's.
                         maxLength: 253
                         pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                         type: string
@@ -105,6 +109,7 @@ spec:
                       tls.crt and tls.key.
                     properties:
                       name:
+                        description: Name is the Secret's.
                         maxLength: 253
                         pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                         type: string
@@ -129,6 +134,7 @@ spec:
                       a private CA.
                     properties:
                       name:
+                        description: Name is the Secret's.
                         maxLength: 253
                         pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                         type: string
@@ -140,6 +146,7 @@ spec:
                       tls.crt and tls.key, for mutual TLS.
                     properties:
                       name:
+                        description: Name is the Secret's.
                         maxLength: 253
                         pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                         type: string
@@ -159,6 +166,8 @@ spec:
             description: WorkerConnectionStatus says whether Neaptide can reach Temporal.
             properties:
               conditions:
+                description: Conditions holds Ready, whose reason names the cause
+                  of a failure.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -218,12 +227,15 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
+                description: ObservedGeneration is that of the spec which the status
+                  describes.
                 format: int64
                 type: integer
               server:
                 description: Server is what Temporal last said of itself.
                 properties:
                   version:
+                    description: Version is such as 1.31.0.
                     type: string
                   workerHeartbeats:
                     description: WorkerHeartbeats says whether the server keeps them.

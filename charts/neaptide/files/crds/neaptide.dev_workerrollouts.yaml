@@ -99,8 +99,9 @@ spec:
                 type: object
               deletionPolicy:
                 default: Drain
-                description: DeletionPolicy says what deleting this resource does
-                  to its workers.
+                description: |-
+                  DeletionPolicy says what deleting this resource does to its workers. Drain waits until
+                  no version has work, Force removes them at once, and Orphan leaves them running.
                 enum:
                 - Drain
                 - Force
@@ -117,8 +118,9 @@ spec:
                 - message: keys under neaptide.dev/ are Neaptide's own
                   rule: self.all(k, !k.startsWith('neaptide.dev/'))
               ignoredTaskQueues:
-                description: IgnoredTaskQueues never block a promotion. In a name,
-                  * stands for any text and ? for one character.
+                description: IgnoredTaskQueues, such as retired or per-host ones,
+                  never block a promotion. In a name, * stands for any text and ?
+                  for one character.
                 items:
                   maxLength: 250
                   pattern: ^[^[:space:][:cntrl:]]([^[:cntrl:]]*[^[:space:][:cntrl:]])?$
@@ -133,11 +135,14 @@ spec:
                 properties:
                   disruptionBudget:
                     description: DisruptionBudget gives each version a PodDisruptionBudget.
+                      Set one of its fields.
                     properties:
                       maxUnavailable:
                         anyOf:
                         - type: integer
                         - type: string
+                        description: MaxUnavailable is how many of a version's pods
+                          may be evicted at a time, as a number or a percentage.
                         maxLength: 8
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
@@ -148,6 +153,8 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
+                        description: MinAvailable is how many of a version's pods
+                          an eviction must leave, as a number or a percentage.
                         maxLength: 8
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
@@ -163,7 +170,8 @@ spec:
                     - type: integer
                     - type: string
                     default: 25%
-                    description: MaxSurge is as in a Deployment's rolling update.
+                    description: MaxSurge is how many extra pods a restart may add,
+                      as a number or a percentage.
                     maxLength: 8
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -174,7 +182,8 @@ spec:
                     - type: integer
                     - type: string
                     default: 25%
-                    description: MaxUnavailable is as in a Deployment's rolling update.
+                    description: MaxUnavailable is how many pods a restart may take
+                      at a time, as a number or a percentage.
                     maxLength: 8
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -200,6 +209,8 @@ spec:
                   description: Pool is one Deployment of a build.
                   properties:
                     name:
+                      description: Name goes into the name of the pool's Deployments,
+                        and the label neaptide.dev/pool.
                       maxLength: 24
                       pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
                       type: string
@@ -209,11 +220,14 @@ spec:
                       properties:
                         disruptionBudget:
                           description: DisruptionBudget gives each version a PodDisruptionBudget.
+                            Set one of its fields.
                           properties:
                             maxUnavailable:
                               anyOf:
                               - type: integer
                               - type: string
+                              description: MaxUnavailable is how many of a version's
+                                pods may be evicted at a time, as a number or a percentage.
                               maxLength: 8
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -224,6 +238,8 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
+                              description: MinAvailable is how many of a version's
+                                pods an eviction must leave, as a number or a percentage.
                               maxLength: 8
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
@@ -239,7 +255,8 @@ spec:
                           - type: integer
                           - type: string
                           default: 25%
-                          description: MaxSurge is as in a Deployment's rolling update.
+                          description: MaxSurge is how many extra pods a restart may
+                            add, as a number or a percentage.
                           maxLength: 8
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
@@ -251,8 +268,8 @@ spec:
                           - type: integer
                           - type: string
                           default: 25%
-                          description: MaxUnavailable is as in a Deployment's rolling
-                            update.
+                          description: MaxUnavailable is how many pods a restart may
+                            take at a time, as a number or a percentage.
                           maxLength: 8
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
@@ -282,7 +299,7 @@ spec:
                         cooldown:
                           default: 5m
                           description: Cooldown is how long an idle version keeps
-                            its last pods.
+                            its last pods. It is at least 5s.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -308,7 +325,7 @@ spec:
                             period:
                               default: 1m
                               description: Period is the time in which they may be
-                                added.
+                                added, from 1s to 30m.
                               maxLength: 32
                               type: string
                               x-kubernetes-validations:
@@ -339,22 +356,24 @@ spec:
                           type: integer
                         minCount:
                           default: 1
-                          description: 'MinCount is the gang size: a version has no
-                            pods, or at least this many.'
+                          description: |-
+                            MinCount is for workers that are useful only as a group, called a gang: a version has
+                            no pods, or at least this many. Each build keeps the value that it began with.
                           format: int32
                           minimum: 1
                           type: integer
                         minReplicas:
                           default: 0
                           description: MinReplicas is the number of pods that Current
-                            keeps while idle.
+                            keeps while idle. Old builds sleep all the same.
                           format: int32
                           minimum: 0
                           type: integer
                         scaleDownWindow:
                           default: 2m
-                          description: ScaleDownWindow is how long a peak in demand
-                            keeps its pods. It does not delay zero.
+                          description: |-
+                            ScaleDownWindow is how long a peak in demand keeps its pods. It does not delay zero.
+                            At the default, it is 5s for workers that have filled their slots and can be stopped safely.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -376,7 +395,8 @@ spec:
                         targetQueueSize:
                           default: 5
                           description: TargetQueueSize is the number of waiting tasks
-                            for each pod.
+                            for each pod. At the default, a worker that has more activity
+                            slots gets that many.
                           format: int32
                           maximum: 1000000000
                           minimum: 1
@@ -384,14 +404,15 @@ spec:
                         targetSlotUtilization:
                           default: 80
                           description: TargetSlotUtilization is the percentage of
-                            a worker's slots that should be in use.
+                            a worker's slots that should be in use. At the default,
+                            the spare slots follow from the load instead.
                           format: int32
                           maximum: 100
                           minimum: 1
                           type: integer
                         triggers:
-                          description: Triggers are further KEDA triggers, for the
-                            Current version only.
+                          description: Triggers are further KEDA triggers, such as
+                            cron or cpu, for the Current version only.
                           items:
                             description: Trigger is a KEDA trigger, as in a ScaledObject.
                             properties:
@@ -400,11 +421,14 @@ spec:
                                   authentication objects.
                                 properties:
                                   kind:
+                                    description: Kind is TriggerAuthentication unless
+                                      it is set.
                                     enum:
                                     - TriggerAuthentication
                                     - ClusterTriggerAuthentication
                                     type: string
                                   name:
+                                    description: Name is the object's.
                                     type: string
                                 required:
                                 - name
@@ -412,17 +436,19 @@ spec:
                               metadata:
                                 additionalProperties:
                                   type: string
+                                description: Metadata holds the scaler's keys.
                                 type: object
                               metricType:
-                                description: |-
-                                  MetricTargetType specifies the type of metric being targeted, and should be either
-                                  "Value", "AverageValue", or "Utilization"
+                                description: MetricType says how the HPA compares
+                                  the metric with its target.
                                 enum:
                                 - AverageValue
                                 - Value
                                 - Utilization
                                 type: string
                               name:
+                                description: Name tells the trigger from the others,
+                                  in KEDA's metrics and in the status.
                                 maxLength: 63
                                 type: string
                                 x-kubernetes-validations:
@@ -430,9 +456,13 @@ spec:
                                     own trigger: choose another'
                                   rule: self != 'neaptide'
                               type:
+                                description: Type is one of KEDA's scalers, such as
+                                  cron or cpu.
                                 minLength: 1
                                 type: string
                               useCachedMetrics:
+                                description: UseCachedMetrics has KEDA answer the
+                                  HPA from its latest poll.
                                 type: boolean
                             required:
                             - metadata
@@ -463,6 +493,7 @@ spec:
                           || self.minReplicas <= self.maxTotalReplicas'
                     taskQueues:
                       description: TaskQueues are the queues that this pool polls.
+                        They are required if there are several pools.
                       items:
                         maxLength: 250
                         pattern: ^[^[:space:][:cntrl:]]([^[:cntrl:]]*[^[:space:][:cntrl:]])?$
@@ -4337,7 +4368,8 @@ spec:
                           rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
                             && duration(self) >= duration('0s')
                       checks:
-                        description: Checks run at each step and after promotion.
+                        description: Checks are tests of your own, which run at each
+                          step and after promotion.
                         items:
                           description: Check is a test of your own. In its query or
                             URL, {{buildID}} stands for the build's ID.
@@ -4347,6 +4379,7 @@ spec:
                                 the keys username and password.
                               properties:
                                 name:
+                                  description: Name is the Secret's.
                                   maxLength: 253
                                   pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                                   type: string
@@ -4358,10 +4391,13 @@ spec:
                                 with the request.
                               properties:
                                 key:
+                                  description: Key is that of the value, in the Secret's
+                                    data.
                                   maxLength: 253
                                   minLength: 1
                                   type: string
                                 name:
+                                  description: Name is the Secret's.
                                   maxLength: 253
                                   pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                                   type: string
@@ -4375,7 +4411,8 @@ spec:
                                 or 424 fails it.
                               properties:
                                 url:
-                                  description: URL is an address for HTTP or HTTPS.
+                                  description: URL is where the request goes. In it,
+                                    {{buildID}} stands for the build's ID.
                                   maxLength: 2000
                                   type: string
                                   x-kubernetes-validations:
@@ -4388,17 +4425,19 @@ spec:
                               type: object
                             max:
                               description: Max is the most that each value of the
-                                query may be.
+                                query may be, in quotes, such as "0.5".
                               maxLength: 32
                               pattern: ^-?([0-9]+|[0-9]*[.][0-9]+)([eE][-+]?[0-9]{1,2})?$
                               type: string
                             min:
                               description: Min is the least that each value of the
-                                query may be.
+                                query may be, in quotes, such as "0.99".
                               maxLength: 32
                               pattern: ^-?([0-9]+|[0-9]*[.][0-9]+)([eE][-+]?[0-9]{1,2})?$
                               type: string
                             name:
+                              description: Name tells the check from the others, in
+                                the status and in events.
                               maxLength: 63
                               pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
                               type: string
@@ -4416,7 +4455,8 @@ spec:
                                     rule: self.matches('^https?://[^/?#@{}[:space:]]+([/?][^[:space:]]*)?$')
                                 query:
                                   description: Query is in PromQL, and gives a scalar
-                                    or an instant vector.
+                                    or an instant vector. In it, {{buildID}} stands
+                                    for the build's ID.
                                   maxLength: 4000
                                   minLength: 1
                                   type: string
@@ -4460,8 +4500,9 @@ spec:
                             && duration(self) >= duration('0s')
                       maxFailureIncrease:
                         default: 10
-                        description: MaxFailureIncrease is by how many percentage
-                          points the build's failure rate may exceed Current's.
+                        description: |-
+                          MaxFailureIncrease is by how many percentage points the build's share of failed workflows,
+                          or of those with a failing activity, may exceed the last good build's.
                         format: int32
                         maximum: 100
                         minimum: 0
@@ -4469,7 +4510,7 @@ spec:
                       minSample:
                         default: 20
                         description: MinSample is how many workflows the build must
-                          have run in a step for its failure rate to be judged.
+                          have begun in a step for its share of failures to be judged.
                         format: int32
                         minimum: 1
                         type: integer
@@ -4497,7 +4538,8 @@ spec:
                         type: boolean
                       encoding:
                         default: json/plain
-                        description: Encoding is the encoding of a Temporal payload.
+                        description: Encoding is that of the input's payload. A binary
+                          one needs inputFrom.
                         enum:
                         - json/plain
                         - json/protobuf
@@ -4516,9 +4558,11 @@ spec:
                               in its data or binaryData.
                             properties:
                               key:
+                                description: Key is that of the value.
                                 minLength: 1
                                 type: string
                               name:
+                                description: Name is the ConfigMap's.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                                 type: string
@@ -4531,10 +4575,13 @@ spec:
                               the same namespace.
                             properties:
                               key:
+                                description: Key is that of the value, in the Secret's
+                                  data.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               name:
+                                description: Name is the Secret's.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                                 type: string
@@ -4548,7 +4595,7 @@ spec:
                           rule: has(self.configMapKeyRef) != has(self.secretKeyRef)
                       messageType:
                         description: MessageType is the full name of the input's protobuf
-                          message.
+                          message. binary/protobuf needs it.
                         maxLength: 250
                         type: string
                       retries:
@@ -4576,6 +4623,8 @@ spec:
                           rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
                             && duration(self) >= duration('0s')
                       workflowType:
+                        description: WorkflowType is the workflow to run. The build
+                          passes if it completes.
                         maxLength: 250
                         minLength: 1
                         type: string
@@ -4601,7 +4650,8 @@ spec:
                   progressDeadline:
                     default: 10m
                     description: ProgressDeadline is how long a build may wait for
-                      pods, pollers or the gate before it fails.
+                      pods, pollers or the gate, before each move of traffic. Then
+                      it fails.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -4639,7 +4689,7 @@ spec:
                               && duration(self) >= duration('0s')
                         rampPercentage:
                           description: RampPercentage is the build's share of new
-                            workflows.
+                            workflows. It rises from step to step.
                           format: int32
                           maximum: 99
                           minimum: 1
@@ -4656,7 +4706,7 @@ spec:
                         self.exists_one(b, b.rampPercentage == a.rampPercentage))
                   strategy:
                     description: Strategy is AllAtOnce by default, or Progressive
-                      if there are steps.
+                      if there are steps. Manual moves no traffic until a promote.
                     enum:
                     - AllAtOnce
                     - Progressive
@@ -4669,7 +4719,8 @@ spec:
                     (has(self.steps) && size(self.steps) > 0)'
               scaling:
                 default: {}
-                description: Scaling sizes each version.
+                description: Scaling sizes each version. A change applies to old builds
+                  too, and makes no new one.
                 properties:
                   allowPacking:
                     description: |-
@@ -4679,7 +4730,7 @@ spec:
                   cooldown:
                     default: 5m
                     description: Cooldown is how long an idle version keeps its last
-                      pods.
+                      pods. It is at least 5s.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -4703,7 +4754,8 @@ spec:
                     properties:
                       period:
                         default: 1m
-                        description: Period is the time in which they may be added.
+                        description: Period is the time in which they may be added,
+                          from 1s to 30m.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -4734,22 +4786,24 @@ spec:
                     type: integer
                   minCount:
                     default: 1
-                    description: 'MinCount is the gang size: a version has no pods,
-                      or at least this many.'
+                    description: |-
+                      MinCount is for workers that are useful only as a group, called a gang: a version has
+                      no pods, or at least this many. Each build keeps the value that it began with.
                     format: int32
                     minimum: 1
                     type: integer
                   minReplicas:
                     default: 0
                     description: MinReplicas is the number of pods that Current keeps
-                      while idle.
+                      while idle. Old builds sleep all the same.
                     format: int32
                     minimum: 0
                     type: integer
                   scaleDownWindow:
                     default: 2m
-                    description: ScaleDownWindow is how long a peak in demand keeps
-                      its pods. It does not delay zero.
+                    description: |-
+                      ScaleDownWindow is how long a peak in demand keeps its pods. It does not delay zero.
+                      At the default, it is 5s for workers that have filled their slots and can be stopped safely.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -4771,7 +4825,8 @@ spec:
                   targetQueueSize:
                     default: 5
                     description: TargetQueueSize is the number of waiting tasks for
-                      each pod.
+                      each pod. At the default, a worker that has more activity slots
+                      gets that many.
                     format: int32
                     maximum: 1000000000
                     minimum: 1
@@ -4779,14 +4834,15 @@ spec:
                   targetSlotUtilization:
                     default: 80
                     description: TargetSlotUtilization is the percentage of a worker's
-                      slots that should be in use.
+                      slots that should be in use. At the default, the spare slots
+                      follow from the load instead.
                     format: int32
                     maximum: 100
                     minimum: 1
                     type: integer
                   triggers:
-                    description: Triggers are further KEDA triggers, for the Current
-                      version only.
+                    description: Triggers are further KEDA triggers, such as cron
+                      or cpu, for the Current version only.
                     items:
                       description: Trigger is a KEDA trigger, as in a ScaledObject.
                       properties:
@@ -4795,11 +4851,14 @@ spec:
                             objects.
                           properties:
                             kind:
+                              description: Kind is TriggerAuthentication unless it
+                                is set.
                               enum:
                               - TriggerAuthentication
                               - ClusterTriggerAuthentication
                               type: string
                             name:
+                              description: Name is the object's.
                               type: string
                           required:
                           - name
@@ -4807,17 +4866,19 @@ spec:
                         metadata:
                           additionalProperties:
                             type: string
+                          description: Metadata holds the scaler's keys.
                           type: object
                         metricType:
-                          description: |-
-                            MetricTargetType specifies the type of metric being targeted, and should be either
-                            "Value", "AverageValue", or "Utilization"
+                          description: MetricType says how the HPA compares the metric
+                            with its target.
                           enum:
                           - AverageValue
                           - Value
                           - Utilization
                           type: string
                         name:
+                          description: Name tells the trigger from the others, in
+                            KEDA's metrics and in the status.
                           maxLength: 63
                           type: string
                           x-kubernetes-validations:
@@ -4825,9 +4886,13 @@ spec:
                               trigger: choose another'
                             rule: self != 'neaptide'
                         type:
+                          description: Type is one of KEDA's scalers, such as cron
+                            or cpu.
                           minLength: 1
                           type: string
                         useCachedMetrics:
+                          description: UseCachedMetrics has KEDA answer the HPA from
+                            its latest poll.
                           type: boolean
                       required:
                       - metadata
@@ -4863,8 +4928,8 @@ spec:
                   drainTimeout:
                     default: 1h
                     description: |-
-                      DrainTimeout is how long a pod that is told to go may work on. It is added
-                      to the pod's grace period. A change replaces pods, and makes no new build.
+                      DrainTimeout is how long a pod that is told to go may work on. It is at least 15s, and is added to the
+                      template's grace period, which counts as at least 30s. A change replaces the target's pods, and makes no new build.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -4881,8 +4946,9 @@ spec:
                       A change makes a new build.
                     type: boolean
                   resources:
-                    description: Resources replace those of the sidecar's container
-                      as a whole. A change replaces pods, and makes no new build.
+                    description: |-
+                      Resources replace those of the sidecar's container as a whole: requests of 10m and 40Mi, and no limits. A memory limit must
+                      allow for your largest payloads, and for the hook's second process. A change replaces the target's pods, and makes no new build.
                     properties:
                       claims:
                         description: |-
@@ -4943,7 +5009,8 @@ spec:
                 type: object
               sunset:
                 default: {}
-                description: Sunset says when an old build goes.
+                description: Sunset says when an old build goes. Both of its delays
+                  count from when the build's last workflow has ended.
                 properties:
                   deleteDelay:
                     default: 24h
@@ -4996,8 +5063,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               template:
-                description: Template describes the worker's pods. A change makes
-                  a new build.
+                description: Template describes the worker's pods, as in a Deployment.
+                  A change makes a new build. Set this or pools.
                 properties:
                   metadata:
                     properties:
@@ -8838,7 +8905,7 @@ spec:
                   deploymentName:
                     description: |-
                       DeploymentName is the worker deployment's name. The default is "<Kubernetes namespace>/<name>".
-                      It cannot be changed once the rollout has reached Temporal.
+                      It is required if that has a dot, and cannot be changed once the rollout has reached Temporal.
                     maxLength: 320
                     type: string
                     x-kubernetes-validations:
@@ -8894,8 +8961,8 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: WorkerRolloutStatus holds no live counters, so a quiet system
-              never writes it.
+            description: WorkerRolloutStatus describes the builds and their traffic.
+              It holds no live counters, so a quiet system never writes it.
             properties:
               answers:
                 description: Answers holds the latest answer to each kind of control.
@@ -8958,6 +9025,9 @@ spec:
                 - condition
                 x-kubernetes-list-type: map
               conditions:
+                description: |-
+                  Conditions holds Ready, Reconciling and Stalled as kstatus defines them, and Degraded,
+                  RoutingHeld and CleanupBlocked while they are true. A rollout that is asleep is Ready.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -9026,6 +9096,7 @@ spec:
                   description: HistoryEntry is one attempt to make a build Current.
                   properties:
                     buildID:
+                      description: BuildID names the build.
                       type: string
                     changeCause:
                       description: ChangeCause is the annotation kubernetes.io/change-cause,
@@ -9055,6 +9126,7 @@ spec:
                         or RolledBack.
                       type: string
                     startedAt:
+                      description: StartedAt is when it became the target.
                       format: date-time
                       type: string
                     steps:
@@ -9086,18 +9158,22 @@ spec:
                     description: Done means that no more workflows can be moved.
                     type: boolean
                   from:
+                    description: From is the build that had the workflows.
                     type: string
                   message:
                     description: Message says what keeps workflows from moving, if
                       anything does.
                     type: string
                   to:
+                    description: To is the build that gets them.
                     type: string
                 required:
                 - from
                 - to
                 type: object
               observedGeneration:
+                description: ObservedGeneration is that of the spec which the status
+                  describes.
                 format: int64
                 type: integer
               paused:
@@ -9150,6 +9226,7 @@ spec:
                       format: date-time
                       type: string
                     buildID:
+                      description: BuildID names the build in Temporal.
                       type: string
                     degraded:
                       description: Degraded is set while the build has work that cannot
@@ -9179,6 +9256,7 @@ spec:
                       format: int64
                       type: integer
                     pools:
+                      description: Pools lists the build's Deployments.
                       items:
                         description: PoolStatus describes one Deployment.
                         properties:
@@ -9189,7 +9267,7 @@ spec:
                           heldReplicas:
                             description: |-
                               HeldReplicas is how many pods the load does not need, but which are not known
-                              to be safe to stop. The sidecar or allowPacking frees them.
+                              to be safe to stop. The sidecar or allowPacking frees them. A count stands for a minute, unless the pool's size changes.
                             format: int32
                             type: integer
                           leftOutTriggers:
@@ -9200,14 +9278,21 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           name:
+                            description: Name is default, unless the spec has pools.
                             type: string
                           readyReplicas:
+                            description: ReadyReplicas is how many of them are ready.
                             format: int32
                             type: integer
                           reason:
-                            description: Reason says why the pool has these pods.
+                            description: |-
+                              Reason says why the pool has these pods: Asleep, Cooldown, Work, CapacityForTraffic, ScaledownDelay, WakeRequest,
+                              OtherTriggers, MaxTotalReplicas, Paused, AwaitingKEDA, AwaitingEvidence (its workers have yet to be heard from),
+                              Unknown (its backlog cannot be read), NoAnswer (the scaler is at its limit on triggers), or a rule of the scaler.
                             type: string
                           replicas:
+                            description: Replicas is how many pods the Deployment
+                              asks for.
                             format: int32
                             type: integer
                         required:

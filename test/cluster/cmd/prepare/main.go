@@ -1,7 +1,7 @@
 // Command prepare fetches or builds the programs of the local cluster. Run it before
 // tests, so that a cold build does not count against their timeout.
 //
-// Its arguments name what else to prepare: chart, node, sdks or upgrade.
+// Its arguments name what else to prepare: chart, node, sdks, tutorial or upgrade.
 package main
 
 import (
@@ -50,10 +50,12 @@ func prepare(extras []string) error {
 			for _, version := range programs.TypeScriptVersions {
 				downloads = append(downloads, programs.TypeScriptWorker(version))
 			}
+		case "tutorial":
+			downloads = append(downloads, programs.Kubectl, programs.TemporalCLI)
 		case "upgrade":
 			builds = append(builds, programs.Release(programs.FirstRelease))
 		default:
-			return fmt.Errorf("cannot prepare %q: want chart, node, sdks or upgrade", extra)
+			return fmt.Errorf("cannot prepare %q: want chart, node, sdks, tutorial or upgrade", extra)
 		}
 	}
 	for _, list := range [][]programs.Program{downloads, builds} {
