@@ -208,8 +208,3 @@ func nameQueues(names []string) string {
 		return "task queues " + list
 	}
 }
-
-// WorkflowQueues returns the names of the target's queues of workflow tasks.
-func (s Service) WorkflowQueues() []string {
-	return temporal.NamesOf(s.TargetQueues, temporal.Workflow)
-}
