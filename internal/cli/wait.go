@@ -1,15 +1,23 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/internal/cli/view"
 	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/rollout/config"
+	"github.com/neaptide-dev/neaptide/rollout/render"
 )
+
+// stalledEditPatience is twice the time in which Neaptide sees an edit. A rollout whose spec is invalid never takes one up.
+const stalledEditPatience = time.Minute
 
 func newWaitCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,8 +39,15 @@ func newWaitCommand() *cobra.Command {
 		}
 		showStatus := fmt.Sprintf("neaptide status -n %s %s", c.namespace, c.key(args[0]).Name)
 		var last view.State
+		began := time.Now()
 		err = c.await(cmd.Context(), args[0], *timeout, func(r *stored.WorkerRollout) (bool, error) {
 			state := view.StateOf(r)
+			// An edit to a ConfigMap changes no generation, so the status can be out of date and not show it.
+			if state.Phase == view.Ready || state.Phase == view.Stalled && time.Since(began) < stalledEditPatience {
+				if pending := c.pendingEdit(cmd.Context(), r); pending != "" {
+					state = view.State{Phase: view.Pending, Message: pending}
+				}
+			}
 			switch state.Phase {
 			case view.Stalled:
 				return false, fmt.Errorf("the rollout failed (%s): %s\nFor the whole picture, run: %s", state.Reason, state.Message, showStatus)
@@ -56,4 +71,28 @@ func newWaitCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// pendingEdit says why the target may be about to change, or returns "". What the user may not read is taken as unchanged.
+func (c *cluster) pendingEdit(ctx context.Context, r *stored.WorkerRollout) string {
+	for _, version := range r.Status.Versions {
+		if version.BuildID != r.Status.TargetBuildID {
+			continue
+		}
+		for _, pool := range version.Pools {
+			var deployment appsv1.Deployment
+			var edited string
+			err := c.client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: pool.Deployment}, &deployment)
+			if err == nil {
+				_, own := render.SplitConfig(&deployment)
+				edited, err = config.EditedConfigMap(ctx, c.client, r.Namespace, own.List())
+			}
+			if err != nil && !isFinal(err) {
+				return "Cannot tell whether a ConfigMap has changed: " + err.Error()
+			} else if edited != "" {
+				return fmt.Sprintf("ConfigMap %s has changed. Neaptide sees that within 30s", edited)
+			}
+		}
+	}
+	return ""
 }

@@ -102,3 +102,19 @@ func secretVersion(ctx context.Context, reader client.Reader, r *v1alpha1.Worker
 	}
 	return original.version(), nil
 }
+
+// EditedConfigMap returns the name of a ConfigMap that no longer has the contents of a build's copy, or "".
+// An original that has gone is no edit.
+func EditedConfigMap(ctx context.Context, reader client.Reader, namespace string, copies []render.Copy) (string, error) {
+	for _, c := range copies {
+		if c.Kind != render.ConfigMap {
+			continue
+		}
+		if original, exists, err := get(ctx, reader, namespace, c.ConfigName); err != nil {
+			return "", err
+		} else if exists && original.version() != c.Version {
+			return c.Name, nil
+		}
+	}
+	return "", nil
+}

@@ -45,7 +45,7 @@ func (w *world) awaitCopies(list client.ObjectList, count func() int, want int) 
 }
 
 func TestConfigMapAloneMakesABuildAndTheOldOneKeepsItsValues(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	w.create(w.configMap("app", "red"))
 	w.setSecret("key", secretData{"TOKEN": []byte("first")})
 	red := w.deploy(image("v1"), readsSetting, deleteAtOnce, progressive(step(50, 0)))
@@ -68,6 +68,21 @@ func TestConfigMapAloneMakesABuildAndTheOldOneKeepsItsValues(t *testing.T) {
 	var copies corev1.ConfigMapList
 	w.awaitCopies(&copies, func() int { return len(copies.Items) }, 1)
 	assert.Equal(t, "blue", copies.Items[0].Data["COLOR"])
+}
+
+func TestWaitDoesNotPassOnAnEditThatNeaptideHasYetToSee(t *testing.T) {
+	w := newWorld(t, setup{})
+	w.create(w.configMap("app", "red"))
+	w.setSecret("key", secretData{"TOKEN": []byte("first")})
+	red := w.deploy(image("v1"), readsSetting)
+	w.neaptide.Kill()
+	assert.Contains(t, w.mustRun("wait", rolloutName), red+" is Current")
+	require.NoError(t, w.Kube.Update(t.Context(), w.configMap("app", "blue")))
+	w.mustFail("ConfigMap app has changed", "wait", rolloutName, "--timeout=1s")
+
+	require.NoError(t, w.neaptide.Restart(t.Context()))
+	w.mustRun("wait", rolloutName, "--timeout="+patience.String())
+	assert.NotEqual(t, red, w.rollout().Status.CurrentBuildID)
 }
 
 func TestReleaseOfImageConfigAndFrozenSecretPromotesOneBuild(t *testing.T) {
