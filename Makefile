@@ -11,11 +11,13 @@ GENERATED := $(CRDS) docs/reference kustomize proto rollout/api schemas
 
 # PARALLEL is how many end-to-end tests run at once. This many keep two cores
 # busy; more would make Temporal time out. RUN selects some tests.
-PARALLEL ?= 17
+PARALLEL ?= 18
 RUN ?= .
 # RACE=-race runs the tests, and Neaptide in them, under the race detector. That needs a C compiler. On two cores, also set PARALLEL=8.
 RACE ?=
-E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m -parallel $(PARALLEL)
+E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m
+# The suite chooses the order in which its tests begin, so go test must hold none back.
+SUITE = ./test/e2e -parallel 1000 -at-once=$(PARALLEL) -target=$@
 PREPARE := go run ./test/cluster/cmd/prepare
 
 .PHONY: build demo tutorial test test-unit test-e2e test-rig test-memory test-node test-sdks test-docs test-upgrade test-packaging test-servers test-old-keda soak sim sim-explore sim-mutate fuzz bench bench-scale bench-queues bench-tenants programs lint generate check-generated
@@ -43,15 +45,15 @@ test-unit:
 	go test $(RACE) ./...
 
 test-e2e: programs
-	$(E2E) -run '$(RUN)' ./test/e2e
+	$(E2E) -run '$(RUN)' $(SUITE)
 
 # This checks the local cluster, and the simulation's models, against the real programs.
 test-rig: programs
-	$(E2E) -run '$(RUN)' ./test/cluster
-	$(E2E) -run '^TestContract$$/$(RUN)' ./test/e2e -target $@
+	$(E2E) -run '$(RUN)' ./test/cluster -parallel $(PARALLEL)
+	$(E2E) -run '^TestContract$$/$(RUN)' $(SUITE)
 
 test-memory:
-	$(E2E) -v -run TestMemoryAtEveryLimit ./test/e2e -target $@
+	$(E2E) -v -run TestMemoryAtEveryLimit $(SUITE)
 
 # This needs Linux, root, micromamba and apt-get. The sandbox has no network, so all downloads come first.
 test-node:
@@ -59,12 +61,12 @@ test-node:
 	$(PREPARE) chart node
 	$(MAKE) bin/ko
 	go mod download
-	$(E2E) -exec $(CURDIR)/test/cluster/sandbox -run '^TestNode.*$(RUN)' ./test/e2e -target $@
+	$(E2E) -exec $(CURDIR)/test/cluster/sandbox -run '^TestNode.*$(RUN)' $(SUITE)
 
 # This needs Node.js 20 or later, and npm.
 test-sdks:
 	$(PREPARE) chart sdks
-	$(E2E) -run '^TestSDK.*$(RUN)' ./test/e2e -target $@
+	$(E2E) -run '^TestSDK.*$(RUN)' $(SUITE)
 
 # This needs micromamba, Node.js and npm.
 test-docs:
@@ -74,7 +76,7 @@ test-docs:
 # This needs Git, and the checkout's history.
 test-upgrade:
 	$(PREPARE) chart upgrade
-	$(E2E) -run '^TestUpgrade' ./test/e2e -target $@ $(ARGS)
+	$(E2E) -run '^TestUpgrade' $(SUITE) $(ARGS)
 
 # This needs helm and promtool on PATH, and compiles everything again as a release does.
 test-packaging: programs

@@ -77,7 +77,7 @@ func (w *world) runUntilFirstWrite(args ...string) (killed bool) {
 }
 
 func TestAdoption(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	old := w.objectsIn(w.twcManifest("v2"))
 	connection, owner := old[0], old[1]
 	w.create(connection, owner)

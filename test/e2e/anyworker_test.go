@@ -122,7 +122,7 @@ func (w *world) runKEDAsExample(image string) {
 }
 
 func TestKEDAsExampleNeedsOnlyOurTypeAndAddress(t *testing.T) {
-	newWorld(t, setup{defaultTimings: true}).runKEDAsExample("")
+	newWorld(t, setup{minutes: 3, defaultTimings: true}).runKEDAsExample("")
 }
 
 func TestWaitingWorkflowsSizeAQueueAndNameAMissingVersion(t *testing.T) {

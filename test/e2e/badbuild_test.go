@@ -48,7 +48,7 @@ func TestPromotedBuildWhoseActivitiesFailLosesItsTraffic(t *testing.T) {
 }
 
 func TestPromotedBuildThatFinishesNothingLosesItsTraffic(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	w.deploy(image("v1"))
 	w.share("", 25)
 	w.promoteBadBuild(image("v1"), image("v2", "--hang"), "WorkflowsNotFinishing", worker.JobInput{})
@@ -93,7 +93,7 @@ func TestActivitiesThatFailOnBothBuildsRollNothingBack(t *testing.T) {
 	t.Parallel()
 	for name, every := range map[string]int{"all": 1, "one in 20": 20} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, setup{})
+			w := newWorld(t, setup{minutes: 2})
 			w.deploy(image("v1"))
 			v2 := w.apply(image("v2"), progressive(step(50, 1)), func(s *spec) { s.Rollout.Analysis.AfterPromotion = seconds(45) })
 			w.awaitStep(v2, 50)
@@ -107,7 +107,7 @@ func TestActivitiesThatFailOnBothBuildsRollNothingBack(t *testing.T) {
 }
 
 func TestSharedFailureAfterAPromotionMovesTrafficOnce(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(image("v1"))
 	w.deploy(image("v2"))
 	w.load(time.Second, 200, func(int) worker.JobInput { return worker.JobInput{FailActivity: true, Attempts: 40} })

@@ -32,7 +32,7 @@ func TestFullPodsWithoutHeartbeatsStayWithoutACluster(t *testing.T) {
 // The pods send no heartbeats, are too full to poll, and have no workflows of their own. Their activities
 // outlast the list of pollers, the rates, and the time that any worker is given to send a heartbeat.
 func fullSilentPods(t *testing.T, serveArgs ...string) {
-	w := newWorld(t, setup{byHand: true})
+	w := newWorld(t, setup{minutes: 3, byHand: true})
 	w.neaptide = w.serve(serveArgs...)
 	args := []string{"--activities-only", "--slots=1", "--heartbeat=-1s"}
 	pools := []userPool{
@@ -83,7 +83,7 @@ func (w *world) grewAfterShrinking(name string) bool {
 
 // An open session shows in no heartbeat, and ends with its pod.
 func TestOpenSessionKeepsItsPod(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(image("v1", "--sessions"))
 	w.addPools(userPool{name: "unversioned", args: []string{"--sessions"}})
 	w.awaitPods(nameOf(v1), 0) // A task that starts just before the pod goes is not seen.
@@ -114,7 +114,7 @@ func TestOpenSessionKeepsItsPod(t *testing.T) {
 
 // A tuner reports no free slots, however many it would grant.
 func TestResourceBasedTuner(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	w.addPools(
 		userPool{name: "roomy", args: []string{"--tuner=0.1"}},
 		userPool{name: "cramped", args: []string{"--tuner=0.95"}},
@@ -188,7 +188,7 @@ func TestRateLimitedQueueGetsOnePod(t *testing.T) {
 
 // After a failover the cluster that is now active has empty lists, as after a restart.
 func TestNamespaceFailoverIsAnOutage(t *testing.T) {
-	w := newWorld(t, setup{proxy: true})
+	w := newWorld(t, setup{minutes: 2, proxy: true})
 	w.addPools(userPool{name: ownName, build: "v1"})
 	w.awaitPods(ownName, 1)
 	w.await("the hold, without which KEDA can take a failed poll for an idle one", w.isHeld(true))

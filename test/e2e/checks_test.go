@@ -56,7 +56,7 @@ func TestPrometheusFailsOneBuildAndPassesAnother(t *testing.T) {
 		t.Skip("this needs prometheus on PATH")
 	}
 	require.NoError(t, err)
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 3})
 	var latencies sync.Map
 	check := v1alpha1.Check{Name: "latency", Max: "0.5", Prometheus: &v1alpha1.PrometheusCheck{
 		Address: w.startPrometheus(path, &latencies), Query: "latency{build_id={{buildID}}}",

@@ -95,7 +95,7 @@ func TestSteeringFromTheCommandLine(t *testing.T) {
 }
 
 func TestWakeServesAQueryToADrainedBuild(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(image("v1"))
 	closed := w.waitOn(v1)
 	w.finish(closed)

@@ -167,7 +167,7 @@ func TestMutualTLSRotates(t *testing.T) {
 }
 
 func TestMovingToAnAPIKeyWhileABuildDrains(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	ca := w.issue("ca", nil, time.Hour)
 	before, after := w.tlsProxy(ca, tls.RequireAndVerifyClientCert), w.tlsProxy(ca, tls.NoClientCert)
 	w.setSecret("ca", ca.asCA())

@@ -147,7 +147,7 @@ func TestWorkOnAnIgnoredQueueIsDegradedUntilABuildPollsIt(t *testing.T) {
 }
 
 func TestBadTriggerIsLeftOutAndKEDAsAbsenceIsNamed(t *testing.T) {
-	t.Parallel()
+	inTurn(t, 2)
 	w := buildWorld(t, setup{site: ownSite(t, cluster.Options{}, installForFastTests)})
 	// Its window is half a day away.
 	hour := (time.Now().UTC().Hour() + 12) % 24

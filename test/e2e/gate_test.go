@@ -28,7 +28,7 @@ func (w *world) gateResult() (result worker.SmokeResult) {
 }
 
 func TestBadBuildsStallWithTheirOwnReason(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 3})
 	v1 := w.deploy(image("v1"), minReplicas(1))
 	pods := w.podNames(nameOf(v1))
 	deadline := func(n int) edit { return func(s *spec) { s.Rollout.ProgressDeadline = seconds(n) } }

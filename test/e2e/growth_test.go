@@ -37,7 +37,7 @@ func (w *world) awaitPoolReason(build string, reason v1alpha1.PoolReason) {
 
 func TestGrowthIsLimitedInPaceAndInTotal(t *testing.T) {
 	const total = 6
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 5})
 	v1 := w.deploy(image("v1", "--slots=1"))
 	require.Equal(t, v1, w.apply(func(s *spec) {
 		s.Scaling.TargetQueueSize, s.Scaling.MaxTotalReplicas = 1, total

@@ -88,7 +88,7 @@ func TestImpossibleSpecsAreRefusedAtApply(t *testing.T) {
 
 // This test has a cluster of its own, so its Neaptide watches all namespaces.
 func TestMissingPartsAreNamedAndHeal(t *testing.T) {
-	t.Parallel()
+	inTurn(t, 0)
 	own := ownSite(t, cluster.Options{WithoutKEDA: true}, installForFastTests)
 	w := buildWorld(t, setup{site: own, byHand: true})
 	w.neaptide = w.serveRelease(w.release)

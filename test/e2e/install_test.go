@@ -123,7 +123,7 @@ func TestLeaderDiesInMidRamp(t *testing.T) {
 }
 
 func TestTwoMinutesWithoutNeaptide(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 3})
 	v1 := w.deploy(image("v1"))
 	waiting := w.waitOn(v1)
 	v2 := w.deploy(image("v2", "--slots=1"), minReplicas(2), func(s *spec) { s.Scaling.TargetSlotUtilization = 100 })
@@ -167,7 +167,7 @@ func TestInactiveAnswersTakeNoFloor(t *testing.T) {
 }
 
 func TestScalerInstalledAfterItsScaledObject(t *testing.T) {
-	w := newWorld(t, setup{byHand: true})
+	w := newWorld(t, setup{minutes: 2, byHand: true})
 	service := w.startService()
 	w.handWritten("worker", service.address, func(*kedav1alpha1.ScaledObject) {})
 	w.await("the worker to poll", w.hasPollers("v1", "jobs", 1))

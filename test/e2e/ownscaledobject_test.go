@@ -115,7 +115,7 @@ func (w *world) occupyOnlyTheNewestOfFive() (job workflowRun, newest string) {
 }
 
 func TestOwnScaledObjectShrinksToTheBusyPod(t *testing.T) {
-	w := newWorld(t, setup{byHand: true})
+	w := newWorld(t, setup{minutes: 3, byHand: true})
 	w.neaptide = w.serveRelease(w.scalerOnlyRelease())
 	job, newest := w.occupyOnlyTheNewestOfFive()
 	generation := w.liveScaledObject().Generation
@@ -151,7 +151,7 @@ func TestOwnScaledObjectKeepsItsSizeWherePodsCannotBeMarked(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, setup{byHand: true})
+			w := newWorld(t, setup{minutes: 3, byHand: true})
 			w.neaptide = serve(w)
 			job, _ := w.occupyOnlyTheNewestOfFive()
 			w.await("the activity to end", func() error {
@@ -216,7 +216,7 @@ func TestOwnScaledObjectLosesNoPodToAMisreadPoll(t *testing.T) {
 }
 
 func TestOwnScaledObjectIsHeldThroughAnOutageOnlyIfAwake(t *testing.T) {
-	w := newWorld(t, setup{byHand: true, proxy: true})
+	w := newWorld(t, setup{minutes: 2, byHand: true, proxy: true})
 	w.neaptide = w.serveRelease(w.scalerOnlyRelease())
 	so := w.ownScaledObject(1)
 	so.Spec.CooldownPeriod = new(int32(3600))

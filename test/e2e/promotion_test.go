@@ -24,7 +24,7 @@ func TestIdleBuildWaitsForItsLateQueue(t *testing.T) {
 	t.Parallel()
 	for name, trickle := range map[string]bool{"trickle": true, "idle": false} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, setup{})
+			w := newWorld(t, setup{minutes: 2})
 			v1 := w.deploy(undeclared, image("v1", "--queues=jobs,mail"))
 			stop := func() []workflowRun { return nil }
 			if trickle {
@@ -57,7 +57,7 @@ func TestIdleBuildWaitsForItsLateQueue(t *testing.T) {
 }
 
 func TestWholeLifeOnDefaultTimings(t *testing.T) {
-	w := newWorld(t, setup{defaultTimings: true})
+	w := newWorld(t, setup{minutes: 2, defaultTimings: true})
 	v1 := w.deploy(undeclared, func(s *spec) { s.Template = rig.Template("v1") })
 	w.awaitPods(nameOf(v1), 0)
 	v2 := w.deploy(func(s *spec) { s.Template = rig.Template("v2") })
@@ -103,7 +103,7 @@ func TestOnlyTheGoodBuildIsPromotedAndKept(t *testing.T) {
 }
 
 func TestTwelveBuildsPassTheVersionLimit(t *testing.T) {
-	w := newWorld(t, setup{ownServer: &cluster.TemporalOptions{Fast: true, MaxVersions: 5}})
+	w := newWorld(t, setup{minutes: 2, ownServer: &cluster.TemporalOptions{Fast: true, MaxVersions: 5}})
 	if oldServer() {
 		w.write(image("v1"), deleteAtOnce)
 	}

@@ -30,7 +30,7 @@ func TestCopiedManifestTakesNoneOfProductionsWork(t *testing.T) {
 }
 
 func TestSleepingUnversionedFleetMovesToVersioningByStepsAndBack(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	so := w.ownScaledObject(1)
 	so.Spec.Triggers[0].Metadata["selectUnversioned"] = "true"
 	w.create(w.ownWorker(), so)

@@ -55,7 +55,7 @@ func (w *world) share(build string, n int) (taken int) {
 }
 
 func TestHealthyBuildPassesGateAndSteps(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	w.deploy(image("v1"), func(s *spec) { s.Scaling.MaxReplicas = 1 })
 	v2 := w.apply(image("v2"), progressive(step(25, 0), step(75, 1)), func(s *spec) {
 		s.Rollout.Gate = &v1alpha1.Gate{WorkflowType: worker.Smoke, EachStep: true, Input: &apiextensionsv1.JSON{Raw: []byte(`{"level":2}`)}}
@@ -96,7 +96,7 @@ func TestPanickingBuildIsRolledBack(t *testing.T) {
 }
 
 func TestFailingBuildIsRolledBack(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(image("v1"))
 	v2 := w.apply(image("v2", "--fail-percent=30"), progressive(step(50, 0)))
 	w.awaitStep(v2, 50)
@@ -114,7 +114,7 @@ func TestFailingBuildIsRolledBack(t *testing.T) {
 }
 
 func TestSharedFailureDoesNotRollBack(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	w.deploy(image("v1"))
 	v2 := w.apply(image("v2"), progressive(step(50, 1)))
 	w.awaitStep(v2, 50)

@@ -74,7 +74,7 @@ type bare struct {
 }
 
 func newBare(t *testing.T) *bare {
-	t.Parallel()
+	inTurn(t, 0)
 	server, err := bareTemporal()
 	require.NoError(t, err)
 	return bareOn(t, server)
@@ -599,7 +599,7 @@ func TestSidecarProxyWaitsForTasksFromBeforeItWasKilled(t *testing.T) {
 
 // This server would end a worker's open polls if the sidecar named the worker, and could lose an activity by that.
 func TestSidecarProxyOutlastsTemporalAndDrainsUnderLoad(t *testing.T) {
-	t.Parallel()
+	inTurn(t, 0)
 	server, err := cluster.StartTemporal(t.Context(), cluster.TemporalOptions{
 		Dir: suite.dir, Persistent: true, Settings: cluster.DynamicConfig{"frontend.enableCancelWorkerPollsOnShutdown": true},
 	})

@@ -80,7 +80,7 @@ func TestFullPodsAreKeptAndOverdueTasksAddOne(t *testing.T) {
 }
 
 func TestPodsWithOneActivityEachAreNotPacked(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(image("v1"), minReplicas(5))
 	w.awaitPods(nameOf(v1), 5)
 	w.occupy(v1, 5)
@@ -92,7 +92,7 @@ func TestPodsWithOneActivityEachAreNotPacked(t *testing.T) {
 }
 
 func TestScaleInKeepsTheBusyPod(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(image("v1"), minReplicas(3))
 	w.awaitPods(nameOf(v1), 3)
 	w.occupy(v1, 1)
@@ -142,7 +142,7 @@ func TestBurstNeedsNoHPA(t *testing.T) {
 }
 
 func TestCapacityComesBeforeTraffic(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(image("v1", "--slots=1"), minReplicas(4), func(s *spec) { s.Scaling.TargetSlotUtilization = 100 })
 	w.awaitPods(nameOf(v1), 4)
 	w.occupy(v1, 4)

@@ -33,7 +33,7 @@ func TestActivityOnlyWorkerKeepsItThroughRestarts(t *testing.T) { longActivity(t
 
 // The activity outlasts Temporal's 30 s rates, and for its first minute no heartbeat shows it.
 func longActivity(t *testing.T, activityOnly, restarts bool) {
-	s := setup{defaultTimings: true}
+	s := setup{minutes: 3, defaultTimings: true}
 	if restarts {
 		s.ownServer = &cluster.TemporalOptions{Persistent: true}
 	}
@@ -76,7 +76,7 @@ func TestFullWorkerKeepsItsPodWhenNeaptideStartsAfterAnOutage(t *testing.T) {
 
 // The worker is too full to poll. Only its next heartbeat can speak for it, and the cooldown is too short for that.
 func restartUnderFullWorker(t *testing.T, restart func(w *world, deployment string)) {
-	w := newWorld(t, setup{defaultTimings: true, ownServer: &cluster.TemporalOptions{Persistent: true, Settings: cluster.DynamicConfig{
+	w := newWorld(t, setup{minutes: 2, defaultTimings: true, ownServer: &cluster.TemporalOptions{Persistent: true, Settings: cluster.DynamicConfig{
 		// Until Temporal has saved its progress, a crash puts a running task back in the backlog, which would keep the pod.
 		"history.shardUpdateMinInterval":             time.Second,
 		"history.transferProcessorUpdateAckInterval": time.Second,
@@ -117,7 +117,7 @@ func TestEagerActivityKeepsItsPod(t *testing.T) {
 }
 
 func TestTrickleNeverLetsItSleep(t *testing.T) {
-	w := newWorld(t, setup{defaultTimings: true})
+	w := newWorld(t, setup{minutes: 2, defaultTimings: true})
 	v1 := w.deploy(image("v1"))
 	w.result(w.job(worker.JobInput{}))
 	stop := w.load(20*time.Second, 10, quickJob)
@@ -174,7 +174,7 @@ func TestTaskSurvivesACrashOfTemporal(t *testing.T) {
 }
 
 func TestBacklogWakesWhileVisibilityFails(t *testing.T) {
-	w := newWorld(t, setup{proxy: true})
+	w := newWorld(t, setup{minutes: 3, proxy: true})
 	v1 := w.deploy(image("v1"))
 	w.awaitPods(nameOf(v1), 0)
 	w.proxy.refuse(refusing(codes.Unavailable, "ListWorkers", "CountWorkflowExecutions", "ListWorkflowExecutions"))
@@ -188,7 +188,7 @@ func TestBacklogWakesWhileVisibilityFails(t *testing.T) {
 }
 
 func TestWorkerWithoutHeartbeatsStaysWhileWorkflowsAreOpen(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(func(s *spec) { s.Template = rig.Template("v1", "--heartbeat=-1s") })
 	waiting := w.waitOn(v1)
 	assert.Contains(t, w.awaitScalerReason(nameOf(v1), "NoHeartbeats").GetMessage(), "open workflows")

@@ -48,7 +48,7 @@ func refusing(code codes.Code, methods ...string) func(context.Context, string) 
 }
 
 func TestPinnedWorkflowKeepsItsBuildButNoPod(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 2})
 	v1 := w.deploy(image("v1"), deleteAtOnce)
 	waiting := w.waitOn(v1)
 	v2 := w.deploy(image("v2"))
@@ -162,7 +162,7 @@ func TestDeletedObjectsReturnFromTheirRevision(t *testing.T) {
 }
 
 func TestRefusedDeletesBackOffAndBlockNothing(t *testing.T) {
-	w := newWorld(t, setup{proxy: true})
+	w := newWorld(t, setup{minutes: 2, proxy: true})
 	const method = "DeleteWorkerDeploymentVersion"
 	w.proxy.refuse(refusing(codes.FailedPrecondition, method))
 	v1 := w.deploy(image("v1"), deleteAtOnce)

@@ -64,6 +64,8 @@ type setup struct {
 	proxy  bool
 	// byHand leaves the connection and the Neaptide process to the test.
 	byHand bool
+	// minutes is about how long the test takes, if that is two or more.
+	minutes int
 }
 
 var (
@@ -73,7 +75,7 @@ var (
 
 func newWorld(t *testing.T, s setup) *world {
 	t.Helper()
-	t.Parallel()
+	inTurn(t, s.minutes)
 	return buildWorld(t, s)
 }
 
