@@ -9,9 +9,9 @@ BUILD_TOOL = CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false' -ldflags='
 CRDS := charts/neaptide/files/crds
 GENERATED := $(CRDS) docs/reference kustomize proto rollout/api schemas
 
-# PARALLEL is how many end-to-end tests run at once. This many keep two cores
+# PARALLEL is how many end-to-end tests run at once, with a long one as half. This many keep two cores
 # busy; more would make Temporal time out. RUN selects some tests.
-PARALLEL ?= 18
+PARALLEL ?= 16
 RUN ?= .
 # RACE=-race runs the tests, and Neaptide in them, under the race detector. That needs a C compiler. On two cores, also set PARALLEL=8.
 RACE ?=

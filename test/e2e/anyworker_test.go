@@ -167,7 +167,7 @@ func TestSelectUnversionedLeavesOutTheWorkOfVersions(t *testing.T) {
 }
 
 func TestIncludeRunningWorkflowCountKeepsAPod(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	w.addPools(
 		userPool{name: "counted", keys: map[string]string{"includeRunningWorkflowCount": "true"}},
 		userPool{name: "activities", args: []string{"--activities-only"}, keys: map[string]string{

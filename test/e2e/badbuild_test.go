@@ -38,12 +38,12 @@ func TestPromotedBuildThatPanicsLosesItsTraffic(t *testing.T) {
 	if oldServer() {
 		t.Skip("this server reports no failing workflow tasks")
 	}
-	w := newWorld(t, setup{defaultTimings: true})
+	w := newWorld(t, setup{minutes: 1, defaultTimings: true})
 	w.promoteBadBuild(onDefaults("v1"), onDefaults("v2", "--panic"), "WorkflowTasksFailing", worker.JobInput{})
 }
 
 func TestPromotedBuildWhoseActivitiesFailLosesItsTraffic(t *testing.T) {
-	w := newWorld(t, setup{defaultTimings: true})
+	w := newWorld(t, setup{minutes: 1, defaultTimings: true})
 	w.promoteBadBuild(onDefaults("v1"), onDefaults("v2", "--fail-activities"), "ActivitiesFailing", worker.JobInput{})
 }
 
@@ -79,7 +79,7 @@ func TestSDKTypeScriptBuildLosesItsTraffic(t *testing.T) {
 }
 
 func TestRampingBuildWhoseActivitiesFailIsRolledBack(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	w.deploy(image("v1"))
 	// Steps need no strategy.
 	v2 := w.apply(image("v2", "--fail-activities"), func(s *spec) { s.Rollout.Steps = []v1alpha1.Step{step(50, 1)} })

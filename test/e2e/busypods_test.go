@@ -152,7 +152,7 @@ func TestWorkerThatHasStoppedPollingGetsAnotherPod(t *testing.T) {
 
 // Temporal's default partitions matter here: with them one worker gets only about three quarters of the limit.
 func TestRateLimitedQueueGetsOnePod(t *testing.T) {
-	w := newWorld(t, setup{defaultTimings: true})
+	w := newWorld(t, setup{minutes: 1, defaultTimings: true})
 	caller := w.runUnversionedWorker("caller")
 	_, err := w.temporal.WorkflowService().UpdateTaskQueueConfig(t.Context(), &workflowservice.UpdateTaskQueueConfigRequest{
 		Namespace: w.namespace, TaskQueue: "by-api", TaskQueueType: enumspb.TASK_QUEUE_TYPE_ACTIVITY,

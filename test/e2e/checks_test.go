@@ -77,7 +77,7 @@ func TestPrometheusFailsOneBuildAndPassesAnother(t *testing.T) {
 }
 
 func TestHTTPCheckRollsBackAPromotedBuildOnlyOnAVerdict(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	var status atomic.Int64
 	status.Store(http.StatusServiceUnavailable)
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {

@@ -52,7 +52,7 @@ func (w *world) mustFail(want string, args ...string) string {
 }
 
 func TestSteeringFromTheCommandLine(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	w.mustFail("neaptide status -A", "wait", rolloutName)
 	w.write(image("v1"))
 	assert.Contains(t, w.mustRun("wait", rolloutName), "is Current")

@@ -86,7 +86,7 @@ func TestWaitDoesNotPassOnAnEditThatNeaptideHasYetToSee(t *testing.T) {
 }
 
 func TestReleaseOfImageConfigAndFrozenSecretPromotesOneBuild(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	w.setSecret("key", secretData{"TOKEN": []byte("hunter2")})
 	w.write(image("v1"), readsSetting, func(s *spec) { s.Config.FrozenSecrets, s.DeletionPolicy = []string{"key"}, v1alpha1.DeletionForce })
 	assert.Contains(t, w.awaitReason("ConfigMissing"), "ConfigMap app")

@@ -23,7 +23,7 @@ func (w *world) syncFromGit() {
 }
 
 func TestPauseResumeAndPromote(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	w.deploy(image("v1"))
 	v2 := w.apply(image("v2"), progressive(step(10, 3600), step(20, 3600), step(30, 3600), step(40, 3600)), noAnalysis)
 	w.awaitStep(v2, 10)
@@ -45,7 +45,7 @@ func TestPauseResumeAndPromote(t *testing.T) {
 }
 
 func TestAbortWhilePausedThenRetry(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"))
 	v2 := w.apply(image("v2"), progressive(step(50, 0)))
 	w.awaitStep(v2, 50)
@@ -75,7 +75,7 @@ func TestControlsDoNotLeakOntoTheNextBuild(t *testing.T) {
 }
 
 func TestSomeoneElsesRoutingIsLeftAlone(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"))
 	identity := w.routing().manager
 	assert.Contains(t, identity, "neaptide/"+w.deploymentName()+"/")

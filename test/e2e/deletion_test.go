@@ -40,7 +40,7 @@ func TestDeletionWaitsForWork(t *testing.T) {
 	t.Parallel()
 	for _, cascade := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
 		t.Run(string(cascade), func(t *testing.T) {
-			w := newWorld(t, setup{})
+			w := newWorld(t, setup{minutes: 1})
 			v1 := w.deploy(image("v1"))
 			waiting, job := w.waitOn(v1), w.job(worker.JobInput{Duration: 15 * time.Second})
 			w.awaitActivities(job)

@@ -43,7 +43,7 @@ func TestEditsToThePodTemplateAreUndone(t *testing.T) {
 
 // To KEDA a misread poll is one at which no trigger is active. A cron trigger gives that at every poll.
 func TestMisreadPollTakesNoPodWhileNeaptideIsDown(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	name := nameOf(w.deploy(image("v1")))
 	job := w.job(worker.JobInput{Duration: 30 * time.Second})
 	w.awaitActivities(job)

@@ -78,7 +78,7 @@ func TestGateInputFromASecretAndRetry(t *testing.T) {
 
 // The shared server reactivates versions as 1.32 does, so a gate takes the candidate through Draining to Drained.
 func TestManualKeepsAGatedCandidateWarm(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"), deleteAtOnce)
 	w.create(&corev1.ConfigMap{ObjectMeta: w.meta("gate"), Data: map[string]string{"input": `["a"]`}})
 	v2 := w.apply(image("v2"), func(s *spec) { s.Rollout.Strategy, s.Rollout.ProgressDeadline = v1alpha1.Manual, seconds(30) },

@@ -96,7 +96,7 @@ func TestNamespaceScopedInstall(t *testing.T) {
 }
 
 func TestLeaderDiesInMidRamp(t *testing.T) {
-	w := newWorld(t, setup{byHand: true})
+	w := newWorld(t, setup{minutes: 1, byHand: true})
 	release, service := w.scopedRelease(), w.startService()
 	w.create(w.connection())
 	leader := w.serveRelease(release, "--advertise="+service.address)
@@ -145,7 +145,7 @@ func TestTwoMinutesWithoutNeaptide(t *testing.T) {
 
 // KEDA can mistake a failed poll for an inactive one. Here it gets such answers outright, with no loop to help.
 func TestInactiveAnswersTakeNoFloor(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	name := nameOf(w.deploy(image("v1"), minReplicas(2)))
 	w.awaitPods(name, 2)
 	w.neaptide.Kill()

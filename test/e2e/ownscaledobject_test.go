@@ -188,7 +188,7 @@ func (s *inactiveScaler) IsActive(context.Context, *externalscaler.ScaledObjectR
 }
 
 func TestOwnScaledObjectLosesNoPodToAMisreadPoll(t *testing.T) {
-	w := newWorld(t, setup{byHand: true})
+	w := newWorld(t, setup{minutes: 1, byHand: true})
 	w.neaptide = w.serveRelease(w.scalerOnlyRelease())
 	w.create(w.ownWorker(), w.ownScaledObject(1))
 	job := w.job(endless)

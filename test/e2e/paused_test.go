@@ -21,7 +21,7 @@ func TestPausedWorkflowKeepsItsBuild(t *testing.T) {
 	if oldServer() {
 		t.Skip("the server cannot pause a workflow")
 	}
-	w := newWorld(t, setup{ownServer: &cluster.TemporalOptions{Fast: true, Settings: cluster.DynamicConfig{"frontend.WorkflowPauseEnabled": true}}})
+	w := newWorld(t, setup{minutes: 1, ownServer: &cluster.TemporalOptions{Fast: true, Settings: cluster.DynamicConfig{"frontend.WorkflowPauseEnabled": true}}})
 	v1 := w.deploy(image("v1"), deleteAtOnce)
 	waiting := w.waitOn(v1)
 	api := w.temporal.WorkflowService()

@@ -98,7 +98,7 @@ func TestFixedBuildIDRollsInPlaceEvenWhenStuck(t *testing.T) {
 }
 
 func TestTwoPools(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	pools := func(tag string, mailArgs ...string) edit {
 		return func(s *spec) {
 			s.TaskQueues, s.Pools = nil, []v1alpha1.Pool{

@@ -68,7 +68,7 @@ func TestWholeLifeOnDefaultTimings(t *testing.T) {
 }
 
 func TestDeadPollerIsNotPromoted(t *testing.T) {
-	w := newWorld(t, setup{defaultTimings: true})
+	w := newWorld(t, setup{minutes: 1, defaultTimings: true})
 	v1 := w.deploy(image("v1"))
 	v2 := w.apply(image("v2", "--die-after-poll", "--late=jobs=6s"))
 	w.await("v2 to poll", w.hasPollers(v2, "jobs", 1))
@@ -117,7 +117,7 @@ func TestTwelveBuildsPassTheVersionLimit(t *testing.T) {
 }
 
 func TestGangIsNeverPartial(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"), deleteAtOnce, func(s *spec) { s.Scaling.MinCount = 3 })
 	w.awaitPods(nameOf(v1), 0)
 	w.result(w.job(worker.JobInput{}))

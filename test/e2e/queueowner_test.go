@@ -61,7 +61,7 @@ func TestSleepingUnversionedFleetMovesToVersioningByStepsAndBack(t *testing.T) {
 }
 
 func TestSleepingFleetOfActivitiesMovesToVersioningByStepsAndBack(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	w.addPools(userPool{name: "jobs", args: []string{"--activities-only"}})
 	caller := w.runUnversionedWorker("caller")
 	ranOn := func() string {

@@ -81,7 +81,7 @@ func TestPanickingBuildIsRolledBack(t *testing.T) {
 	if oldServer() {
 		t.Skip("this server reports no failing workflow tasks")
 	}
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"))
 	v2 := w.apply(image("v2", "--panic"), progressive(step(50, 1)))
 	w.awaitStep(v2, 50)
@@ -135,7 +135,7 @@ func TestLostPollersRollBack(t *testing.T) {
 }
 
 func TestDowntimeSkipsNoStep(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	w.deploy(image("v1"))
 	const pause = 10
 	v2 := w.apply(image("v2"), progressive(step(10, pause), step(50, pause)), noAnalysis)

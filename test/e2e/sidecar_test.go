@@ -15,7 +15,7 @@ import (
 )
 
 func TestSidecarRolloutLosesABusyPodAndSleeps(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	// This worker drops its tasks at SIGTERM.
 	name := nameOf(w.deploy(image("v1"), minReplicas(1), func(s *spec) { s.Sidecar = &v1alpha1.Sidecar{Enabled: true} }))
 	w.awaitPods(name, 1)

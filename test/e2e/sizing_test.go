@@ -62,7 +62,7 @@ func usedSlots(e *pb.Explanation) (used int64) {
 }
 
 func TestFullPodsAreKeptAndOverdueTasksAddOne(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1", "--slots=1"), minReplicas(5), func(s *spec) {
 		s.Scaling.TargetSlotUtilization, s.Scaling.TargetBacklogAge = 100, seconds(8)
 	})
@@ -111,7 +111,7 @@ func TestScaleInKeepsTheBusyPod(t *testing.T) {
 }
 
 func TestBurstNeedsNoHPA(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1", "--slots=1"), func(s *spec) { s.Scaling.MaxReplicas = 6 })
 	w.awaitPods(nameOf(v1), 0)
 	w.neaptide.Kill()

@@ -109,7 +109,7 @@ func (w *world) runUnversionedWorker(taskQueue string) string {
 }
 
 func TestEagerActivityKeepsItsPod(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"))
 	w.awaitPods(nameOf(v1), 0) // A task that starts just before the pod goes is not seen.
 	assert.Equal(t, 1, w.result(w.job(worker.JobInput{Duration: 55 * time.Second, Eager: true})).Attempt)
@@ -126,7 +126,7 @@ func TestTrickleNeverLetsItSleep(t *testing.T) {
 }
 
 func TestWaitingWorkflowStaysAsleepAndAnswersAQuery(t *testing.T) {
-	w := newWorld(t, setup{ownServer: &cluster.TemporalOptions{Fast: true, Settings: cluster.DynamicConfig{
+	w := newWorld(t, setup{minutes: 1, ownServer: &cluster.TemporalOptions{Fast: true, Settings: cluster.DynamicConfig{
 		// As shipped, a stopped worker's pollers stay listed. Here they outlast its heartbeats.
 		"frontend.enableCancelWorkerPollsOnShutdown": false, "matching.PollerHistoryTTL": 20 * time.Second,
 	}}})
@@ -199,7 +199,7 @@ func TestWorkerWithoutHeartbeatsStaysWhileWorkflowsAreOpen(t *testing.T) {
 }
 
 func TestVersionThatTheServerDeletedWakesForItsWorkflows(t *testing.T) {
-	w := newWorld(t, setup{ownServer: &cluster.TemporalOptions{Fast: true, MaxVersions: 3, Settings: cluster.DynamicConfig{
+	w := newWorld(t, setup{minutes: 1, ownServer: &cluster.TemporalOptions{Fast: true, MaxVersions: 3, Settings: cluster.DynamicConfig{
 		"history.enableVersionReactivationSignals": false,
 	}}})
 	v1 := w.deploy(image("v1"))

@@ -85,7 +85,7 @@ func (w *world) spoilSummary(build string) {
 }
 
 func TestGoingBackWhileDeletionIsDue(t *testing.T) {
-	w := newWorld(t, setup{proxy: true})
+	w := newWorld(t, setup{minutes: 1, proxy: true})
 	old, oldImage := w.deploy(image("v1")), image("v1")
 	live, liveImage := w.deploy(image("v2")), image("v2")
 
@@ -126,7 +126,7 @@ func TestGoingBackWhileDeletionIsDue(t *testing.T) {
 }
 
 func TestDeletedObjectsReturnFromTheirRevision(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"))
 	waiting := w.waitOn(v1)
 	v2 := w.deploy(image("v2"))
@@ -182,7 +182,7 @@ func TestRefusedDeletesBackOffAndBlockNothing(t *testing.T) {
 }
 
 func TestSunsetKeepsTheLastBuildsAndTheirIdleSize(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"), deleteAtOnce, func(s *spec) {
 		s.Sunset.Keep, s.Sunset.ScaledownDelay, s.Scaling.MinReplicas = 1, seconds(3600), 1
 	})
@@ -196,7 +196,7 @@ func TestSunsetKeepsTheLastBuildsAndTheirIdleSize(t *testing.T) {
 }
 
 func TestNothingIsWrittenOrLoggedAtRest(t *testing.T) {
-	w := newWorld(t, setup{proxy: true})
+	w := newWorld(t, setup{minutes: 1, proxy: true})
 	v1 := w.deploy(image("v1"), func(s *spec) {
 		s.PodReplacement.DisruptionBudget = &v1alpha1.DisruptionBudget{MaxUnavailable: number(1)}
 		s.DeploymentLabels = map[string]string{"team": "payments"}

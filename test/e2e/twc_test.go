@@ -112,7 +112,7 @@ func (w *world) scalerExample(replacements ...string) *unstructured.Unstructured
 }
 
 func TestScalerFollowsTheControllersTarget(t *testing.T) {
-	w := newWorld(t, setup{byHand: true})
+	w := newWorld(t, setup{minutes: 1, byHand: true})
 	w.neaptide = w.serve("--scaler-only")
 	owner := w.objectsIn(w.twcManifest("v2"))[1]
 	w.create(owner)

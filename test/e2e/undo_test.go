@@ -17,7 +17,7 @@ import (
 )
 
 func TestRollbackMoveAndHistory(t *testing.T) {
-	w := newWorld(t, setup{})
+	w := newWorld(t, setup{minutes: 1})
 	v1 := w.deploy(image("v1"), noAnalysis)
 	w.mustFail("or apply an earlier template", "rollback", rolloutName)
 	patch(w, w.rollout(), func(r *v1alpha1.WorkerRollout) {

@@ -64,7 +64,7 @@ type setup struct {
 	proxy  bool
 	// byHand leaves the connection and the Neaptide process to the test.
 	byHand bool
-	// minutes is about how long the test takes, if that is two or more.
+	// minutes is about how long the test takes, if that is one or more.
 	minutes int
 }
 
