@@ -11,7 +11,7 @@ GENERATED := $(CRDS) docs/reference kustomize proto rollout/api schemas
 
 # PARALLEL is how many end-to-end tests run at once, with a long one as half. This many keep two cores
 # busy; more would make Temporal time out. RUN selects some tests.
-PARALLEL ?= 16
+PARALLEL ?= 14
 RUN ?= .
 # RACE=-race runs the tests, and Neaptide in them, under the race detector. That needs a C compiler. On two cores, also set PARALLEL=8.
 RACE ?=
@@ -42,7 +42,7 @@ tutorial:
 test: test-unit test-e2e
 
 test-unit:
-	go test $(RACE) ./...
+	go test $(RACE) -timeout 30m ./...
 
 test-e2e: programs
 	$(E2E) -run '$(RUN)' $(SUITE)

@@ -60,6 +60,23 @@ func TestControlCutsShortAPassThatWaitsForAnOldBuild(t *testing.T) {
 	})
 }
 
+// A pass can read a request before the event for it arrives, and is then cut short by that same request.
+func TestMoveIsNotRefusedByAPassThatWasCutShort(t *testing.T) {
+	withOldBuild(t, func(t *testing.T, f *fixture) {
+		before := f.rollout.DeepCopy()
+		f.control(v1alpha1.ControlMove, v1alpha1.Move{From: "v1"}.String())
+		news := event.UpdateEvent{ObjectOld: before, ObjectNew: f.rollout.DeepCopy()}
+		f.temporal.slowCounts = true
+		time.AfterFunc(time.Second/2, func() { f.reconciler.IsNews(news) })
+		_, err := f.pass()
+		require.NoError(t, err)
+		f.temporal.slowCounts = false
+		f.reconcile(1)
+		require.Len(t, f.rollout.Status.Answers, 1)
+		require.Equal(t, "Open workflows that would move from build v1 to build v2: 1", f.rollout.Status.Answers[0].Message)
+	})
+}
+
 func TestLostRevisionIsMadeAgainWithoutRestartingPods(t *testing.T) {
 	withOldBuild(t, func(t *testing.T, f *fixture) {
 		for _, buildID := range []string{"v1", "v2"} {

@@ -107,6 +107,7 @@ func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
 		o.addPinnedCounts(spare, w, reader)
 		o.addDiagnoses(spare, w, reader)
 		o.addMoves(spare, w, reader)
+		s.CutShort = errors.Is(spare.Err(), context.Canceled)
 		if question, asked := plan.NeedsLookup(*s); asked {
 			s.Lookup = plan.Read(o.lookUp(urgent, reader, question))
 		}

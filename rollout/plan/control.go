@@ -77,6 +77,9 @@ func (p *planner) obey(controls ...v1alpha1.Control) {
 			p.reply(handled[i], newest)
 			continue
 		}
+		if p.CutShort && control == v1alpha1.ControlMove {
+			continue // Its workflows have not been counted.
+		}
 		answer := Answer{Request: r, At: p.now}
 		answer.Detail, answer.Refusal = p.control(newest, r)
 		newest.Progress.Manager.Handled = append(slices.Clone(handled), answer)

@@ -26,6 +26,8 @@ type Snapshot struct {
 	Builds []Build
 	// Requests are the controls that wait in annotations.
 	Requests []Request
+	// CutShort means that the reads about old builds were ended by a new spec or control, for which another pass follows.
+	CutShort bool
 	Obstacle Obstacle
 	// ObjectsUnread is why the builds' objects or the target's pods could not be read. It is an Obstacle too.
 	ObjectsUnread error
