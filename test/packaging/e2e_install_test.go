@@ -73,7 +73,7 @@ func TestInstallUpgradeAndUninstall(t *testing.T) {
 
 	notes := helm("install", "neaptide", olderChart(t))
 	assert.NotContains(t, strings.ToLower(notes), "warn")
-	assert.Contains(t, notes, "grpcurl -plaintext localhost:9090 neaptide.v1alpha1.Inspector/Explain")
+	assert.Contains(t, notes, "neaptide explain -n NAMESPACE NAME")
 
 	// No controller makes the pods here, and only a pod is held to the profile.
 	ours := client.ObjectKey{Namespace: "system", Name: "neaptide"}
