@@ -94,9 +94,10 @@ func (w Worker) isExcusedBy(gap Gap, isListed bool) bool {
 func (s Sample) workerOf(gap Gap, h temporal.Heartbeat, before *Worker) Worker {
 	w := Worker{Heartbeat: h, HeartbeatAt: h.SentAt}
 	if before != nil {
-		w.capacity = before.capacity
+		w.capacity, w.standstill = before.capacity, before.standstill
 	}
 	w.capacity.correct(&w.Heartbeat)
+	w.standstill.correct(&w.Heartbeat)
 	switch {
 	case s.Seen.Workers.Began():
 		// Whatever the worker's clock says, the heartbeat came in the gap, and at most one period ago.

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
@@ -26,6 +27,32 @@ func (c *capacity) correct(h *temporal.Heartbeat) {
 	correct(&h.Activity, &c.activity)
 	correct(&h.Nexus, &c.nexus)
 	correct(&h.LocalActivity, &c.localActivity)
+}
+
+// A workflow or Nexus task is over within shortTask. With a local activity, Temporal allows it up to longestWorkflowTask.
+const (
+	shortTask           = 30 * time.Second
+	longestWorkflowTask = 2 * time.Minute
+)
+
+// standstill is a run of heartbeats that each show a used slot for workflows or Nexus, and between which no task has ended.
+type standstill struct {
+	since time.Time
+	tasks int64
+}
+
+// correct takes out such a slot once it has outlasted any real task. That finds the false one of a worker that was never seen idle.
+func (s *standstill) correct(h *temporal.Heartbeat) {
+	if !h.SDK.OvercountsSlots() || max(h.Workflow.Used, h.Nexus.Used) != 1 {
+		*s = standstill{}
+		return
+	}
+	if s.since.IsZero() || s.tasks != h.Tasks {
+		*s = standstill{h.SentAt, h.Tasks}
+	}
+	if lasted := h.SentAt.Sub(s.since); lasted > longestWorkflowTask || (lasted > shortTask && h.LocalActivity.Used == 0) {
+		h.Workflow.Used, h.Nexus.Used = 0, 0
+	}
 }
 
 // activityInDoubt reports whether the worker's one used slot for activities may be such a false one.

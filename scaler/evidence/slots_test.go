@@ -21,6 +21,11 @@ func TestFalseUsedSlotIsToldFromOneRealTask(t *testing.T) {
 		h.SDK, h.Workflow.Used, h.LocalActivity.Used = old, workflowSlots, 1
 		return list(60, h)
 	}
+	workflow := func(second int, finished, localSlots int64) read {
+		h := sent(second)
+		h.SDK, h.Workflow, h.Tasks, h.LocalActivity.Used = old, temporal.Slots{Used: 1, Total: 41}, finished, localSlots
+		return list(second, h)
+	}
 	running := temporal.RunningActivity{TaskQueue: jobs.Name, Identity: "1@host"}
 	for name, c := range map[string]struct {
 		reads []read
@@ -36,6 +41,11 @@ func TestFalseUsedSlotIsToldFromOneRealTask(t *testing.T) {
 		"and one has":                        {[]read{beat(60, old, 1, 99), activities(61, running)}, true},
 		"and too many are open to tell":      {[]read{beat(60, old, 1, 100), searchUnderWay(61)}, true},
 		"and the look came before the task":  {[]read{activities(1), backlog(50, busy), beat(60, old, 1, 99)}, true},
+		"a workflow slot, never seen idle":   {[]read{workflow(60, 2, 0)}, true},
+		"which no task has ended since":      {[]read{workflow(60, 2, 0), workflow(120, 2, 0)}, false},
+		"which tasks take in turn":           {[]read{workflow(60, 2, 0), workflow(120, 3, 0)}, true},
+		"which a local activity may hold":    {[]read{workflow(60, 2, 1), workflow(120, 2, 1)}, true},
+		"but not for over two minutes":       {[]read{workflow(60, 2, 1), workflow(120, 2, 1), workflow(181, 2, 1)}, false},
 		"a later release is always believed": {[]read{beat(60, fixed, 1, 99), activities(61)}, true},
 		"and so is Go":                       {[]read{beat(0, temporal.SDK{Name: "temporal-go"}, 0, 99), beat(60, temporal.SDK{Name: "temporal-go"}, 1, 99)}, true},
 	} {

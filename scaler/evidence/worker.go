@@ -32,7 +32,8 @@ type Worker struct {
 	// Excused is the latest gap in which the worker may have sent heartbeats that we could not see.
 	Excused Gap
 
-	capacity capacity
+	capacity   capacity
+	standstill standstill
 }
 
 // HeardAfter reports whether the latest heartbeat is known to be newer than t.

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/neaptide-dev/neaptide/internal/stored"
+	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/test/sim/model"
 )
 
@@ -40,6 +41,12 @@ func (r *run) judgeHandWritten() {
 // A hand-written cooldown runs only while there is no hold, so an outage of Neaptide that begins then finds none.
 func (r *run) misreadBeforeHold() bool {
 	return r.setup.Unversioned && r.Misreading && !r.unheldTooLong && r.clearOf(neaptideDown, clusterDown) < holdTime
+}
+
+// misreadAfterLeave reports whether KEDA is doing so to a rollout's pool that the pacer let sleep just before Neaptide went down.
+func (r *run) misreadAfterLeave(so *stored.ScaledObject) bool {
+	return !r.setup.Unversioned && r.Misreading && so != nil && *so.Spec.CooldownPeriod != v1alpha1.HeldCooldownSeconds &&
+		r.clearOf(neaptideDown, clusterDown) < holdTime
 }
 
 // judgeOwnWrite is about a change that Neaptide has made to a user's objects.

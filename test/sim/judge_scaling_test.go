@@ -128,7 +128,7 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 		return
 	}
 	r.require(8, actor != neaptide, "Neaptide wrote the replicas of %s", name)
-	if r.unguarded = r.misreadBeforeHold() || (wokenByHand && r.Misreading && !r.scaledObject().NeedToForceActivation()); r.unguarded {
+	if r.unguarded = r.misreadBeforeHold() || r.misreadAfterLeave(so) || (wokenByHand && r.Misreading && !r.scaledObject().NeedToForceActivation()); r.unguarded {
 		return
 	}
 	// The HPA takes back a count above the maximum without asking.
