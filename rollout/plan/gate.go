@@ -35,7 +35,7 @@ func GateRuns(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot
 	var runs []GateRun
 	for _, q := range service.TargetQueues {
 		chosen := spec.Rollout.Gate.TaskQueue
-		if q.Type == temporal.Workflow && (q.Name == chosen || (chosen == "" && !p.ignores(q.Name))) {
+		if q.Type == temporal.Workflow && (q.Name == chosen || (chosen == "" && !p.ignores(q))) {
 			sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %d %d", p.Identity, q.Name, a.StartedAt.UnixNano(), percent, a.GateFailures))
 			runs = append(runs, GateRun{WorkflowID: fmt.Sprintf("neaptide-gate-%s-%x", t.ID, sum[:6]), TaskQueue: q.Name})
 		}
@@ -67,7 +67,7 @@ func (p *planner) awaitGate(t *Build, percent int32) (verdict, bool) {
 	open := slices.DeleteFunc(slices.Clone(runs), func(r GateRun) bool { return r.State == temporal.Completed })
 	if len(open) == 0 {
 		a.GatedPercent, a.GateFailures = percent, 0
-		p.tell(t, Event{Cause: Because(v1alpha1.ReasonGatePassed, "Build %s passed gate %s", t.ID, gate.WorkflowType)})
+		p.tell(t, Normal(v1alpha1.ReasonGatePassed, "Build %s passed gate %s", t.ID, gate.WorkflowType))
 		return verdict{}, false
 	}
 	waiting := Because(v1alpha1.ReasonWaitingForGate, "Gate %s is running as workflow %s", gate.WorkflowType, open[0].WorkflowID)

@@ -139,7 +139,7 @@ func (p *planner) awaitKEDA(pool Pool) Cause {
 func (p *planner) unpolledQueues(t *Build, service Service) []string {
 	var missing []string
 	for _, q := range service.CurrentQueues {
-		if !p.ignores(q.Name) && !p.polls(t, service, q) {
+		if !p.ignores(q) && !p.polls(t, service, q) {
 			missing = append(missing, q.Name)
 		}
 	}
@@ -156,7 +156,7 @@ func (p *planner) unpolledQueues(t *Build, service Service) []string {
 func (p *planner) unassignedQueues(t *Build, service Service) []string {
 	var stray []string
 	for _, q := range service.TargetQueues {
-		if len(t.Pools) > 1 && !p.ignores(q.Name) && !slices.ContainsFunc(t.Pools, func(pool Pool) bool { return pool.lists(q.Name) }) {
+		if !p.ignores(q) && !t.hasPoolFor(q.Name) {
 			stray = append(stray, q.Name)
 		}
 	}
@@ -169,7 +169,7 @@ func (p Pool) lists(taskQueue string) bool { return slices.Contains(p.TaskQueues
 func (p *planner) takenQueue(t *Build) Cause {
 	service, _ := p.Service.Get()
 	for _, q := range service.TargetQueues {
-		if owner := service.Owners[q]; owner != "" && !matchesAny(p.spec.TakeOverTaskQueues, q.Name) {
+		if owner := service.Owners[q]; owner != "" && !matchesAny(p.spec.TakeOverTaskQueues, q) {
 			return Because(v1alpha1.ReasonTaskQueueTaken, "Build %s polls task queue %q, which worker deployment %q serves, and so gets no traffic. "+
 				"Use another queue or Temporal namespace, or list the queue in spec.takeOverTaskQueues", t.ID, q.Name, owner)
 		}
@@ -179,15 +179,13 @@ func (p *planner) takenQueue(t *Build) Cause {
 
 var globToRegexp = strings.NewReplacer(`\*`, `.*`, `\?`, `.`)
 
-func (p *planner) ignores(taskQueue string) bool {
-	return matchesAny(p.spec.IgnoredTaskQueues, taskQueue)
-}
+func (p *planner) ignores(q temporal.QueueID) bool { return matchesAny(p.spec.IgnoredTaskQueues, q) }
 
-// matchesAny takes globs in which, unlike in a path, * crosses a slash.
-func matchesAny(globs []string, taskQueue string) bool {
+// matchesAny takes globs in which, unlike in a path, * crosses a slash. A queue's name also covers its sessions.
+func matchesAny(globs []string, q temporal.QueueID) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
-		matched, err := regexp.MatchString("^"+globToRegexp.Replace(regexp.QuoteMeta(glob))+"$", taskQueue)
-		return matched && err == nil
+		pattern, err := regexp.Compile("^" + globToRegexp.Replace(regexp.QuoteMeta(glob)) + "$")
+		return err == nil && (pattern.MatchString(q.Name) || pattern.MatchString(q.WorkerQueue()))
 	})
 }
 

@@ -78,6 +78,10 @@ func (b Build) serves(pool Pool, taskQueue string) bool {
 	return len(b.Pools) == 1 || pool.lists(temporal.QueueID{Name: taskQueue}.WorkerQueue())
 }
 
+func (b Build) hasPoolFor(taskQueue string) bool {
+	return slices.ContainsFunc(b.Pools, func(pool Pool) bool { return b.serves(pool, taskQueue) })
+}
+
 // queues returns the version's backlogs, as far as the scaler knows them.
 func (b Build) queues() []Queue {
 	for _, pool := range b.Pools {
@@ -142,7 +146,7 @@ func IgnoredQueues(spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) []tempor
 
 func (p *planner) whyQueueIsUnserved(b *Build) Cause {
 	for _, q := range b.queues() {
-		if q.BacklogAge >= faultPatience && q.DispatchRate == 0 && !slices.ContainsFunc(b.Pools, func(pool Pool) bool { return b.serves(pool, q.Name) }) {
+		if q.BacklogAge >= faultPatience && q.DispatchRate == 0 && !b.hasPoolFor(q.Name) {
 			return Because(v1alpha1.ReasonTaskQueueUnserved, "Tasks wait on task queue %q, which no pool lists, so they wake no pod. "+
 				"Wake the build, and add the queue to a pool's taskQueues for the next", q.Name)
 		}

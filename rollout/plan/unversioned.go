@@ -24,7 +24,8 @@ func (w Wakers) WakeUnversioned(taskQueue string) bool {
 
 // hasUnversioned reports whether unversioned workers, awake or asleep, are known to serve a queue.
 func (s Service) hasUnversioned(now time.Time, q temporal.QueueID) bool {
-	return slices.Contains(s.ServedBefore, q.Name) || s.Wakers.WakeUnversioned(q.Name) || slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
+	name := q.WorkerQueue()
+	return slices.Contains(s.ServedBefore, name) || s.Wakers.WakeUnversioned(name) || slices.ContainsFunc(s.Pollers, func(poller Poller) bool {
 		return poller.Queue == q && poller.BuildID == "" && now.Sub(poller.LastAccess) < temporal.LivePollerAge
 	})
 }
