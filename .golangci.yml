@@ -59,6 +59,7 @@ linters:
           allow:
             - $gostd
             - golang.org/x/sync
+            - k8s.io/apimachinery/pkg/util/validation
             - github.com/neaptide-dev/neaptide/internal/fair
             - github.com/neaptide-dev/neaptide/internal/temporal$
             - github.com/neaptide-dev/neaptide/internal/temporal/budget

@@ -1,6 +1,10 @@
 package scaler
 
 import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/neaptide-dev/neaptide/scaler/evidence"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
 	"github.com/neaptide-dev/neaptide/scaler/trigger"
@@ -11,6 +15,12 @@ const PlaceBytes = 1024
 
 // Ref names a ScaledObject.
 type Ref struct{ Namespace, Name string }
+
+// IsIn reports whether an object of this name could exist in one of the namespaces. None means all.
+func (r Ref) IsIn(namespaces []string) bool {
+	return len(validation.IsDNS1123Label(r.Namespace)) == 0 && len(validation.IsDNS1123Subdomain(r.Name)) == 0 &&
+		(len(namespaces) == 0 || slices.Contains(namespaces, r.Namespace))
+}
 
 // Request is one trigger of one ScaledObject.
 type Request struct {

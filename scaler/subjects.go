@@ -105,7 +105,7 @@ func (g *group) snapshot() (views []schedule.Subject, byBuildID map[string]*subj
 	return views, byBuildID
 }
 
-// selectVersions returns the versions that match, by build ID. match runs under the mutex.
+// selectSubjects returns those that match, by build ID. match runs under the mutex.
 func (g *group) selectSubjects(match func(now time.Time, v *subject) bool) []*subject {
 	g.mu.Lock()
 	defer g.mu.Unlock()

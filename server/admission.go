@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kedacore/keda/v2/pkg/scalers/externalscaler"
@@ -119,8 +118,7 @@ func (a *Admission) authorize(ctx context.Context, c *call) (request scaler.Requ
 }
 
 func (a *Admission) canRead(ref scaler.Ref) bool {
-	return a.cluster != nil && len(validation.IsDNS1123Label(ref.Namespace)) == 0 && len(validation.IsDNS1123Subdomain(ref.Name)) == 0 &&
-		(len(a.namespaces) == 0 || slices.Contains(a.namespaces, ref.Namespace))
+	return a.cluster != nil && ref.IsIn(a.namespaces)
 }
 
 // checkConnection lends a connection's credentials only to a ScaledObject that

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,17 +21,9 @@ import (
 // ownerLife is how soon a rollback under temporal-worker-controller is noticed.
 const ownerLife = 5 * time.Second
 
-type ownerVersion struct {
-	BuildID string `json:"buildID"`
-}
-
 // owner is the part of temporal-worker-controller's resource that says which build is the target.
 type owner struct {
-	Status struct {
-		Target     ownerVersion   `json:"targetVersion"`
-		Current    ownerVersion   `json:"currentVersion"`
-		Deprecated []ownerVersion `json:"deprecatedVersions"`
-	} `json:"status"`
+	Status twc.WorkerStatus `json:"status"`
 }
 
 // askOwner settles rolloutTarget: auto where temporal-worker-controller runs
@@ -47,10 +38,10 @@ func (a *Admission) askOwner(ctx context.Context, request scaler.Request) (polic
 	if err != nil {
 		return "", toStatus(fmt.Errorf("read WorkerDeployment %s to learn its target: %w", key, err))
 	}
-	switch build := (ownerVersion{request.Trigger.BuildID}); {
-	case o.Status.Target == build:
+	switch _, listed := o.Status.Find(request.Trigger.BuildID); {
+	case o.Status.Target.BuildID == request.Trigger.BuildID:
 		return policy.TargetAlways, nil
-	case o.Status.Current == build || slices.Contains(o.Status.Deprecated, build):
+	case listed:
 		return policy.TargetNever, nil
 	default:
 		// There is no owner, or the build is newer than the status that we hold.

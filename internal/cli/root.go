@@ -33,7 +33,7 @@ func Main(version string) int {
 func NewCommand(version string, commandLine []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "neaptide",
-		Short:         "Run versioned Temporal workers that can sleep at zero pods",
+		Short:         "Run Temporal workers that sleep at zero pods and deploy safely",
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -59,7 +59,7 @@ func NewCommand(version string, commandLine []string) *cobra.Command {
 	}
 	group("Look:", newStatusCommand(), newExplainCommand(), newHistoryCommand(), newWaitCommand(), newDoctorCommand())
 	group("Steer:", append(newControlCommands(), newRollbackCommand(), newMoveCommand(), newWakeCommand())...)
-	group("Move from temporal-worker-controller:", newConvertCommand(), newAdoptCommand())
+	group("Move from KEDA's scaler or temporal-worker-controller:", newConvertCommand(), newAdoptCommand())
 	group("Run:", newServeCommand(), newSidecarCommand())
 	return root
 }

@@ -1,6 +1,7 @@
 package stored
 
 import (
+	"slices"
 	"strings"
 
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
@@ -19,7 +20,12 @@ type KEDAState struct {
 	FurtherTriggers int
 }
 
-// State avoids KEDA's own getters of conditions, which write to an object that has none.
+// Has reports whether a condition has some status. KEDA's own getters write to an object that has no conditions, and a cache's objects are shared.
+func (so *ScaledObject) Has(conditionType kedav1alpha1.ConditionType, status metav1.ConditionStatus) bool {
+	return slices.ContainsFunc(so.Status.Conditions, func(c kedav1alpha1.Condition) bool { return c.Type == conditionType && c.Status == status })
+}
+
+// State reads the status and the annotations.
 func (so *ScaledObject) State() KEDAState {
 	s := KEDAState{HasHPA: so.Status.HpaName != ""}
 	for _, c := range so.Status.Conditions {

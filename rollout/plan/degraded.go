@@ -40,7 +40,7 @@ func (p *planner) reportDegraded() {
 		if !cause.IsSet() {
 			continue
 		}
-		status.Degraded = &v1alpha1.Trouble{Reason: string(cause.Reason), Message: clip(cause.Message, 2*longestFinding)}
+		status.Degraded = &v1alpha1.Trouble{Reason: string(cause.Reason), Message: Clip(cause.Message, 2*longestFinding)}
 		report.Degraded = cmp.Or(report.Degraded, cause)
 		// While the target ramps, its attempt tells of its pods, and of what will become of it.
 		if p.Routing.Routes(status.BuildID) && (status.BuildID != p.Target || report.State == Ready) {

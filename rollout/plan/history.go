@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
@@ -31,7 +30,7 @@ func (p *planner) recordHistory(t *Build) {
 	}
 	for _, e := range p.decision(t).Events {
 		if e.Reason == v1alpha1.ReasonStepPassed || e.Reason == v1alpha1.ReasonStepsSkipped || e.Reason == v1alpha1.ReasonWatchEnded {
-			entry.Evidence = clip(e.Message, longestFinding)
+			entry.Evidence = Clip(e.Message, longestFinding)
 		}
 	}
 	switch a.Phase {
@@ -41,7 +40,7 @@ func (p *planner) recordHistory(t *Build) {
 			outcome = v1alpha1.OutcomeRolledBack
 		}
 		p.conclude(entry, outcome)
-		entry.Evidence = clip(string(a.Failure.Reason)+": "+a.Failure.Message, longestFinding)
+		entry.Evidence = Clip(string(a.Failure.Reason)+": "+a.Failure.Message, longestFinding)
 	case Promoted:
 		p.conclude(entry, v1alpha1.OutcomePromoted)
 	default:
@@ -64,10 +63,10 @@ func (p *planner) newEntry(t *Build) v1alpha1.HistoryEntry {
 	if startedAt.IsZero() {
 		startedAt = p.now
 	}
-	entry := v1alpha1.HistoryEntry{BuildID: t.ID, StartedAt: *wholeSeconds(startedAt), ChangeCause: clip(p.ChangeCause, longestText), Outcome: v1alpha1.OutcomeUnderWay}
+	entry := v1alpha1.HistoryEntry{BuildID: t.ID, StartedAt: *wholeSeconds(startedAt), ChangeCause: Clip(p.ChangeCause, longestText), Outcome: v1alpha1.OutcomeUnderWay}
 	for _, pool := range t.Pools {
 		if containers := pool.Template.Spec.Containers; len(containers) > 0 && len(entry.Images) < imagesInEntry {
-			entry.Images = slices.Compact(append(entry.Images, clip(containers[0].Image, longestText)))
+			entry.Images = slices.Compact(append(entry.Images, Clip(containers[0].Image, longestText)))
 		}
 	}
 	return entry
@@ -85,11 +84,4 @@ func latestEntry(history []v1alpha1.HistoryEntry, buildID string) *v1alpha1.Hist
 		return &history[i]
 	}
 	return nil
-}
-
-func clip(text string, bytes int) string {
-	if len(text) <= bytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:bytes], "") + "..."
 }

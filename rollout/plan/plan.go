@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
@@ -106,6 +107,14 @@ func (c Cause) IsSet() bool { return c.Reason != "" }
 func (c Cause) awaiting(control v1alpha1.Control) Cause {
 	c.Awaits = control
 	return c
+}
+
+// Clip cuts a text that is longer than some bytes, and marks the cut.
+func Clip(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "..."
 }
 
 // Event is something to tell people once.

@@ -90,7 +90,7 @@ func (p *planner) holdStep(t *Build, steps []v1alpha1.Step, i int, j judgement, 
 	case p.now.Before(end):
 		p.recheckAt(end)
 	case !j.holds && !unready && !p.onHold(t):
-		p.tell(t, Event{Cause: Because(v1alpha1.ReasonStepPassed, "Build %s passed the step at %d%%. %s", t.ID, a.StepPercent, j.message)})
+		p.tell(t, Normal(v1alpha1.ReasonStepPassed, "Build %s passed the step at %d%%. %s", t.ID, a.StepPercent, j.message))
 		a.passStep()
 		p.recheckIn(atOnce)
 	}

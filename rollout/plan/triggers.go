@@ -105,7 +105,7 @@ func (p *planner) tryTriggers(b *Build, pool Pool, a *Admission, wanted []string
 		if !applied {
 			why = "Kubernetes, or KEDA's webhook, refuses the ScaledObject with it"
 		} else if pool.KEDARefuses {
-			why = clip(pool.KEDAError, longestFinding)
+			why = Clip(pool.KEDAError, longestFinding)
 		}
 		// The delay doubles from a minute to about an hour.
 		count := a.LeftOut[hash].Count
@@ -149,5 +149,5 @@ func leftOutTriggers(b *Build, pool Pool) (messages []string) {
 
 func leftOutMessage(pool Pool, i int, why string) string {
 	t := pool.Scaling.Triggers[i]
-	return fmt.Sprintf("scaling.triggers[%d] (%s) is left out of ScaledObject %s: %s", i, clip(cmp.Or(t.Name, t.Type), longestText), pool.DeploymentName, why)
+	return fmt.Sprintf("scaling.triggers[%d] (%s) is left out of ScaledObject %s: %s", i, Clip(cmp.Or(t.Name, t.Type), longestText), pool.DeploymentName, why)
 }

@@ -8,7 +8,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
 	"github.com/neaptide-dev/neaptide/internal/stored"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
@@ -84,7 +83,7 @@ func owners(rollout *v1alpha1.WorkerRollout, revision metav1.Object) []metav1.Ow
 	if rollout.UID != "" && rollout.DeletionTimestamp == nil {
 		refs = append(refs, metav1.OwnerReference{
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: "WorkerRollout", Name: rollout.Name, UID: rollout.UID,
-			Controller: ptr.To(true),
+			Controller: new(true),
 		})
 	}
 	return refs
@@ -132,7 +131,7 @@ func (p Pool) Deployment() *appsv1.Deployment {
 	return &appsv1.Deployment{
 		ObjectMeta: meta,
 		Spec: appsv1.DeploymentSpec{
-			Replicas: ptr.To(p.Decision.InitialReplicas),
+			Replicas: new(p.Decision.InitialReplicas),
 			Selector: selector,
 			Template: template,
 			Strategy: appsv1.DeploymentStrategy{
@@ -143,8 +142,8 @@ func (p Pool) Deployment() *appsv1.Deployment {
 			},
 			MinReadySeconds: replacement.MinReadySeconds,
 			// Kubernetes wants this above minReadySeconds. Nothing here acts on it.
-			ProgressDeadlineSeconds: ptr.To(replacement.MinReadySeconds + 600),
-			RevisionHistoryLimit:    ptr.To[int32](1),
+			ProgressDeadlineSeconds: new(replacement.MinReadySeconds + 600),
+			RevisionHistoryLimit:    new(int32(1)),
 		},
 	}
 }
@@ -160,7 +159,7 @@ func (p Pool) DisruptionBudget() *policyv1.PodDisruptionBudget {
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector: p.PodSelector(), MinAvailable: budget.MinAvailable, MaxUnavailable: budget.MaxUnavailable,
 			// A build that crashes must not block the draining of a node.
-			UnhealthyPodEvictionPolicy: ptr.To(policyv1.AlwaysAllow),
+			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 		},
 	}
 }

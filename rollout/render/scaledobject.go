@@ -7,7 +7,6 @@ import (
 	kedav1alpha1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler/policy"
@@ -49,12 +48,12 @@ func (p Pool) ScaledObject() *kedav1alpha1.ScaledObject {
 		ObjectMeta: meta,
 		Spec: kedav1alpha1.ScaledObjectSpec{
 			ScaleTargetRef:        &kedav1alpha1.ScaleTarget{Name: p.Name},
-			IdleReplicaCount:      ptr.To[int32](0),
-			MinReplicaCount:       ptr.To(max(p.Decision.Floor, p.Spec.Scaling.MinCount)),
-			MaxReplicaCount:       ptr.To(cmp.Or(p.Decision.Ceiling, p.Spec.Scaling.MaxReplicas)),
-			PollingInterval:       ptr.To(poll),
-			CooldownPeriod:        ptr.To(v1alpha1.HeldCooldownSeconds),
-			InitialCooldownPeriod: ptr.To(v1alpha1.HeldCooldownSeconds),
+			IdleReplicaCount:      new(int32(0)),
+			MinReplicaCount:       new(max(p.Decision.Floor, p.Spec.Scaling.MinCount)),
+			MaxReplicaCount:       new(cmp.Or(p.Decision.Ceiling, p.Spec.Scaling.MaxReplicas)),
+			PollingInterval:       new(poll),
+			CooldownPeriod:        new(v1alpha1.HeldCooldownSeconds),
+			InitialCooldownPeriod: new(v1alpha1.HeldCooldownSeconds),
 			Advanced: &kedav1alpha1.AdvancedConfig{
 				HorizontalPodAutoscalerConfig: &kedav1alpha1.HorizontalPodAutoscalerConfig{Behavior: p.behavior()},
 			},
@@ -70,7 +69,7 @@ func (p Pool) behavior() *autoscalingv2.HorizontalPodAutoscalerBehavior {
 		return &autoscalingv2.HPAScalingRules{
 			StabilizationWindowSeconds: &windowSeconds,
 			Policies:                   []autoscalingv2.HPAScalingPolicy{{Type: autoscalingv2.PodsScalingPolicy, Value: 100_000, PeriodSeconds: 1}},
-			Tolerance:                  ptr.To(resource.MustParse("0")),
+			Tolerance:                  new(resource.MustParse("0")),
 		}
 	}
 	up := rules(0)

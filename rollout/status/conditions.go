@@ -1,8 +1,6 @@
 package status
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,9 +41,4 @@ func (c Conditions) set(conditionType string, status metav1.ConditionStatus, cau
 	})
 }
 
-func shorten(message string) string {
-	if len(message) <= maxMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessage], "") + "..."
-}
+func shorten(message string) string { return plan.Clip(message, maxMessage) }

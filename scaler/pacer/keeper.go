@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -119,7 +117,7 @@ func (k *Keeper) Held(ctx context.Context) (held []reconcile.Request, err error)
 // Reconcile makes one pass over a ScaledObject. Whatever fails, the scaler hears of its pool.
 func (k *Keeper) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	if !k.mayRead(key) {
+	if !scaler.Ref(key).IsIn(k.Namespaces) {
 		k.Scaler.SetPool(scaler.Ref(key), evidence.Pool{State: evidence.PoolUnreadable})
 		return reconcile.Result{}, nil
 	}
@@ -142,11 +140,6 @@ func (k *Keeper) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		k.pools.Delete(key)
 	}
 	return reconcile.Result{RequeueAfter: recheck}, nil
-}
-
-func (k *Keeper) mayRead(key client.ObjectKey) bool {
-	return len(validation.IsDNS1123Label(key.Namespace)) == 0 && len(validation.IsDNS1123Subdomain(key.Name)) == 0 &&
-		(len(k.Namespaces) == 0 || slices.Contains(k.Namespaces, key.Namespace))
 }
 
 func (k *Keeper) logRefusal(err error) {

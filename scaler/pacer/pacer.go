@@ -167,17 +167,12 @@ func observe(so *stored.ScaledObject, d *appsv1.Deployment, report scaler.Report
 func isOfFirstTrigger(metric string) bool { return strings.HasPrefix(metric, "s0-") }
 
 func isFailing(so *stored.ScaledObject) bool {
-	return !has(so, kedav1alpha1.ConditionReady, metav1.ConditionTrue)
+	return !so.Has(kedav1alpha1.ConditionReady, metav1.ConditionTrue)
 }
 
 // mayBeActive is also true before KEDA's first poll.
 func mayBeActive(so *stored.ScaledObject) bool {
-	return !has(so, kedav1alpha1.ConditionActive, metav1.ConditionFalse)
-}
-
-// has avoids KEDA's own getters, which write to an object without conditions. The cache's objects are shared.
-func has(so *stored.ScaledObject, conditionType kedav1alpha1.ConditionType, status metav1.ConditionStatus) bool {
-	return slices.ContainsFunc(so.Status.Conditions, func(c kedav1alpha1.Condition) bool { return c.Type == conditionType && c.Status == status })
+	return !so.Has(kedav1alpha1.ConditionActive, metav1.ConditionFalse)
 }
 
 // recall notes trouble. A pool that is new to this process may have had some just before.

@@ -146,10 +146,8 @@ func (a *adoption) progressOf(i int) plan.Progress {
 }
 
 func (a *adoption) statusOf(b *build) string {
-	for _, v := range append([]versionStatus{a.status.Current, a.status.Target.versionStatus}, a.status.Deprecated...) {
-		if v.BuildID == b.id {
-			return v.Status
-		}
+	if v, listed := a.status.Find(b.id); listed {
+		return v.Status
 	}
 	return string(temporal.NotRegistered)
 }

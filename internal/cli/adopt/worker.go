@@ -37,22 +37,8 @@ type adoption struct {
 	newConnection *stored.WorkerConnection
 	backedUp      bool
 
-	status workerStatus
+	status twc.WorkerStatus
 	builds []*build // oldest first, and the target last
-}
-
-type workerStatus struct {
-	Target struct {
-		versionStatus
-		RampPercentage float32 `json:"rampPercentage"`
-	} `json:"targetVersion"`
-	Current    versionStatus   `json:"currentVersion"`
-	Deprecated []versionStatus `json:"deprecatedVersions"`
-}
-
-type versionStatus struct {
-	BuildID string `json:"buildID"`
-	Status  string `json:"status"`
 }
 
 func absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
@@ -125,7 +111,7 @@ func (a *adoption) readWorker(ctx context.Context) (err error) {
 	case a.worker.GetDeletionTimestamp() != nil && !begun:
 		return fmt.Errorf("%s is being deleted, so its versions may be gone. Let that finish, and apply the output of neaptide convert", document(a.worker))
 	}
-	var whole struct{ Status workerStatus }
+	var whole struct{ Status twc.WorkerStatus }
 	if err := json.Unmarshal(document(a.worker).JSON, &whole); err != nil {
 		return fmt.Errorf("read the status of %s: %w", document(a.worker), err)
 	}

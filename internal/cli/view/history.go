@@ -34,11 +34,11 @@ func (t Terminal) History(zone *time.Location, r *stored.WorkerRollout) string {
 		for _, percent := range e.Steps {
 			steps = append(steps, fmt.Sprint(percent, "%"))
 		}
-		for _, line := range []struct{ label, text string }{
+		for _, l := range []line{
 			{"image", strings.Join(e.Images, ", ")}, {"cause", e.ChangeCause}, {"steps", strings.Join(steps, ", ")}, {"evidence", e.Evidence}, {"moved to", e.MovedTo},
 		} {
-			if line.text != "" {
-				out.WriteString(t.Wrap("  "+pad(line.label, 10), strings.Repeat(" ", 12), line.text))
+			if l.text != "" {
+				out.WriteString(t.Wrap("  "+pad(l.label, 10), strings.Repeat(" ", 12), l.text))
 			}
 		}
 	}

@@ -69,9 +69,7 @@ func (s Scaled) isPlainAsleep() bool {
 }
 
 func (s Scaled) isActive() bool {
-	return slices.ContainsFunc(s.ScaledObject.Status.Conditions, func(c kedav1alpha1.Condition) bool {
-		return c.Type == kedav1alpha1.ConditionActive && c.Status == metav1.ConditionTrue
-	})
+	return s.ScaledObject.Has(kedav1alpha1.ConditionActive, metav1.ConditionTrue)
 }
 
 func (s Scaled) size() (text string) {

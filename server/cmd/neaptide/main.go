@@ -1,4 +1,4 @@
-// Command neaptide scales and rolls out versioned Temporal workers on Kubernetes.
+// Command neaptide scales and rolls out Temporal workers on Kubernetes.
 package main
 
 import (
