@@ -46,7 +46,7 @@ func (o Observer) addBuilds(ctx context.Context, w *World, history revision.Hist
 		}
 		facts := plan.Build{
 			ID: r.BuildID, Progress: r.Progress, HasSidecar: r.Sidecar != nil, HasObjects: len(b.Objects) > 0,
-			Chosen: r.Chosen, Lost: r.Lost, Damage: r.Damage, Version: w.Link.Deployment.Summary(r.BuildID),
+			Chosen: r.Chosen, Changed: r.Changed, Lost: r.Lost, Damage: r.Damage, Version: w.Link.Deployment.Summary(r.BuildID),
 		}
 		for _, spec := range plan.WithImpliedPacking(plan.WithLiveSettings(pools, live), r.Progress) {
 			renderer := o.renderer(b, spec, w.Link.Connection)

@@ -36,7 +36,9 @@ func newPlanner(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapsh
 	p := &planner{now: now, spec: spec, Snapshot: snapshot}
 	p.plan.Builds = make([]Decision, len(p.Builds))
 	if t := p.target(); t != nil && t.Chosen {
-		t.Progress = t.Progress.Retarget(now, spec.Rollout)
+		if t.Progress = t.Progress.Retarget(now, spec.Rollout); t.Changed {
+			t.Progress.Sidecar = ""
+		}
 		p.tell(t, Normal(v1alpha1.ReasonNewTarget, "Build %s is the target", t.ID))
 	}
 	p.doubtAbsence()

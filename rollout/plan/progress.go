@@ -31,7 +31,7 @@ type Progress struct {
 	// Replacing is set while the target's pods are replaced in place.
 	Replacing bool `json:"replacing,omitempty"`
 
-	// Sidecar is looked into afresh each time that the build becomes the target.
+	// Sidecar holds for as long as the build keeps its templates and config.
 	Sidecar SidecarUse `json:"sidecar,omitempty"`
 
 	// Triggers are by pool.
@@ -174,6 +174,6 @@ func (p Progress) Retarget(now time.Time, spec v1alpha1.Rollout) Progress {
 	recent := !p.ReplacedAt.IsZero() && now.Sub(p.ReplacedAt) < spec.RollbackWindow.Value()
 	// IsCurrent may be out of date, if the process died just after promoting the next build.
 	p.Attempt = Attempt{Phase: Preparing, StartedAt: now, Direct: spec.RollbackWindow.Value() > 0 && !p.RolledBack && (recent || p.IsCurrent)}
-	p.Refusal, p.Sidecar = Refusal{}, ""
+	p.Refusal = Refusal{}
 	return p
 }

@@ -40,7 +40,13 @@ func TestBuildGetsTrafficOnlyOnceItPollsThroughItsSidecar(t *testing.T) {
 	require.True(t, w.packs("v2"))
 	require.False(t, w.packs("v1"))
 
+	w.apply("v3")
+	w.run(time.Second)
+	w.deploy("v2")
+	require.True(t, w.packs("v2"), "a build that becomes the target again is the same build")
+
 	w.apply("v2")
+	w.Builds[0].Changed = true
 	w.run(time.Second)
 	require.False(t, w.packs("v2"), "a template that is replaced in place has proved nothing")
 }

@@ -108,8 +108,8 @@ type Build struct {
 	// HasObjects is true while any of its Kubernetes objects exists, beside the revision.
 	HasObjects bool
 
-	// Chosen means that the spec has just made it the target, or given it new templates.
-	Chosen bool
+	// Chosen means that the spec has just made it the target, or changed it. Changed means that its templates or config are new.
+	Chosen, Changed bool
 	// Lost means that it has objects and no revision. Its Pools are those of its Deployments.
 	Lost   bool
 	Damage Damage

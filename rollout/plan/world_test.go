@@ -275,7 +275,7 @@ func (w *world) carryOut() {
 			var err error
 			b.Progress, err = DecodeProgress(d.Progress.Encode())
 			require.NoError(w.t, err)
-			b.Chosen, b.Lost = false, false
+			b.Chosen, b.Changed, b.Lost = false, false, false
 		}
 		b.Pools = slices.Clone(b.Pools)
 		for _, e := range d.Events {

@@ -89,7 +89,7 @@ func (h History) WithTarget(r *v1alpha1.WorkerRollout, image render.SidecarImage
 		return h, obstacle
 	}
 
-	target := &Revision{Number: 1, BuildID: id, Pools: pools, Sidecar: sidecar, Chosen: !wasTarget || known == nil}
+	target := &Revision{Number: 1, BuildID: id, Pools: pools, Sidecar: sidecar, Chosen: !wasTarget || known == nil, Changed: known == nil}
 	if known != nil {
 		target.Config = known.Config
 	} else if target.Config, obstacle = h.configFor(originals); obstacle.IsSet() {

@@ -60,8 +60,8 @@ type Revision struct {
 	Inventory []workload.Entry
 
 	// These are as in plan.Build.
-	Chosen, Lost bool
-	Damage       plan.Damage
+	Chosen, Changed, Lost bool
+	Damage                plan.Damage
 }
 
 // New returns the ControllerRevision of a build with no sidecar and no copies.

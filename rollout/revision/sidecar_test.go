@@ -27,7 +27,7 @@ func storedWithSidecar(t *testing.T, r *v1alpha1.WorkerRollout, progress plan.Pr
 func TestTurningTheSidecarOnOrOffChangesTheBuild(t *testing.T) {
 	h := withTarget(t, load(t, clusterOf(revisionOf("v1", 1, plan.Progress{}))), withSidecar("v1"), "old")
 	require.Len(t, h, 2)
-	require.True(t, h[0].Chosen)
+	require.True(t, h[0].Chosen && h[0].Changed)
 	require.NotEqual(t, render.BuildID(h[0].Pools), h[0].BuildID)
 	require.Nil(t, h[1].Sidecar)
 
@@ -35,6 +35,7 @@ func TestTurningTheSidecarOnOrOffChangesTheBuild(t *testing.T) {
 	off.Spec.Sidecar.Enabled = false
 	h = withTarget(t, h, off, "old")
 	require.Equal(t, "v1", h[0].BuildID)
+	require.True(t, h[0].Chosen && !h[0].Changed)
 	require.Nil(t, h[0].Sidecar)
 	require.Equal(t, "old", h[1].Sidecar.Image.Name)
 }
