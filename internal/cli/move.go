@@ -55,6 +55,9 @@ func (m moveCommand) run(ctx context.Context, c *cluster, name string, out io.Wr
 		return err
 	}
 	view.Println(out, "%s", latestAnswer(r, v1alpha1.ControlMove).Message)
+	if left := m.left(r); left != nil && *left == 0 && !m.move.Apply {
+		return nil
+	}
 	if view.Println(out, replayWarning); !m.move.Apply {
 		view.Println(out, "Nothing has moved. To move them, add --apply")
 		return nil
@@ -70,10 +73,19 @@ func (m moveCommand) run(ctx context.Context, c *cluster, name string, out io.Wr
 	})
 }
 
+// left returns the build's open pinned workflows, or nil if the status has no count.
+func (m moveCommand) left(r *stored.WorkerRollout) *int64 {
+	if i := slices.IndexFunc(r.Status.Versions, m.isSource); i >= 0 {
+		return r.Status.Versions[i].PinnedWorkflows
+	}
+	return nil
+}
+
+func (m moveCommand) isSource(v v1alpha1.VersionStatus) bool { return v.BuildID == m.move.From }
+
 func (m moveCommand) progress(r *stored.WorkerRollout) (line string, done bool, err error) {
-	i := slices.IndexFunc(r.Status.Versions, func(v v1alpha1.VersionStatus) bool { return v.BuildID == m.move.From })
 	switch move := r.Status.Move; {
-	case i < 0:
+	case !slices.ContainsFunc(r.Status.Versions, m.isSource):
 		return "Done", true, nil // A build is deleted only once it has no workflow.
 	case move == nil || move.From != m.move.From:
 		return "", false, fmt.Errorf("another move has taken the place of this one\n%s", statusAdvice(r))
@@ -83,8 +95,8 @@ func (m moveCommand) progress(r *stored.WorkerRollout) (line string, done bool, 
 		return "Done", true, nil
 	case move.Message != "":
 		return "Waiting: " + move.Message, false, nil
-	case r.Status.Versions[i].PinnedWorkflows != nil:
-		return fmt.Sprintf("%d left", *r.Status.Versions[i].PinnedWorkflows), false, nil
+	case m.left(r) != nil:
+		return fmt.Sprintf("%d left", *m.left(r)), false, nil
 	}
 	return "", false, nil
 }

@@ -119,6 +119,16 @@ func TestFailedWorkflowsRollBackWhereStuckOnesCannotBeCounted(t *testing.T) {
 	w.requireReport(Stalled, v1alpha1.ReasonWorkflowsFailing)
 }
 
+func TestNobodyIsAdvisedToPromoteASuspectBuild(t *testing.T) {
+	w := newWorld(t, ramp(50), func(s *v1alpha1.WorkerRolloutSpec) { s.Rollout.Steps[0].PauseDuration = nil })
+	w.deploy("v2")
+	require.Equal(t, v1alpha1.ControlPromote, w.plan.Report.Cause.Awaits)
+	w.health = failing(8, 8, 0, 100)
+	w.run(10 * time.Second)
+	w.requireReport(Progressing, v1alpha1.ReasonWaitingForPromotion)
+	require.Empty(t, w.plan.Report.Cause.Awaits)
+}
+
 func TestOddsOfChance(t *testing.T) {
 	require.InEpsilon(t, 1.0/3432, oddsOfChance(7, 7, 0, 7), 1e-6)
 	require.InEpsilon(t, 17.0/70, oddsOfChance(3, 4, 1, 4), 1e-6)

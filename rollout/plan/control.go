@@ -143,7 +143,7 @@ func (p *planner) controlTarget(b *Build, r Request) (refusal string) {
 	case p.returning().exists() && a.Phase == Failed:
 		return "the traffic is on its way back to " + v1alpha1.NameWorkers(p.returning().To)
 	case b.Progress.IsCurrent && !a.Undo:
-		return fmt.Sprintf("build %s is already Current; to go back, use %s", b.ID, v1alpha1.ControlRollback)
+		return fmt.Sprintf("build %s is already Current; to go back, use neaptide rollback or the annotation %s", b.ID, v1alpha1.ControlRollback)
 	case r.Control == v1alpha1.ControlRetry:
 		if a.Phase != Failed {
 			return fmt.Sprintf("build %s has not failed", b.ID)
@@ -171,7 +171,7 @@ func (a *Attempt) steer(strategy v1alpha1.Strategy, targetID string, control v1a
 	case strategy == v1alpha1.Manual:
 		a.Approved, a.Paused = true, false
 	case a.StepPercent == 0:
-		return fmt.Sprintf("build %s is not waiting at a step; to skip every step, use %s", targetID, v1alpha1.ControlPromoteFull)
+		return fmt.Sprintf("build %s is not waiting at a step; to skip every step, use neaptide promote --full or the annotation %s", targetID, v1alpha1.ControlPromoteFull)
 	default:
 		a.passStep()
 		a.Paused = false

@@ -114,7 +114,7 @@ func (p *planner) explainQueue(name string, found Lookup) (lines []string) {
 		if i > 0 && to == p.destination(ids[i-1], found) {
 			to = "the same"
 		}
-		lines = append(lines, fmt.Sprintf("Waiting %s tasks: %d. New ones wait for %s.", id.Type, found.Queues[id].Sum.Waiting(), to))
+		lines = append(lines, fmt.Sprintf("Waiting %s tasks: %d. New ones go to %s.", id.Type, found.Queues[id].Sum.Waiting(), to))
 	}
 	for _, b := range p.Builds {
 		if !p.Routing.Routes(b.ID) && slices.ContainsFunc(b.queues(), func(q Queue) bool { return q.Name == name && q.Waiting() > 0 }) {

@@ -32,10 +32,10 @@ func TestExplainSaysWhatWorkWaitsFor(t *testing.T) {
 		},
 		"Current's queue": {
 			queue, Lookup{Queues: queues{mail: {Owner: ours, Sum: temporal.Stats{Backlog: 4}}}},
-			"Waiting activity tasks: 4. New ones wait for build v2, which is Current. Deployment v2-default is asleep, and wakes for a task.",
+			"Waiting activity tasks: 4. New ones go to build v2, which is Current. Deployment v2-default is asleep, and wakes for a task.",
 		},
 		"a sleeping fleet": {queue, Lookup{Wakers: Wakers{{TaskQueues: []string{"mail"}}}}, "No task waits. One would wait for unversioned workers, which a ScaledObject wakes."},
-		"nobody's queue":   {queue, Lookup{Queues: queues{mail: {Sum: temporal.Stats{Backlog: 1}}}}, "wait for a worker that does not exist."},
+		"nobody's queue":   {queue, Lookup{Queues: queues{mail: {Sum: temporal.Stats{Backlog: 1}}}}, "go to a worker that does not exist."},
 	} {
 		w := atRest(t)
 		w.events, w.Lookup = nil, Read(c.found, nil)

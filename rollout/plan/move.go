@@ -79,6 +79,8 @@ func (p *planner) whyNotMove(fromID, toID string) string {
 	switch to := p.build(toID); {
 	case !p.knows(fromID):
 		return fmt.Sprintf("there is no build %q", fromID)
+	case p.returning().exists() && p.returning().From == fromID:
+		return fmt.Sprintf("build %s is still being rolled back. Try again in a minute", fromID)
 	case p.Routing.Routes(fromID):
 		return fmt.Sprintf("build %s still gets new workflows. Roll it back, or deploy another, first", fromID)
 	case to == nil:

@@ -35,6 +35,13 @@ func TestRollbackGoesAheadWithoutPodsAndUnderAnObstacle(t *testing.T) {
 	require.Equal(t, "v1", w.Routing.Current)
 }
 
+func TestMoveSaysToWaitForARollbackThatIsUnderWay(t *testing.T) {
+	w := watched(t)
+	w.room = 0
+	w.control(v1alpha1.ControlRollback, "v1")
+	require.Contains(t, w.control(v1alpha1.ControlMove, `{"from":"v2","to":"v1"}`).Message, "still being rolled back")
+}
+
 func TestRollbackOutlastsANewTarget(t *testing.T) {
 	w := watched(t)
 	w.room = 0

@@ -77,7 +77,11 @@ func (p *planner) holdStep(t *Build, steps []v1alpha1.Step, i int, j judgement, 
 	p.plan.Report.Step = status
 	at := fmt.Sprintf("Build %s has %d%% of new workflows, in step %d of %d. %s", t.ID, a.StepPercent, i+1, len(steps), j.message)
 	if steps[i].PauseDuration == nil {
-		return verdict{Cause: Because(v1alpha1.ReasonWaitingForPromotion, "%s", at).awaiting(v1alpha1.ControlPromote)}
+		waiting := Because(v1alpha1.ReasonWaitingForPromotion, "%s", at)
+		if j.finding == v1alpha1.FindingSuspect {
+			return verdict{Cause: waiting} // Nobody is advised to promote a build that looks bad.
+		}
+		return verdict{Cause: waiting.awaiting(v1alpha1.ControlPromote)}
 	}
 
 	pause := steps[i].PauseDuration.Value()

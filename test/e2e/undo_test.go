@@ -46,6 +46,7 @@ func TestRollbackMoveAndHistory(t *testing.T) {
 	assert.Nil(t, w.versioningOf(waiting).GetVersioningOverride())
 	assert.Contains(t, w.mustRun("move", rolloutName, "--from", v2, "--apply"), "Done")
 	assert.Contains(t, w.mustRun("move", rolloutName, "--from", v2, "--apply"), ": 0")
+	assert.NotContains(t, w.mustRun("move", rolloutName, "--from", v2), "--apply", "nothing is left to move")
 	for _, job := range jobs {
 		assert.Equal(t, v1, w.result(job).BuildID)
 	}

@@ -24,6 +24,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer fmt.Println("Stopped everything.")
 	defer os.RemoveAll(s.Dir)
 	defer s.Stop()
 	if err := os.MkdirAll(filepath.Dir(envFile), 0o755); err != nil {

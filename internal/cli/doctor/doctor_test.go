@@ -36,6 +36,7 @@ type installation struct {
 	lacksCRDs        bool
 	service          corev1.Service
 	container        corev1.Container
+	initContainers   []corev1.Container
 	// others are further objects of the cluster, and neighbours further ScaledObjects.
 	others     []client.Object
 	neighbours []stored.ScaledObject
@@ -80,6 +81,7 @@ func examine(t *testing.T, change func(*installation)) []Finding {
 
 	deployment := &appsv1.Deployment{ObjectMeta: named}
 	deployment.Spec.Template.Spec.Containers = []corev1.Container{p.container, {Name: "proxy"}}
+	deployment.Spec.Template.Spec.InitContainers = p.initContainers
 	cluster := fake.NewClientBuilder().WithObjects(append(p.others, &p.endpoints, &p.service, deployment)...).
 		WithInterceptorFuncs(interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
 			switch list := list.(type) {

@@ -23,17 +23,25 @@ func targetOf(so *stored.ScaledObject) kedav1alpha1.ScaleTarget {
 	return target
 }
 
-// container returns the one from which KEDA fills in a ScaledObject's FromEnv keys.
-func (e *examination) container(ctx context.Context, so *stored.ScaledObject) (corev1.Container, error) {
+// podOf returns the pod that a ScaledObject's target runs.
+func (e *examination) podOf(ctx context.Context, so *stored.ScaledObject) (corev1.PodSpec, error) {
 	target, workload := targetOf(so), &unstructured.Unstructured{}
 	workload.SetAPIVersion(target.APIVersion)
 	workload.SetKind(target.Kind)
-	if err := e.Cluster.Get(ctx, client.ObjectKey{Namespace: so.Namespace, Name: target.Name}, workload); err != nil {
+	err := e.Cluster.Get(ctx, client.ObjectKey{Namespace: so.Namespace, Name: target.Name}, workload)
+	return specOf[struct {
+		Template corev1.PodTemplateSpec `json:"template"`
+	}](workload).Template.Spec, err
+}
+
+// container returns the one from which KEDA fills in a ScaledObject's FromEnv keys.
+func (e *examination) container(ctx context.Context, so *stored.ScaledObject) (corev1.Container, error) {
+	pod, err := e.podOf(ctx, so)
+	if err != nil {
 		return corev1.Container{}, err
 	}
-	for _, c := range specOf[struct {
-		Template corev1.PodTemplateSpec `json:"template"`
-	}](workload).Template.Spec.Containers {
+	target := targetOf(so)
+	for _, c := range pod.Containers {
 		if target.EnvSourceContainerName == "" || target.EnvSourceContainerName == c.Name {
 			return c, nil
 		}

@@ -1,12 +1,15 @@
 package doctor
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/neaptide-dev/neaptide/internal/sidecar/sidecarapi"
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 	"github.com/neaptide-dev/neaptide/rollout/api/v1alpha1"
 )
@@ -20,6 +23,12 @@ func withoutSidecars(heartbeats []temporal.Heartbeat) []temporal.Heartbeat {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(heartbeats), func(h temporal.Heartbeat) bool { return proxied[h.Identity] })
+}
+
+// hasSidecar is false if the pods' template cannot be read.
+func (s *survey) hasSidecar(ctx context.Context, u use) bool {
+	pod, _ := s.podOf(ctx, u.owner)
+	return slices.ContainsFunc(pod.InitContainers, func(c corev1.Container) bool { return c.Name == sidecarapi.ContainerName })
 }
 
 // checkHeldPods estimates from heartbeats what a rollout's status says of its own pools.

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/neaptide-dev/neaptide/internal/sidecar/sidecarapi"
 	"github.com/neaptide-dev/neaptide/internal/temporal"
 )
 
@@ -38,5 +40,13 @@ func TestWorkersWithASidecarNeedNoAdvice(t *testing.T) {
 		f.busyPods(temporal.SidecarSDK, 15)
 		f.heartbeats[15].Activity.Total = 0
 		f.poll(temporal.SessionQueueOf(jobs.Name), temporal.Poller{Identity: "1@pod"})
+	}))
+}
+
+func TestWorkerThatOutlastsItsSidecarInTheListNeedsNoAdvice(t *testing.T) {
+	require.Empty(t, examine(t, func(p *installation) {
+		p.unversioned()
+		p.temporal.run("temporal-go", "1.49.0")
+		p.initContainers = []corev1.Container{{Name: sidecarapi.ContainerName}}
 	}))
 }

@@ -79,6 +79,10 @@ func (s *survey) checkUse(ctx context.Context, u use, seen sdksSeen) (err error)
 	})
 	// A sidecar counts and drains for its worker, so what the worker's SDK cannot do does not matter.
 	bare := withoutSidecars(heartbeats)
+	if len(bare) > 0 && s.hasSidecar(ctx, u) {
+		// Temporal lists a worker for minutes after its sidecar has said goodbye.
+		bare = nil
+	}
 	seen.add(subject, bare)
 	s.checkHeldPods(subject, u, bare)
 

@@ -43,5 +43,5 @@ func TestExplanations(t *testing.T) {
 func TestExplanationSaysWhatItMayNotRead(t *testing.T) {
 	s, r := loadScaled(t, "cap")
 	got := Terminal{Width: 200}.ExplainRollout(now, &stored.WorkerRollout{WorkerRollout: *r}, map[string]Scaled{s.ScaledObject.Name: {Unread: []error{errors.New("forbidden\x1b[2J")}}})
-	require.Contains(t, got, "has 7 of 7 pods ready: it has work\n  Unknown  forbidden [2J\n")
+	require.Contains(t, got, "has 7 of 7 pods ready: it has or just had work\n  Unknown  forbidden [2J\n")
 }

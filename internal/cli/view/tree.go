@@ -142,7 +142,7 @@ func remarks(now time.Time, r *stored.WorkerRollout, v v1alpha1.VersionStatus) [
 		lines = append(lines, fmt.Sprintf("watched for another %s. %s", duration.HumanDuration(max(watch.EndsAt.Sub(now), 0)), watch.Message))
 	}
 	if pinned := v.PinnedWorkflows; pinned != nil && *pinned > 0 {
-		lines = append(lines, fmt.Sprintf("open workflows that keep it: %d", *pinned))
+		lines = append(lines, fmt.Sprintf("open workflows that keep it: %d%s", *pinned, rescueAdvice(r, v.BuildID)))
 	}
 	if move := r.Status.Move; move != nil && !move.Done && v.BuildID == move.From {
 		lines = append(lines, "they are moving to build "+move.To)
@@ -157,4 +157,13 @@ func remarks(now time.Time, r *stored.WorkerRollout, v v1alpha1.VersionStatus) [
 		lines = append(lines, v.Message)
 	}
 	return lines
+}
+
+// rescueAdvice is for the workflows of a build that was rolled back, which may never finish there.
+func rescueAdvice(r *stored.WorkerRollout, buildID string) string {
+	i := slices.IndexFunc(r.Status.History, func(e v1alpha1.HistoryEntry) bool { return e.BuildID == buildID })
+	if move := r.Status.Move; i < 0 || r.Status.History[i].Outcome != v1alpha1.OutcomeRolledBack || (move != nil && !move.Done) {
+		return ""
+	}
+	return fmt.Sprintf(". To move them, run: %s --from %s", Command("move", r), Word(buildID))
 }

@@ -53,9 +53,21 @@ func TestHeldPodsComeWithTheLineThatFreesThem(t *testing.T) {
 	r := load(t, "testdata/asleep.yaml")
 	r.Status.Versions[0].Pools[0] = v1alpha1.PoolStatus{Name: v1alpha1.DefaultPool, Replicas: 8, ReadyReplicas: 8, HeldReplicas: 6, Reason: "Work"}
 	require.Contains(t, Terminal{Width: 300}.Tree(now, r),
-		"8/8 pods ready: it has work. 6 of them stay only because a stop could cut a task short. To free them, set spec.sidecar.enabled, or")
+		"8/8 pods ready: it has or just had work. 6 of them stay only because a stop could cut a task short. To free them, set spec.sidecar.enabled, or")
 	r.Status.TargetBuildID = "newer"
 	require.Contains(t, Terminal{Width: 300}.Tree(now, r), "To free them, set spec.scaling.allowPacking")
+}
+
+func TestWorkflowsOfARolledBackBuildComeWithTheCommandThatMovesThem(t *testing.T) {
+	r := load(t, "testdata/asleep.yaml")
+	r.Status.Versions = append(r.Status.Versions, v1alpha1.VersionStatus{BuildID: "bad", PinnedWorkflows: new(int64(35))})
+	for outcome, advice := range map[v1alpha1.Outcome]string{
+		v1alpha1.OutcomePromoted:   "",
+		v1alpha1.OutcomeRolledBack: ". To move them, run: " + Command("move", r) + " --from bad",
+	} {
+		r.Status.History = []v1alpha1.HistoryEntry{{BuildID: "bad", Outcome: outcome}}
+		require.Contains(t, Terminal{Width: 300}.Tree(now, r), "open workflows that keep it: 35"+advice+"\n")
+	}
 }
 
 func TestOnlyOurOwnColorsReachTheTerminal(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 var poolReasons = map[v1alpha1.PoolReason]string{
 	v1alpha1.PoolAsleep:             "asleep, with no work",
-	v1alpha1.PoolWork:               "it has work",
+	v1alpha1.PoolWork:               "it has or just had work",
 	v1alpha1.PoolCooldown:           "idle, and in its cooldown",
 	v1alpha1.PoolFloor:              "kept by scaling.minReplicas",
 	v1alpha1.PoolRolloutTarget:      "kept warm until it is Current",
