@@ -10,9 +10,10 @@ CRDS := charts/neaptide/files/crds
 GENERATED := $(CRDS) docs/reference kustomize proto rollout/api schemas
 
 # PARALLEL is how many end-to-end tests run at once, with a long one as half. This many keep two cores
-# busy; more would make Temporal time out. RUN selects some tests.
+# busy; more would make Temporal time out. RUN selects some of them, and PACKAGES some unit tests.
 PARALLEL ?= 14
 RUN ?= .
+PACKAGES ?= ./...
 # RACE=-race runs the tests, and Neaptide in them, under the race detector. That needs a C compiler. On two cores, also set PARALLEL=8.
 RACE ?=
 E2E = go test $(RACE) -tags e2e -count 1 -timeout 40m
@@ -26,15 +27,15 @@ PREPARE := go run ./test/cluster/cmd/prepare
 build:
 	go build -tags kustomize_disable_go_plugin_support -o $(BIN)/ ./server/cmd/neaptide
 
-# The compiler spends a fifth of its time on garbage at the default of 100.
-demo: export GOGC ?= 400
+# At the default of 100, the compiler and the tests spend a fifth of their time on garbage.
+demo tutorial test-unit test-e2e sim sim-explore sim-mutate lint: export GOGC ?= 400
+
 demo:
 	@echo "Compiling the demo. The first run also builds KEDA: see the README for how long that takes."
 	@$(PREPARE)
 	@go run ./test/demo $(ARGS)
 
 # This needs micromamba.
-tutorial: export GOGC ?= 400
 tutorial:
 	@$(PREPARE) tutorial
 	@go run ./test/manual
@@ -42,7 +43,7 @@ tutorial:
 test: test-unit test-e2e
 
 test-unit:
-	go test $(RACE) -timeout 30m ./...
+	go test $(RACE) -timeout 30m $(PACKAGES)
 
 test-e2e: programs
 	$(E2E) -run '$(RUN)' $(SUITE)
@@ -93,13 +94,13 @@ soak: programs
 	go test -tags e2e -count 1 -timeout 0 -v -run TestSoak ./test/e2e -soak $(or $(FOR),10m)
 
 sim:
-	go test -count 1 -v -run TestStories ./test/sim -seeds 1000
+	go test -count 1 -timeout 60m -v -run TestStories ./test/sim -seeds 1000
 
 sim-explore:
 	go test -count 1 -timeout 0 -v -run TestStories ./test/sim -explore $(or $(FOR),20m)
 
 sim-mutate:
-	go test -count 1 -timeout 30m -v -run TestKnownBugs ./test/sim -mutate
+	go test -count 1 -timeout 60m -v -run TestKnownBugs ./test/sim -mutate
 
 fuzz:
 	go test -run '^$$' -fuzz . -fuzztime $(or $(FOR),1m) ./scaler/trigger

@@ -155,12 +155,12 @@ func (c *Cluster) run(ctx context.Context, program programs.Program, command Com
 	if command.Path, err = c.finder.Path(ctx, program); err != nil {
 		return nil, err
 	}
-	command.Env = append(command.Env, thriftyGC)
+	command.Env = append(command.Env, ThriftyGC)
 	return c.runCommand(ctx, command)
 }
 
-// thriftyGC trades memory for processor time, of which a test run on two cores has none to spare.
-const thriftyGC = "GOGC=300"
+// ThriftyGC trades memory for processor time, of which a test run on two cores has none to spare.
+const ThriftyGC = "GOGC=300"
 
 func (c *Cluster) runCommand(ctx context.Context, command Command) (*Process, error) {
 	command.Log = c.dir.log(filepath.Base(command.Path))

@@ -170,7 +170,7 @@ func (t *Temporal) start(ctx context.Context, path string, options TemporalOptio
 		Path: path,
 		Args: args,
 		// The CLI would read the user's own settings from HOME.
-		Env:   []string{"HOME=" + t.dir.data, "TMPDIR=" + t.dir.data, thriftyGC},
+		Env:   []string{"HOME=" + t.dir.data, "TMPDIR=" + t.dir.data, ThriftyGC},
 		Log:   t.dir.log("temporal-" + strconv.Itoa(port)),
 		Ready: t.namespaceCheck("default"),
 		// A server that takes over a second to record a task's start gives the task to no worker, and retries it only after its timeout.

@@ -28,6 +28,7 @@ import (
 	pb "github.com/neaptide-dev/neaptide/proto/neaptide/v1alpha1"
 	"github.com/neaptide-dev/neaptide/scaler"
 	"github.com/neaptide-dev/neaptide/test/await"
+	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
@@ -51,8 +52,10 @@ func TestMemoryAtEveryLimit(t *testing.T) {
 	// The suite's own program may have the race detector, which takes many times the memory.
 	programs, err := rig.Compile(ctx, t.TempDir())
 	require.NoError(t, err)
-	n, err := rig.StartNeaptide(ctx, "/usr/bin/env", filepath.Join(t.TempDir(), "neaptide.log"),
-		"GOMEMLIMIT="+chartGoMemLimit, programs.Neaptide, "serve", "--no-cluster")
+	n, err := rig.StartNeaptide(ctx, cluster.Command{
+		Path: programs.Neaptide, Args: []string{"serve", "--no-cluster"}, Env: []string{"GOMEMLIMIT=" + chartGoMemLimit},
+		Log: filepath.Join(t.TempDir(), "neaptide.log"),
+	})
 	require.NoError(t, err)
 	defer n.Kill()
 	conn, err := grpc.NewClient(n.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1<<28)))

@@ -42,7 +42,9 @@ func ownSite(t *testing.T, options cluster.Options, install installer) *site {
 type installer func(context.Context, *rig.Rig) (rig.Release, error)
 
 func installForFastTests(ctx context.Context, r *rig.Rig) (rig.Release, error) {
-	return r.Install(ctx, r.Programs, "neaptide", "--set=sampleInterval=3s")
+	release, err := r.Install(ctx, r.Programs, "neaptide", "--set=sampleInterval=3s")
+	release.Env = []string{cluster.ThriftyGC}
+	return release, err
 }
 
 func startSite(ctx context.Context, dir string, options cluster.Options, install installer) (*site, error) {

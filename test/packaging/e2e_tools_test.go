@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/neaptide-dev/neaptide/test/cluster"
 	"github.com/neaptide-dev/neaptide/test/rig"
 )
 
@@ -53,7 +54,7 @@ func writeTemp(t *testing.T, name, content string) string {
 // serve starts the program, and expects it to stop cleanly at the end of the test.
 func serve(t *testing.T, program string, args ...string) *rig.Neaptide {
 	t.Helper()
-	n, err := rig.StartNeaptide(t.Context(), program, filepath.Join(t.TempDir(), "neaptide.log"), args...)
+	n, err := rig.StartNeaptide(t.Context(), cluster.Command{Path: program, Args: args, Log: filepath.Join(t.TempDir(), "neaptide.log")})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, n.Stop()) })
 	return n

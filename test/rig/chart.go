@@ -18,6 +18,8 @@ import (
 type Release struct {
 	Program string
 	Args    []string
+	// Env is as in cluster.Command.
+	Env []string
 	// Kubeconfig acts as its service account.
 	Kubeconfig string
 }
@@ -58,5 +60,5 @@ func (r *Rig) Install(ctx context.Context, from Programs, name string, flags ...
 	}
 	pod := deployment.Spec.Template.Spec
 	kubeconfig, err := r.KubeconfigFor(ctx, cluster.KEDANamespace, pod.ServiceAccountName)
-	return Release{from.Neaptide, pod.Containers[0].Args, kubeconfig}, err
+	return Release{Program: from.Neaptide, Args: pod.Containers[0].Args, Kubeconfig: kubeconfig}, err
 }

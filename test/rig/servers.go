@@ -51,16 +51,16 @@ func (r *Rig) Serve(ctx context.Context) (*Neaptide, error) {
 // name is that of its log. Later arguments win over the release's.
 func (r *Rig) ServeRelease(ctx context.Context, name string, release Release, args ...string) (*Neaptide, error) {
 	args = slices.Concat(release.Args, []string{"--kubeconfig=" + release.Kubeconfig, "--advertise="}, args)
-	n, err := StartNeaptide(ctx, release.Program, filepath.Join(r.LogDir, name+".log"), args...)
+	n, err := StartNeaptide(ctx, cluster.Command{Path: release.Program, Args: args, Env: release.Env, Log: filepath.Join(r.LogDir, name+".log")})
 	if err == nil {
 		r.onStop(n.Kill)
 	}
 	return n, err
 }
 
-// StartNeaptide runs a program on free loopback ports. args begin with "serve".
+// StartNeaptide runs a program on free loopback ports. Its arguments begin with "serve".
 // The ports go after them, and so win over any that they give.
-func StartNeaptide(ctx context.Context, program, log string, args ...string) (n *Neaptide, err error) {
+func StartNeaptide(ctx context.Context, command cluster.Command) (n *Neaptide, err error) {
 	n = &Neaptide{}
 	if n.GRPC, err = cluster.FreeAddress(); err != nil {
 		return nil, err
@@ -68,9 +68,8 @@ func StartNeaptide(ctx context.Context, program, log string, args ...string) (n 
 	if n.HTTP, err = cluster.FreeAddress(); err != nil {
 		return nil, err
 	}
-	n.Process, err = cluster.StartProcess(ctx, cluster.Command{
-		Path: program, Args: append(args, "--listen="+n.GRPC, "--http="+n.HTTP), Log: log,
-		Ready: cluster.HTTPCheck("http://" + n.HTTP + "/readyz"),
-	})
+	command.Args = append(command.Args, "--listen="+n.GRPC, "--http="+n.HTTP)
+	command.Ready = cluster.HTTPCheck("http://" + n.HTTP + "/readyz")
+	n.Process, err = cluster.StartProcess(ctx, command)
 	return n, err
 }

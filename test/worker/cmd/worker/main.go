@@ -24,6 +24,8 @@ import (
 )
 
 func main() {
+	// Otherwise the SDK hashes the whole program at each start, and a test run starts hundreds.
+	sdkworker.SetBinaryChecksum("test-worker")
 	if err := run(os.Args[1:]); err != nil {
 		slog.Error("worker failed", "error", err)
 		os.Exit(1)
