@@ -2,8 +2,7 @@ package evidence
 
 import (
 	"slices"
-
-	"github.com/neaptide-dev/neaptide/internal/temporal"
+	"strings"
 )
 
 // DrainingWorkers returns the workers whose sidecar takes no more tasks, and waits for some to end.
@@ -18,21 +17,19 @@ func (s Sample) DrainingWorkers() (draining []Worker) {
 
 // withoutReportedFor drops a worker's own heartbeats where a sidecar reports for it.
 func withoutReportedFor(workers []Worker) []Worker {
-	type reported struct {
-		origin    temporal.Origin
-		taskQueue string
-	}
-	of := func(w Worker) reported {
-		return reported{temporal.Origin{Identity: w.Identity, Host: w.Pod()}, w.TaskQueue}
-	}
-	sidecars := map[reported]bool{}
+	type reported struct{ identity, taskQueue string }
+	podsOf := map[reported][]string{}
 	for _, w := range workers {
-		if w.SDK.IsSidecar() {
-			sidecars[of(w)] = true
+		if key := (reported{w.Identity, w.TaskQueue}); w.SDK.IsSidecar() {
+			podsOf[key] = append(podsOf[key], w.Pod())
 		}
 	}
-	if len(sidecars) == 0 {
-		return workers
-	}
-	return slices.DeleteFunc(workers, func(w Worker) bool { return !w.SDK.IsSidecar() && sidecars[of(w)] })
+	return slices.DeleteFunc(workers, func(w Worker) bool {
+		pods := podsOf[reported{w.Identity, w.TaskQueue}]
+		if w.SDK.IsSidecar() || len(pods) == 0 {
+			return false
+		}
+		// Pods can share an identity, unless it names the host, as the SDKs' own do.
+		return slices.Contains(pods, w.Pod()) || (w.Host != "" && strings.Contains(w.Identity, "@"+w.Host))
+	})
 }

@@ -26,3 +26,14 @@ func TestSidecarReportsInPlaceOfItsWorker(t *testing.T) {
 	require.Empty(t, s.DrainingWorkers(), "its pod was killed")
 	require.EqualValues(t, 10, list(2000)(s).ActivitySlots, "that is remembered in sleep")
 }
+
+// A sidecar takes its host from HOSTNAME and an SDK from the kernel, and those can differ.
+func TestSidecarKnowsItsWorkerByAnIdentityThatNamesTheHost(t *testing.T) {
+	for identity, want := range map[string]int{"7@machine@jobs": 1, "any worker": 2} {
+		own, sidecar := sent(0), sent(0)
+		own.Origin = temporal.Origin{Identity: identity, Host: "machine"}
+		sidecar.Origin = temporal.Origin{Identity: identity, Host: "orders-6f484dddc9-tmvq8"}
+		sidecar.Key, sidecar.SDK.Name = "sidecar", temporal.SidecarSDK
+		require.Len(t, fold(list(0, own, sidecar)).LiveWorkers(), want, identity)
+	}
+}
