@@ -89,9 +89,11 @@ func TestSteeringFromTheCommandLine(t *testing.T) {
 	var shown v1alpha1.WorkerRollout
 	require.NoError(t, json.Unmarshal([]byte(w.mustRun("status", rolloutName, "-o", "json")), &shown))
 	assert.Equal(t, v2, shown.Status.CurrentBuildID)
-	completions, err := exec.CommandContext(t.Context(), suite.programs.Neaptide, "__complete", "wake", "--kubeconfig="+w.Kubeconfig, "-n", w.namespace, rolloutName, "").Output()
-	require.NoError(t, err)
-	assert.Contains(t, string(completions), v2+"\tCurrent")
+	// Completion gives up after a few seconds, which a busy machine can take.
+	w.await("the builds as completions", func() error {
+		completions, err := exec.CommandContext(t.Context(), suite.programs.Neaptide, "__complete", "wake", "--kubeconfig="+w.Kubeconfig, "-n", w.namespace, rolloutName, "").Output()
+		return await.That(err == nil && strings.Contains(string(completions), v2+"\tCurrent"), "%v: %s", err, completions)
+	})
 }
 
 func TestWakeServesAQueryToADrainedBuild(t *testing.T) {
