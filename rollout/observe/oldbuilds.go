@@ -31,7 +31,7 @@ func (o Observer) addOldBuilds(ctx context.Context, w *World, reader temporalRea
 	o.Memory.WorkReads.Spend(ctx, hurry, len(due), func(ctx context.Context, i int) {
 		// The pods come first, since a task that one of them finishes can leave more work in Temporal.
 		stopping, podsErr := countStoppingPods(ctx, o.Reader, w.Builds[due[i]].Pools)
-		work, err := reader.work(ctx, due[i])
+		work, err := reader.work(ctx, due[i], w.Link.Deployment.Summary(due[i]))
 		work.StoppingPods = stopping
 		s.Builds[indexOf[due[i]]].Work = plan.Read(work, cmp.Or(err, podsErr))
 	})

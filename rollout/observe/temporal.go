@@ -76,8 +76,10 @@ func (r temporalReader) gates(ctx context.Context, runs []plan.GateRun) (_ []pla
 	return runs, nil
 }
 
-func (r temporalReader) work(ctx context.Context, buildID string) (work plan.Work, err error) {
-	if work.PinnedWorkflows, err = r.client.CountPinnedWorkflows(ctx, r.deploymentName, buildID); err != nil || work.PinnedWorkflows > 0 {
+// work asks for no backlog of a build that the deployment does not list. It has none, and an old server takes a second to say so.
+func (r temporalReader) work(ctx context.Context, buildID string, summary temporal.Version) (work plan.Work, err error) {
+	work.PinnedWorkflows, err = r.client.CountPinnedWorkflows(ctx, r.deploymentName, buildID)
+	if err != nil || work.PinnedWorkflows > 0 || summary.Status == temporal.NotRegistered {
 		return work, err
 	}
 	v, err := r.client.DescribeVersion(ctx, r.deploymentName, buildID, temporal.WithStats)

@@ -48,6 +48,24 @@ func TestVersionThatIsNotFoundIsAnErrorAndNotNoQueues(t *testing.T) {
 	}
 }
 
+// onlyCounts panics at any other call.
+type onlyCounts struct {
+	connection.Temporal
+	pinned int64
+}
+
+func (c onlyCounts) CountPinnedWorkflows(context.Context, string, string) (int64, error) {
+	return c.pinned, nil
+}
+
+func TestWorkOfABuildWithNoRecordIsOnlyItsPinnedWorkflows(t *testing.T) {
+	for _, pinned := range []int64{0, 3} {
+		work, err := temporalReader{onlyCounts{pinned: pinned}, "orders"}.work(t.Context(), "v1", temporal.Version{Status: temporal.NotRegistered})
+		require.NoError(t, err)
+		require.Equal(t, pinned, work.PinnedWorkflows)
+	}
+}
+
 func TestServiceHasOnlyTheTargetsWorkersAndUnversionedOnes(t *testing.T) {
 	target, unversioned := temporal.Poller{DeploymentName: "orders", BuildID: "v2"}, temporal.Poller{Identity: "legacy"}
 	f := fakeTemporal{pollers: []temporal.Poller{target, unversioned, {DeploymentName: "orders", BuildID: "v1"}, {DeploymentName: "other", BuildID: "v2"}}}
