@@ -469,6 +469,9 @@ func TestSidecarProxyDrainsUnderALongActivity(t *testing.T) {
 	require.NoError(t, s.Stop())
 	left, err := b.sidecarHeartbeats()
 	require.NoError(t, err)
+	if oldServer() { // It goes on listing a worker that has shut down.
+		left = slices.DeleteFunc(left, func(h *workerpb.WorkerHeartbeat) bool { return h.GetStatus() == enumspb.WORKER_STATUS_SHUTDOWN })
+	}
 	assert.Empty(t, left)
 
 	b.work(b.server.Address, "b", sdkworker.Options{})
