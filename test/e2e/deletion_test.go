@@ -42,6 +42,7 @@ func TestDeletionWaitsForWork(t *testing.T) {
 		t.Run(string(cascade), func(t *testing.T) {
 			w := newWorld(t, setup{minutes: 1})
 			v1 := w.deploy(image("v1"))
+			w.awaitPods(nameOf(v1), 0) // A task that starts just before the pod goes is not seen.
 			waiting, job := w.waitOn(v1), w.job(worker.JobInput{Duration: 15 * time.Second})
 			w.awaitActivities(job)
 			rollout, connection, uid := w.rollout(), w.connection(), w.deployment(nameOf(v1)).UID

@@ -45,6 +45,7 @@ func TestEditsToThePodTemplateAreUndone(t *testing.T) {
 func TestMisreadPollTakesNoPodWhileNeaptideIsDown(t *testing.T) {
 	w := newWorld(t, setup{minutes: 1})
 	name := nameOf(w.deploy(image("v1")))
+	w.awaitPods(name, 0) // A task that starts just before the pod goes is not seen.
 	job := w.job(worker.JobInput{Duration: 30 * time.Second})
 	w.awaitActivities(job)
 	w.neaptide.Kill()
