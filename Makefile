@@ -11,7 +11,7 @@ GENERATED := $(CRDS) docs/reference kustomize proto rollout/api schemas
 
 # PARALLEL is how many end-to-end tests run at once, with a long one as half. This many keep two cores
 # busy; more would make Temporal time out. RUN selects some of them, and PACKAGES some unit tests.
-PARALLEL ?= 14
+PARALLEL ?= 12
 RUN ?= .
 PACKAGES ?= ./...
 # RACE=-race runs the tests, and Neaptide in them, under the race detector. That needs a C compiler. On two cores, also set PARALLEL=8.
@@ -40,6 +40,8 @@ tutorial:
 	@$(PREPARE) tutorial
 	@go run ./test/manual
 
+# Without LONG=1, this skips the end-to-end tests that take two minutes or more each.
+test: E2E += $(if $(LONG),,-short)
 test: test-unit test-e2e
 
 test-unit:
