@@ -27,7 +27,7 @@ func (s Sample) NeedsActivities() bool {
 // LastTask is the latest time at which a worker may have taken a task.
 func (s Sample) LastTask() time.Time {
 	last := s.WatchedSince
-	for _, q := range s.Queues {
+	for _, q := range slices.Concat(s.Queues, s.OtherQueues) {
 		last = later(last, q.LastDispatch)
 	}
 	for _, w := range s.Workers {
@@ -56,13 +56,24 @@ func (s Sample) WithActivities(now time.Time, interval time.Duration, search Act
 		return s
 	}
 	for _, a := range search.Running {
-		ours := a.TaskQueue == "" || slices.ContainsFunc(s.Queues, func(q Queue) bool { return q.Name == a.TaskQueue })
-		if worker := (temporal.Origin{Identity: a.Identity}); ours && !slices.Contains(s.Activities, worker) {
+		if worker := (temporal.Origin{Identity: a.Identity}); s.mayBeOurs(a) && !slices.Contains(s.Activities, worker) {
 			s.Activities = append(s.Activities, worker)
+		}
+	}
+	s.Workers = slices.Clone(s.Workers)
+	for i, w := range s.Workers {
+		if s.Workers[i].noActivityAt = search.Began; s.RunsActivity(w.Identity) {
+			s.Workers[i].noActivityAt = time.Time{}
 		}
 	}
 	s.Seen.Activities = s.Seen.Activities.extended(search.Began, expires)
 	return s
+}
+
+// mayBeOurs reports whether an activity can be from one of the queues, or from another that one of the workers serves.
+func (s Sample) mayBeOurs(a temporal.RunningActivity) bool {
+	return a.TaskQueue == "" || slices.ContainsFunc(s.Queues, func(q Queue) bool { return q.Name == a.TaskQueue }) ||
+		slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.TaskQueue == a.TaskQueue && w.Identity == a.Identity })
 }
 
 // RunsActivity reports whether the latest read of activities names the worker of an identity.

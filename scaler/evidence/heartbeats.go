@@ -94,7 +94,7 @@ func (w Worker) isExcusedBy(gap Gap, isListed bool) bool {
 func (s Sample) workerOf(gap Gap, h temporal.Heartbeat, before *Worker) Worker {
 	w := Worker{Heartbeat: h, HeartbeatAt: h.SentAt}
 	if before != nil {
-		w.capacity, w.standstill = before.capacity, before.standstill
+		w.capacity, w.standstill, w.noActivityAt = before.capacity, before.standstill, before.noActivityAt
 	}
 	w.capacity.correct(&w.Heartbeat)
 	w.standstill.correct(&w.Heartbeat)

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/neaptide-dev/neaptide/internal/temporal"
@@ -61,10 +62,22 @@ func (w Worker) activityInDoubt() bool {
 	return w.Activity.Used == 1 && w.capacity.activity == 0 && w.SDK.OvercountsSlots()
 }
 
-// disproves reports whether a look at all open workflows has found no activity for a worker's heartbeat.
+// disproves reports whether a search of all open workflows has found no activity for a worker's heartbeat.
+// One that is older than the heartbeat holds until the worker may have taken a task.
 func (s Sample) disproves(w Worker) bool {
-	seen, listedAt := s.Seen.Activities, later(w.Arrived.To, s.Seen.Workers.From)
-	return !seen.Unsupported && !s.RunsActivity(w.Identity) && (seen.Until.After(listedAt) || s.RunsNoActivity())
+	listedAt := later(w.Arrived.To, s.Seen.Workers.From)
+	return w.noActivityAt.After(listedAt) || w.noActivityAt.After(s.lastTaskOf(w)) || s.RunsNoActivity()
+}
+
+// lastTaskOf is the latest time at which one worker may have taken a task.
+func (s Sample) lastTaskOf(w Worker) time.Time {
+	last := later(s.WatchedSince, w.LastWorked)
+	for _, q := range slices.Concat(s.Queues, s.OtherQueues) {
+		if q.Name == w.TaskQueue {
+			last = later(last, q.LastDispatch)
+		}
+	}
+	return last
 }
 
 // activitySlots returns the fewest that a worker has, or what was known before if none says.

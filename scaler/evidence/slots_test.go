@@ -53,3 +53,45 @@ func TestFalseUsedSlotIsToldFromOneRealTask(t *testing.T) {
 		require.Equal(t, c.busy, s.LiveWorkers()[0].Busy(), name)
 	}
 }
+
+// Each heartbeat shows the false slot anew. If it needed a search of its own, the answer would flap between the two.
+func TestFalseUsedSlotStaysFalseBesideABusyWorker(t *testing.T) {
+	beat := func(second int, finished int64) read {
+		h := sent(second)
+		h.SDK, h.Activity, h.Tasks = temporal.SDK{Name: "temporal-typescript", Version: "1.20.3"}, temporal.Slots{Used: 1, Total: 101}, finished
+		return list(second, h)
+	}
+	mail := func(second int) read {
+		queues := map[temporal.QueueID]temporal.Stats{jobs: quiet, {Name: "mail", Type: temporal.Activity}: busy}
+		return record(second, VersionRead{Version: temporal.Version{Status: temporal.Current, Queues: queues}})
+	}
+	other, own := temporal.RunningActivity{TaskQueue: jobs.Name, Identity: "1@other"}, temporal.RunningActivity{TaskQueue: jobs.Name, Identity: "1@host"}
+	for name, c := range map[string]struct {
+		reads []read
+		busy  bool
+	}{
+		"the next heartbeat":               {[]read{beat(70, 0)}, false},
+		"with a new search under way":      {[]read{searchUnderWay(65), beat(70, 0)}, false},
+		"after a task on another queue":    {[]read{mail(20), beat(70, 0)}, false},
+		"after a task on its own":          {[]read{backlog(20, busy), beat(70, 0)}, true},
+		"after one that it has finished":   {[]read{beat(70, 1)}, true},
+		"after a search that has found it": {[]read{activities(65, own), beat(70, 0)}, true},
+	} {
+		s := fold(append([]read{backlog(0, quiet), beat(10, 0), activities(11, other)}, c.reads...)...)
+		require.Equal(t, c.busy, s.LiveWorkers()[0].Busy(), name)
+	}
+}
+
+// A set of queues holds every worker of its pods, as an activity from any queue dies with the pod.
+func TestActivityFromAPodsOtherQueueIsNoFalseSlot(t *testing.T) {
+	h := sent(10)
+	h.SDK, h.Activity, h.TaskQueue = temporal.SDK{Name: "temporal-typescript", Version: "1.20.3"}, temporal.Slots{Used: 1, Total: 100}, "mail"
+	s := fold(backlog(0, quiet), list(10, h), activities(11, temporal.RunningActivity{TaskQueue: "mail", Identity: h.Identity}))
+	require.True(t, s.LiveWorkers()[0].Busy())
+
+	s = fold(backlog(0, quiet), list(10, h), activities(11))
+	require.False(t, s.LiveWorkers()[0].Busy())
+	s.OtherQueues = []Queue{{QueueID: temporal.QueueID{Name: "mail", Type: temporal.Activity}, LastDispatch: at(20)}}
+	h.SentAt = at(70)
+	require.True(t, list(70, h)(s).LiveWorkers()[0].Busy(), "it has taken a task since the search")
+}

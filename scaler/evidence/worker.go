@@ -34,6 +34,8 @@ type Worker struct {
 
 	capacity   capacity
 	standstill standstill
+	// noActivityAt is when the latest complete search began, or zero if it found an activity of this worker.
+	noActivityAt time.Time
 }
 
 // HeardAfter reports whether the latest heartbeat is known to be newer than t.
