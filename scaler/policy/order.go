@@ -64,6 +64,16 @@ func (in inputs) podsPresent() int64 {
 		// A full pod without heartbeats shows only by an old poll.
 		return min(int64(pool.Replicas), int64(len(in.pods)+len(in.unlisted))+in.pollerPods)
 	}
+	if seen := in.sample.Seen.Workers; seen.Until.Before(seen.From.Add(evidence.HeartbeatWait)) {
+		// If Temporal restarted just before we did, the pods are still returning to its lists, each by a poll or by a heartbeat.
+		older := in.countPods(func(p pod) bool { return p[0].UpSince.Before(in.sample.WatchedSince) })
+		return max(older+in.pollerOnlyPods, in.podsHeardLately())
+	}
+	return in.podsHeardLately()
+}
+
+// podsHeardLately counts without a cluster.
+func (in inputs) podsHeardLately() int64 {
 	// A pod that was heard after the work began was not scaled in before, and one heard after the newest began was not replaced by it.
 	since := in.lastSurge
 	for _, p := range in.pods {

@@ -55,6 +55,20 @@ func TestWithoutAClusterAReplacedPodAddsNone(t *testing.T) {
 	require.EqualValues(t, 1, s.wanted(t))
 }
 
+// Temporal has restarted too, so the pods return to its lists one by one, some by a poll and some by a heartbeat.
+func TestWithoutAClusterANewScalerCountsEachPodThatReturns(t *testing.T) {
+	s := newScene()
+	s.WatchedSince, s.Seen.Workers.From = s.now, s.now
+	s.pods(2, 1, 10)
+	require.EqualValues(t, 2, s.wanted(t))
+
+	s.pass(time.Second)
+	s.Seen.Workers.From, s.Workers[0].HeartbeatAt, s.Workers[1].HeartbeatAt = s.WatchedSince, s.ago(5*time.Second), s.ago(5*time.Second)
+	s.pods(2, 0, 10)
+	s.pollers(6, time.Second)
+	require.EqualValues(t, 6, s.wanted(t))
+}
+
 func TestFullPodWithoutHeartbeatsCountsBesideOneThatTemporalDoesNotList(t *testing.T) {
 	s := newScene()
 	s.readyPods(2)
