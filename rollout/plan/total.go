@@ -95,7 +95,9 @@ func (p *planner) claim(b *Build, pool Pool) claim {
 	} else if p.isLiveTarget(b) {
 		c.wanted = max(c.wanted, c.gang)
 	}
-	if vacated := b.Progress.Vacated; !p.isHandedOver(vacated) {
+	if b.Damage.IsSet() {
+		c.vacated = pool.Replicas // It has no record of the ceiling that let its pods in.
+	} else if vacated := b.Progress.Vacated; !p.isHandedOver(vacated) {
 		c.vacated = vacated.Pods[pool.Name]
 	}
 	return c

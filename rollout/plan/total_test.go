@@ -98,6 +98,18 @@ func TestCeilingsStayWhileTemporalIsUnread(t *testing.T) {
 	require.Zero(t, w.ceilingEdits)
 }
 
+// The HPA has added the pods just as the ceiling came down, and a damaged revision cannot store what that was before.
+func TestDamagedBuildGetsBackTheCeilingOfItsPods(t *testing.T) {
+	w := newWorld(t, total(10))
+	w.deploy("v2")
+	w.demand["v1"], w.demand["v2"] = 3, 50
+	w.run(time.Minute)
+	w.damage("v1", false)
+	pool := &w.build("v1").Pools[0]
+	pool.Replicas, pool.Ceiling = 4, 3
+	require.EqualValues(t, 4, Decide(w.now, &w.spec, w.observe()).Builds[1].Pools[0].Ceiling)
+}
+
 func TestEachPoolHasItsOwnTotal(t *testing.T) {
 	w := newWorld(t, total(10))
 	w.demand["v1"] = 7
