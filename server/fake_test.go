@@ -115,6 +115,10 @@ func (f *fixture) ListHeartbeats(context.Context, string) ([]temporal.Heartbeat,
 	return nil, f.heartbeatsErr
 }
 
+func (*fixture) ListRunningActivities(context.Context, []byte) (temporal.ActivityPage, error) {
+	return temporal.ActivityPage{}, nil
+}
+
 // ref returns a ScaledObject whose trigger is changed by pairs of key and value.
 func ref(pairs ...string) *externalscaler.ScaledObjectRef {
 	metadata := map[string]string{"endpoint": "temporal.example.com:7233", "workerDeploymentName": "shop/orders", "workerDeploymentBuildId": "v1"}

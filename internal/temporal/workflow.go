@@ -18,6 +18,8 @@ type RunningActivity struct {
 	TaskQueue string
 	// Identity is the worker's.
 	Identity string
+	// DeploymentName and BuildID are empty for an unversioned worker.
+	DeploymentName, BuildID string
 }
 
 // Outcomes counts some workflows. Failed includes those that timed out.

@@ -18,6 +18,10 @@ func (s Sample) NeedsActivities() bool {
 	if s.Version.Status == temporal.NotRegistered || !s.Seen.Workers.Began() {
 		return false
 	}
+	// Without a cluster, nothing else shows a pod that has no free slot and has yet to send a heartbeat.
+	if seen := s.Seen.Activities; s.Pool.State == PoolUnreadable && s.ListsMayBeFilling() && (!seen.Began() || seen.Unsupported) {
+		return true
+	}
 	// Open workflows of their own keep pods that poll. Without those, the activity of any other workflow still can.
 	pollersInDoubt := s.hasSilentPollers() && s.Seen.OpenWorkflows.Began() && s.OpenWorkflows == 0 &&
 		(s.Version.Status != temporal.Inactive || len(s.Activities) > 0)
@@ -55,15 +59,18 @@ func (s Sample) WithActivities(now time.Time, interval time.Duration, search Act
 		s.Seen.Activities.Unsupported = true
 		return s
 	}
+	s.OwnActivities = nil
 	for _, a := range search.Running {
 		if worker := (temporal.Origin{Identity: a.Identity}); s.mayBeOurs(a) && !slices.Contains(s.Activities, worker) {
-			s.Activities = append(s.Activities, worker)
+			if s.Activities = append(s.Activities, worker); s.Includes(a.DeploymentName, a.BuildID) {
+				s.OwnActivities = append(s.OwnActivities, worker)
+			}
 		}
 	}
 	s.Workers = slices.Clone(s.Workers)
 	for i, w := range s.Workers {
 		if s.Workers[i].noActivityAt = search.Began; s.RunsActivity(w.Identity) {
-			s.Workers[i].noActivityAt = time.Time{}
+			s.Workers[i].noActivityAt, s.Workers[i].activityFound = time.Time{}, true
 		}
 	}
 	s.Seen.Activities = s.Seen.Activities.extended(search.Began, expires)

@@ -92,7 +92,7 @@ func (w Worker) isExcusedBy(gap Gap, isListed bool) bool {
 
 // workerOf moves a new heartbeat onto our clock. before is nil for a worker that was not known.
 func (s Sample) workerOf(gap Gap, h temporal.Heartbeat, before *Worker) Worker {
-	w := Worker{Heartbeat: h, HeartbeatAt: h.SentAt}
+	w := Worker{Heartbeat: h, HeartbeatAt: h.SentAt, activityFound: s.RunsActivity(h.Identity)}
 	if before != nil {
 		w.capacity, w.standstill, w.noActivityAt = before.capacity, before.standstill, before.noActivityAt
 	}

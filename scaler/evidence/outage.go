@@ -15,6 +15,11 @@ func (s Sample) WorkersCompleteAt() time.Time {
 	return later(s.Seen.Workers.From, s.Outage.To).Add(HeartbeatWait)
 }
 
+// ListsMayBeFilling reports whether pods that were never seen may still be returning to Temporal's lists, after a restart just before our first read.
+func (s Sample) ListsMayBeFilling() bool {
+	return s.Seen.Workers.Until.Before(s.Seen.Workers.From.Add(HeartbeatWait))
+}
+
 // AwaitsWorkersAfterOutage reports whether the latest list may lack a worker that an outage hid.
 func (s Sample) AwaitsWorkersAfterOutage() bool {
 	return s.Outage.exists() && s.Seen.Workers.Until.Before(s.Outage.To.Add(HeartbeatWait))

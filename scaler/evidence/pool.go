@@ -21,6 +21,8 @@ const (
 // It can be some time old, so it may keep pods, but never proves that one has gone.
 type Pool struct {
 	State PoolState
+	// Failing means that it is unreadable for a reason that may pass.
+	Failing bool
 	// Workload is the name of the scale target.
 	Workload string
 	// Replicas is its size. During a rolling update it has more pods than that.
@@ -82,7 +84,8 @@ func (s Sample) WithPool(pool Pool) Sample {
 
 // UnlistedPods returns the ready pods that neither a heartbeat nor a poller accounts for.
 func (s Sample) UnlistedPods() []Pod {
-	if len(s.Pool.Pods) == 0 || s.Version.Status == temporal.NotRegistered {
+	pods := s.knownPods()
+	if len(pods) == 0 || s.Version.Status == temporal.NotRegistered {
 		return nil
 	}
 	listed := map[string]temporal.Origin{}
@@ -94,7 +97,12 @@ func (s Sample) UnlistedPods() []Pod {
 	for _, w := range s.LiveWorkers() {
 		listed[w.PodKey()] = w.Origin
 	}
-	unlisted := slices.DeleteFunc(slices.Clone(s.Pool.Pods), func(p Pod) bool { _, named := listed[p.Name]; return named || !p.Ready })
+	for _, w := range s.Workers {
+		if w.Stopped && w.Pod() != "" {
+			listed[w.PodKey()] = w.Origin // The pool may be older than the scale-in that stopped it.
+		}
+	}
+	unlisted := slices.DeleteFunc(pods, func(p Pod) bool { _, named := listed[p.Name]; return named || !p.Ready })
 	nameless := 0
 	for _, origin := range listed {
 		before := len(unlisted)
@@ -104,4 +112,20 @@ func (s Sample) UnlistedPods() []Pod {
 	}
 	// A worker that names no pod can be in any.
 	return unlisted[min(nameless, len(unlisted)):]
+}
+
+// knownPods returns a copy of the pool's. Without a cluster, they are those that run an activity and were never heard.
+func (s Sample) knownPods() []Pod {
+	if s.Pool.State != PoolUnreadable || s.Seen.Workers.Until.After(s.Seen.Activities.Expires) {
+		return slices.Clone(s.Pool.Pods)
+	}
+	var pods []Pod
+	for _, origin := range s.OwnActivities {
+		heard := slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.Identity == origin.Identity })
+		pod := Pod{Name: origin.PodKey(), Ready: true}
+		if !heard && (s.IsVersion() || s.Pool.Workload == "" || origin.MayBelongTo(s.Pool.Workload)) && !slices.Contains(pods, pod) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
 }

@@ -38,6 +38,8 @@ type Sample struct {
 	OpenWorkflows int64
 	// Activities holds the workers that run an activity from one of the queues.
 	Activities []temporal.Origin
+	// OwnActivities are those of them that are the subject's. They outlast a search that is under way.
+	OwnActivities []temporal.Origin
 	// SearchedAt is when a search for them was last taken in.
 	SearchedAt time.Time
 

@@ -66,7 +66,7 @@ func (w Worker) activityInDoubt() bool {
 // One that is older than the heartbeat holds until the worker may have taken a task.
 func (s Sample) disproves(w Worker) bool {
 	listedAt := later(w.Arrived.To, s.Seen.Workers.From)
-	return w.noActivityAt.After(listedAt) || w.noActivityAt.After(s.lastTaskOf(w)) || s.RunsNoActivity()
+	return !w.activityFound && (w.noActivityAt.After(listedAt) || w.noActivityAt.After(s.lastTaskOf(w)) || s.RunsNoActivity())
 }
 
 // lastTaskOf is the latest time at which one worker may have taken a task.

@@ -36,6 +36,8 @@ type Worker struct {
 	standstill standstill
 	// noActivityAt is when the latest complete search began, or zero if it found an activity of this worker.
 	noActivityAt time.Time
+	// activityFound means that a search has borne this heartbeat out. Only the next can show what followed that activity.
+	activityFound bool
 }
 
 // HeardAfter reports whether the latest heartbeat is known to be newer than t.

@@ -133,7 +133,7 @@ func (k *Keeper) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		recheck = soon
 	case apierrors.IsForbidden(err), errors.Is(err, errUnsupported):
 		k.logRefusal(fmt.Errorf("ScaledObject %s: %w", key, err))
-	case err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err):
+	case mayPass(err):
 		return reconcile.Result{}, err
 	}
 	if recheck == 0 {

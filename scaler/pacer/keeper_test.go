@@ -290,6 +290,7 @@ func TestPoolIsUnreadableWhateverFails(t *testing.T) {
 				s.says(wants(1, "b"))
 				s.wait(passTimeout)
 				require.Equal(t, evidence.PoolUnreadable, s.shown().State)
+				require.Equal(t, name == "an outage" || name == "a call that hangs", s.shown().Failing)
 				require.NotContains(t, s.takeWrites(), "patch Pod b")
 			})
 		})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,7 +45,7 @@ func (p *kept) pass(ctx context.Context) (recheck time.Duration, err error) {
 		if apierrors.IsNotFound(err) {
 			p.workload = ""
 		}
-		p.scaler.SetPool(p.ref, p.unreadable())
+		p.show(p.unreadable(), err)
 		if apierrors.IsForbidden(err) && slices.ContainsFunc(p.scaler.ReportsOf(p.ref), func(r scaler.Report) bool { return r.Decision.Pods > 0 }) {
 			recheck = whileAwake // The right may yet be granted.
 		}
@@ -61,7 +62,7 @@ func (p *kept) pass(ctx context.Context) (recheck time.Duration, err error) {
 			shown, err = p.tendPods(ctx, so, t, a)
 		}
 	}
-	p.scaler.SetPool(p.ref, shown)
+	p.show(shown, err)
 
 	// The pool may have changed the answers.
 	a, wasHeld := p.answers(so), isHeld(so)
@@ -75,6 +76,17 @@ func (p *kept) pass(ctx context.Context) (recheck time.Duration, err error) {
 	noteIn, noteErr := p.note.set(ctx, p.client, so, a)
 	recheck = p.next(so, t, len(shown.Pods), a)
 	return min(cmp.Or(recheck, noteIn), cmp.Or(noteIn, recheck)), errors.Join(err, noteErr)
+}
+
+// show gives the scaler the pool. err is the reason if that is unreadable.
+func (p *kept) show(pool evidence.Pool, err error) {
+	pool.Failing = pool.State == evidence.PoolUnreadable && mayPass(err)
+	p.scaler.SetPool(p.ref, pool)
+}
+
+// mayPass reports whether a call has failed, and is worth another try soon.
+func mayPass(err error) bool {
+	return err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err) && !errors.Is(err, errUnsupported)
 }
 
 // unreadable still names the workload if it can. That tells its workers from others that poll the same queue.

@@ -104,6 +104,9 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 	if err := sample.Seen.Backlogs.Check(now, "backlog"); err != nil {
 		return Decision{}, history, err
 	}
+	if sample.Pool.Failing && !history.started && now.Sub(sample.Seen.Backlogs.From) < evidence.HeartbeatWait {
+		return Decision{}, history, errAwaitsPool // Temporal's lists may still lack pods, and too low an answer would take busy ones.
+	}
 	in := weigh(now, sample, settings)
 	history = history.recordUsage(in)
 	load, demand := in.demand(history)

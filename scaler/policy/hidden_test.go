@@ -70,6 +70,43 @@ func TestOldListOfPodsWakesNothing(t *testing.T) {
 	require.Zero(t, s.wanted(t))
 }
 
+func TestOldListOfPodsBringsBackNoneThatWasStopped(t *testing.T) {
+	s := newScene()
+	s.pods(3, 0, 10)
+	s.mark()
+	require.Zero(t, s.wanted(t))
+	s.Workers[0].Activity.Used, s.Workers[1].Stopped, s.Workers[2].Stopped, s.jobs().LastDispatch = 1, true, true, s.now
+	require.EqualValues(t, 1, s.wanted(t))
+}
+
+func TestWithoutAClusterAnActivityShowsAPodThatTemporalDoesNotList(t *testing.T) {
+	full := func(change func(*scene)) func(*scene) {
+		return func(s *scene) {
+			s.WatchedSince, s.Seen.Workers.From = s.ago(time.Minute), s.ago(time.Minute)
+			s.runsActivity(3)
+			s.runsActivity(4)
+			s.OwnActivities = s.Activities
+			change(s)
+		}
+	}
+	checkRules(t, []rule{
+		{"alone", full(func(*scene) {}), 2, ReasonUnlistedPods},
+		{"beside pods that are heard", full(func(s *scene) { s.pods(3, 0, 10) }), 5, ReasonUnlistedPods},
+		{"for as long as it runs", full(func(s *scene) { s.WatchedSince, s.Seen.Workers.From = s.ago(time.Hour), s.ago(time.Hour) }), 2, ReasonUnlistedPods},
+		{"but not another version's", full(func(s *scene) { s.OwnActivities = nil }), 0, ReasonIdle},
+	})
+}
+
+func TestNewScalerGivesNoNumberWhileTheClusterFails(t *testing.T) {
+	s := newScene()
+	s.pods(1, 1, 10)
+	s.Pool.Failing, s.Seen.Backlogs.From = true, s.ago(time.Minute)
+	_, err := s.decide()
+	require.ErrorIs(t, err, errAwaitsPool)
+	s.Seen.Backlogs.From = s.ago(evidence.HeartbeatWait)
+	require.EqualValues(t, 1, s.wanted(t))
+}
+
 func TestPendingPoolDelaysSleepButNotAWake(t *testing.T) {
 	s := newScene()
 	s.Pool.State = evidence.PoolPending

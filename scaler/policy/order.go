@@ -64,12 +64,12 @@ func (in inputs) podsPresent() int64 {
 		// A full pod without heartbeats shows only by an old poll.
 		return min(int64(pool.Replicas), int64(len(in.pods)+len(in.unlisted))+in.pollerPods)
 	}
-	if seen := in.sample.Seen.Workers; seen.Until.Before(seen.From.Add(evidence.HeartbeatWait)) {
-		// If Temporal restarted just before we did, the pods are still returning to its lists, each by a poll or by a heartbeat.
+	if in.sample.ListsMayBeFilling() {
+		// Each pod returns by a heartbeat, by a poll or by its activity.
 		older := in.countPods(func(p pod) bool { return p[0].UpSince.Before(in.sample.WatchedSince) })
-		return max(older+in.pollerOnlyPods, in.podsHeardLately())
+		return max(older+in.pollerOnlyPods+int64(len(in.unlisted)), in.podsHeardLately())
 	}
-	return in.podsHeardLately()
+	return max(int64(len(in.unlisted)), in.podsHeardLately())
 }
 
 // podsHeardLately counts without a cluster.

@@ -67,6 +67,10 @@ func (backlogged) ListHeartbeats(context.Context, string) ([]temporal.Heartbeat,
 	return nil, nil
 }
 
+func (backlogged) ListRunningActivities(context.Context, []byte) (temporal.ActivityPage, error) {
+	return temporal.ActivityPage{}, nil
+}
+
 func TestSeriesGoWithTheirVersion(t *testing.T) {
 	for name, c := range map[string]struct {
 		err  error

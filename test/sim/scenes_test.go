@@ -85,6 +85,10 @@ func scenes() map[string]scene {
 			unversionedWith(func(s *setup) { s.Silent, s.ActivitiesOnly, s.Slots = true, true, 1 }),
 			[]event{at(1, veryLong, 0), at(200, "both programs restart", 0)}, "KEDA scales worker to 0",
 		},
+		"such a worker outlasts Neaptide with no cluster": {
+			unversionedWith(func(s *setup) { s.Silent, s.ActivitiesOnly, s.Slots, s.NoCluster = true, true, 1, true }),
+			[]event{at(1, veryLong, 0), at(200, neaptideDown, 0)}, "KEDA scales worker to 0",
+		},
 		"a false slot keeps no pod after a restart": {
 			unversionedWith(func(s *setup) { s.Overcounts = true }), []event{at(1, "one job", 0), at(100, neaptideDown, 0)}, "KEDA scales worker to 0",
 		},

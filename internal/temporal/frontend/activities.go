@@ -16,7 +16,10 @@ func (c *Client) ListRunningActivities(ctx context.Context, page []byte) (found 
 	for _, workflow := range workflows {
 		for _, a := range workflow.GetPendingActivities() {
 			if isStarted(a) {
-				found.Running = append(found.Running, temporal.RunningActivity{TaskQueue: queueOf(a), Identity: a.GetLastWorkerIdentity()})
+				version := a.GetLastDeploymentVersion()
+				found.Running = append(found.Running, temporal.RunningActivity{
+					TaskQueue: queueOf(a), Identity: a.GetLastWorkerIdentity(), DeploymentName: version.GetDeploymentName(), BuildID: version.GetBuildId(),
+				})
 			}
 		}
 	}

@@ -23,7 +23,7 @@ var Timings = model.Timings{StatsCache: 5 * time.Second, LongPoll: 8 * time.Seco
 var Cases = map[string]func(Rig){
 	"backlog": backlog, "lingering": lingering, "routing": routing, "drainage": drainage, "records": records, "stuck": stuck,
 	"gang": gang, "errors": scalerErrors, "store": store, "orphans": orphans, "apply": apply, "forced": forced, "steps": steps,
-	"unversioned": unversioned, "share": unversionedShare, "full": full, "hidden": hidden, "limit": rateLimit,
+	"unversioned": unversioned, "activity": versionedActivity, "share": unversionedShare, "full": full, "hidden": hidden, "limit": rateLimit,
 	"retries": retries, "overrides": overrides,
 }
 

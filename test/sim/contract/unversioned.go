@@ -77,6 +77,17 @@ func unversioned(r Rig) {
 	require.EqualValues(r, 1, r.open(temporal.Subject{TaskQueues: jobs.TaskQueues, UnversionedOnly: true}))
 }
 
+// versionedActivity: a running activity names the version of its worker.
+func versionedActivity(r Rig) {
+	r.register("v1", 1)
+	r.route(temporal.Route{BuildID: "v1"})
+	r.Start(model.Workflow{Queue: "jobs", Duration: 10 * time.Minute})
+	r.await("the activity to show", func() bool {
+		running := r.activities(nil).Running
+		return len(running) == 1 && running[0].DeploymentName == r.DeploymentName && running[0].BuildID == "v1"
+	})
+}
+
 // unversionedShare: tasks that are not pinned wait for unversioned workers only until a version is Current.
 func unversionedShare(r Rig) {
 	waiting := func() int64 {

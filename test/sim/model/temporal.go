@@ -19,8 +19,8 @@ const (
 	rateWindow        = 30 * time.Second
 	heartbeatInterval = time.Minute
 	heartbeatLife     = 5 * time.Minute
-	// maxPollBackOff is the SDK's longest pause between two polls that fail.
-	maxPollBackOff = 10 * time.Second
+	// MaxPollBackOff is the SDK's longest pause between two polls that fail.
+	MaxPollBackOff = 10 * time.Second
 	// retryDelay is how long a task that was lost, or has failed, takes to be queued again.
 	retryDelay = 10 * time.Second
 	// reachedRate is the share of a rate limit that one worker gets. It was measured as 0.6 to 0.9.

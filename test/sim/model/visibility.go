@@ -44,7 +44,7 @@ func (c TemporalClient) ListRunningActivities(ctx context.Context, page []byte) 
 	for _, w := range open {
 		if err := c.call(ctx, Call{Name: "describe workflow", Class: budget.QueueRead}, func() error {
 			if w.takenBy != "" && !w.queued() && c.Overlooks != RunningActivities {
-				found.Running = append(found.Running, temporal.RunningActivity{TaskQueue: w.Queue, Identity: w.takenBy})
+				found.Running = append(found.Running, temporal.RunningActivity{TaskQueue: w.Queue, Identity: w.takenBy, DeploymentName: w.takenIn, BuildID: w.BuildID})
 			}
 			return nil
 		}); err != nil {

@@ -121,7 +121,7 @@ func (w *Worker) tick() {
 // tickCutOff passes a step while Temporal is down. A heartbeat that is due is lost, and not sent again.
 func (w *Worker) tickCutOff() {
 	// Each is at another point of its pause when the outage ends.
-	w.backOff = min(w.backOff+Step, maxPollBackOff*time.Duration(w.serial%3)/2)
+	w.backOff = min(w.backOff+Step, MaxPollBackOff*time.Duration(w.serial%3)/2)
 	for queue, at := range w.beatAt {
 		if time.Since(at) >= heartbeatInterval {
 			w.beatAt[queue] = time.Now()

@@ -25,11 +25,11 @@ type Workflow struct {
 	closedAt                                    time.Time
 	Closed, Failed                              bool
 
-	// takenBy is the identity of the worker that has its task, as far as Temporal knows.
-	takenBy  string
-	gateID   string
-	deadline time.Time
-	timedOut bool
+	// takenBy is the identity of the worker that has its task, as far as Temporal knows, and takenIn the name of that worker's deployment.
+	takenBy, takenIn string
+	gateID           string
+	deadline         time.Time
+	timedOut         bool
 	// taskFailures counts the failures in a row of its task, the last of them on build failedOn.
 	taskFailures int
 	failedOn     string
@@ -134,7 +134,7 @@ func (d *Deployment) offer(w *Workflow) {
 		w.BuildID, w.PinnedAt = buildID, time.Now()
 	}
 	w.QueuedAt, w.RunningSince, taker.Running = time.Time{}, time.Now(), append(taker.Running, w)
-	w.takenBy, taker.freedSlot[w.Queue] = taker.identity(), false
+	w.takenBy, w.takenIn, taker.freedSlot[w.Queue] = taker.identity(), d.name, false
 	taker.poll(w.Queue)
 }
 
