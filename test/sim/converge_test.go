@@ -62,7 +62,8 @@ func (r *run) settle() (justWorked bool) {
 		if len(r.temporal.Workflows) > 0 {
 			workedAt = time.Now()
 		}
-		if time.Now().Unix()%20 == 0 {
+		// With a prime, an activity that fails over and over is not always found running.
+		if time.Now().Unix()%19 == 0 {
 			r.tend()
 		}
 		return r.atRest()
@@ -98,7 +99,7 @@ func (r *run) tend() {
 		r.deploy(true)
 	case o.Status.Paused:
 		r.annotate(v1alpha1.ControlResume, r.target)
-	case ready.Reason == string(v1alpha1.ReasonWaitingForPromotion) || r.suspect():
+	case ready.Reason == string(v1alpha1.ReasonWaitingForPromotion) || r.suspect() || (r.abandoned[r.temporal.Routing.Current] && r.setup.Strategy == v1alpha1.Manual):
 		r.annotate(v1alpha1.ControlPromote, r.target)
 	case r.stranded() != "":
 		r.moveFrom(r.stranded())
@@ -176,6 +177,8 @@ func (r *run) clusterAtRest(kept []string) error {
 		}
 		if so := scaledObjects[i]; !maps.Equal(so.Labels, d.Labels) || so.GetHPAMaxReplicas() > maxReplicas || (r.setup.MaxTotal == 0 && so.GetHPAMaxReplicas() < maxReplicas) {
 			return holds(false, "an edit to ScaledObject %s stands", so.Name)
+		} else if _, err := r.Ask(so); err != nil {
+			return err
 		}
 	}
 	return holds(len(r.edits) == 0, "an edit to a pod template stands")

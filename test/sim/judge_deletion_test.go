@@ -28,7 +28,8 @@ func (r *run) forced() bool {
 
 func (r *run) judgeDeletedDeployment(d *appsv1.Deployment) {
 	r.require(7, r.forced() || (*d.Spec.Replicas == 0 && d.Status.Replicas == 0), "Deployment %s was deleted with pods", d.Name)
-	r.require(6, !r.pass.created[d.Name], "one pass created and deleted Deployment %s", d.Name)
+	// A second leader can create one for a rollout that has just gone. Its owners have too, so it is garbage at once.
+	r.require(6, !r.pass.created[d.Name] || r.rollout() == nil, "one pass created and deleted Deployment %s", d.Name)
 	r.judgeDeletion("Deployment", buildOf(d))
 }
 
@@ -45,11 +46,16 @@ func (r *run) judgeDeletion(what, buildID string) {
 		return
 	}
 	before, now := r.pass.before, r.facts()
-	r.require(7, before.policy != v1alpha1.DeletionOrphan, "the %s of %s was deleted under Orphan", what, buildID)
+	hasBegun := r.temporal.Versions[buildID] != nil || what != "revision" || r.hasDeployment(buildID)
+	r.require(7, before.policy != v1alpha1.DeletionOrphan || !hasBegun, "the %s of %s was deleted under Orphan", what, buildID)
 	r.require(7, !before.routing.Routes(buildID) || !now.routing.Routes(buildID), "the %s of %s was deleted while it gets traffic", what, buildID)
 	r.require(7, before.pinned[buildID] == 0 || now.pinned[buildID] == 0, "the %s of %s was deleted with open pinned workflows", what, buildID)
 	// A change after the pass's last look at Temporal may be too late for any check. The build then comes back.
 	r.require(7, now.target != buildID || r.targetSinceCall >= r.pass.lastRead, "the %s of %s was deleted although it is the target", what, buildID)
+}
+
+func (r *run) hasDeployment(buildID string) bool {
+	return slices.ContainsFunc(model.List[*appsv1.Deployment](r.API, namespace), func(d *appsv1.Deployment) bool { return buildOf(d) == buildID })
 }
 
 // judgeDeparture makes no allowance for Temporal, the spec or an old build.

@@ -60,7 +60,8 @@ func (r *run) judgeOwnWrite(before, after client.Object) {
 		}
 		r.note("the hold is %t", after.NeedToForceActivation())
 		for _, w := range r.temporal.Workers {
-			if len(w.Running) > 0 && !after.NeedToForceActivation() {
+			// A hold would wake a pool that a person has taken to zero, while its pods have yet to stop.
+			if len(w.Running) > 0 && !after.NeedToForceActivation() && r.replicas(workload) > 0 {
 				age := time.Since(w.Running[0].RunningSince)
 				r.require(4, age < statsAge, "the hold was lifted under a task that had run for %s", age)
 			}

@@ -23,6 +23,8 @@ type scalingRecord struct {
 	forgotAt time.Time
 	// upAt and downAt are the last moments at which it was so.
 	upAt, downAt time.Time
+	// wentDownAt is when its latest outage began.
+	wentDownAt time.Time
 	// ledSince is when the leader started, and missedAt when its scaler last got no answer.
 	ledSince, missedAt time.Time
 	// These are by the name of a pool's objects. touchedAt is a person's last edit to the spec of one, or its deletion.
@@ -58,7 +60,7 @@ func (r *run) noteFaults() {
 		if expiry := r.upAt.Add(r.setup.Timings.PollerLife - r.setup.Timings.LongPoll); r.downAt.Before(expiry) && !time.Now().Before(expiry) {
 			r.forgotAt = time.Now()
 		}
-		r.downAt = time.Now()
+		r.wentDownAt, r.downAt = r.upAt, time.Now()
 	}
 	if r.leader == nil {
 		r.ledSince, r.missedAt = time.Now(), time.Time{}
@@ -157,14 +159,20 @@ func (r *run) judgeInterruption(blamed model.Actor, w *model.Worker) {
 		r.require(4, age < statsAge || r.restartHid(w.Running[0]), "%s slept on a task that had run for %s", name, age)
 	} else {
 		// Without a cluster, only their next heartbeats show the pods that a minimum has kept.
-		r.require(4, age < statsAge || (r.setup.NoCluster && age < heartbeatAge), "%s shrank to %d, and lost a task that had run for %s", name, replicas, age)
+		r.require(4, age < statsAge || (r.setup.NoCluster && age < heartbeatAge) || r.sizeUnknown(), "%s shrank to %d, and lost a task that had run for %s", name, replicas, age)
 	}
 }
 
 // restartHid reports whether Temporal forgot a task before the leader could see it, and no read has failed to warn of that.
 // Only a cluster would show its pod.
 func (r *run) restartHid(task *model.Workflow) bool {
-	seenBy := r.forgotAt.Add(-statsAge)
 	return r.setup.NoCluster && time.Since(r.downAt) < heartbeatAge && r.missedAt.Before(r.forgotAt) &&
-		task.RunningSince.Before(r.forgotAt) && (r.ledSince.After(seenBy) || task.RunningSince.After(seenBy))
+		task.RunningSince.Before(r.forgotAt) && task.RunningSince.After(r.forgotAt.Add(-statsAge))
+}
+
+// sizeUnknown reports whether the process that answers has never seen the pool, and some worker has yet to reach Temporal
+// again after an outage. Only a cluster would show how many pods there are.
+func (r *run) sizeUnknown() bool {
+	isNew := r.rival != nil || r.ledSince.After(r.wentDownAt.Add(-statsAge))
+	return r.setup.NoCluster && isNew && time.Since(r.downAt) < model.MaxPollBackOff+statsAge
 }
