@@ -32,12 +32,13 @@ func (h History) limitGrowth(in inputs, n need) need {
 }
 
 // lowsSoFar takes young pods for growth that another process has allowed, until there is a history.
+// Pods without heartbeats do not tell their age, so they count as young.
 func (h History) lowsSoFar(in inputs) []size {
 	if len(h.lows) > 0 {
 		return h.lows
 	}
 	young := in.countPods(func(p pod) bool { return in.now.Sub(p[0].UpSince) < in.settings.MaxScaleUp.Period })
-	return []size{{in.now, in.podsSeen() - young}}
+	return []size{{in.now, int64(len(in.pods)) - young}}
 }
 
 // recordSize notes the size before and after a decision, for limitGrowth.
