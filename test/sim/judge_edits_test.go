@@ -41,7 +41,7 @@ func (r *run) judgeTemplate(actor model.Actor, before, after *appsv1.Deployment)
 
 func (r *run) judgeEditsLeft() {
 	for uid, e := range r.edits {
-		waited := e.standing.while(r.live() && !r.during(outages...) && r.wholeFor(e.buildID) > 0)
+		waited := e.standing.while(r.live() && !r.during(outages...) && !r.during(staleCache) && r.wholeFor(e.buildID) > 0)
 		r.edits[uid] = e
 		r.require(9, waited < 2*reaction, "an edit to the pod template of %s has stood for %s", e.buildID, waited)
 	}

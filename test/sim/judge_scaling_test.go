@@ -31,6 +31,7 @@ type scalingRecord struct {
 	touchedAt map[string]time.Time
 	scaledBy  map[string]model.Actor
 	// cutByHandAt is when a person last took pods away, or gave more than the maximum, which the HPA takes back without asking.
+	// With no cluster that holds for any that they give, since Neaptide hears of those too late.
 	cutByHandAt map[string]time.Time
 	// unguarded means that the latest change of size was one that misreadBeforeHold allows.
 	unguarded, wokenByHand bool
@@ -61,6 +62,11 @@ func (r *run) noteFaults() {
 			r.forgotAt = time.Now()
 		}
 		r.wentDownAt, r.downAt = r.upAt, time.Now()
+	}
+	for name, at := range r.cutByHandAt {
+		if r.during(clusterDown) && time.Since(at) <= hpaPeriod {
+			r.cutByHandAt[name] = time.Now() // It takes effect once the cluster is back.
+		}
 	}
 	if r.leader == nil {
 		r.ledSince, r.missedAt = time.Now(), time.Time{}
@@ -119,7 +125,7 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 	r.wokenByHand = actor == person && (r.wokenByHand || (before != nil && *before.Spec.Replicas == 0))
 	so := model.Get[*stored.ScaledObject](r.API, namespace, name)
 	if r.scaledBy[name] = actor; actor == person {
-		if before != nil && (replicas < *before.Spec.Replicas || (so != nil && replicas > so.GetHPAMaxReplicas())) {
+		if before != nil && (replicas < *before.Spec.Replicas || r.setup.NoCluster || (so != nil && replicas > so.GetHPAMaxReplicas())) {
 			r.cutByHandAt[name] = time.Now()
 		}
 		return

@@ -136,10 +136,12 @@ func (r *run) handWrittenAtRest() error {
 }
 
 func (r *run) convergeHandWritten() {
-	r.await(convergenceTime, func() error {
-		r.signalAll()
-		return r.handWrittenAtRest()
-	})
-	r.stepFor(statusLag)
+	for range 2 { // The first time, the answer may not show the last work yet.
+		r.await(convergenceTime, func() error {
+			r.signalAll()
+			return r.handWrittenAtRest()
+		})
+		r.stepFor(statusLag)
+	}
 	r.requireRest(r.handWrittenAtRest)
 }
