@@ -35,7 +35,7 @@ func (in inputs) unheardPods(history History) need {
 		uncounted := in.countPods(func(p pod) bool { return !p.hasSidecar() && p.unheardSince(in.lastSurge) })
 		pods = min(int64(len(in.pods)), uncounted+in.slots(history).pods)
 	}
-	return because(max(history.atMost(pods), 1), ReasonAwaitingHeartbeat,
+	return because(max(history.atMost(in, pods), 1), ReasonAwaitingHeartbeat,
 		"waiting for heartbeats that are newer than the last task")
 }
 

@@ -139,7 +139,7 @@ func Decide(now time.Time, sample evidence.Sample, settings Settings, history Hi
 		history, held = history.record(in, peak)
 		heldForWork = held
 	} else {
-		pods, forWork := history.hold(max(in.podsSeen(), in.pollerPods))
+		pods, forWork := history.hold(in.withinPool(max(in.podsSeen(), in.pollerPods)))
 		held = because(pods, ReasonPartialEvidence, "keeping the pods, as their work is unknown: %v", unknown)
 		heldForWork = need{pods: forWork, reason: ReasonPartialEvidence}
 	}

@@ -13,7 +13,7 @@ const searchUnderWay = "the search of all open workflows for an activity here ha
 // That includes those that have stopped polling, as a pod with no free slot does.
 func (in inputs) silentWorkers(history History) need {
 	n := in.silentWork()
-	if n.pods = min(n.pods, max(history.atMost(n.pods), 1)); in.packs {
+	if n.pods = min(n.pods, max(history.atMost(in, n.pods), 1)); in.packs {
 		n.pods = min(n.pods, 1)
 	}
 	return n
@@ -42,7 +42,7 @@ func (in inputs) unlistedPods(history History) need {
 	if len(in.unlisted) == 0 {
 		return need{}
 	}
-	pods := history.atMost(in.podsPresent())
+	pods := history.atMost(in, in.podsPresent())
 	if in.packs {
 		pods = min(pods, 1)
 	}
@@ -75,7 +75,7 @@ func (in inputs) sessions(history History) need {
 	}
 	switch {
 	case in.activitiesUncounted():
-		return because(history.atMost(pods), ReasonSessions, "workers with sessions do not report their activities, and "+searchUnderWay)
+		return because(history.atMost(in, pods), ReasonSessions, "workers with sessions do not report their activities, and "+searchUnderWay)
 	case in.anyWorker(func(w evidence.Worker) bool { return in.sample.RunsActivity(w.Identity) }):
 		return because(pods, ReasonSessions, "pods that have an open session or run a task: %d", in.countPods(in.busy))
 	}

@@ -31,7 +31,7 @@ func (h History) record(in inputs, demand int64) (History, need) {
 	peaks := slices.Clone(h.peaks)
 	if !h.started {
 		// Whoever answered before may have had reasons for the pods there are.
-		peaks = []size{{in.now, in.podsSeen()}}
+		peaks = []size{{in.now, in.withinPool(in.podsSeen())}}
 	}
 	h.started = true
 	if demand == 0 {
@@ -58,9 +58,9 @@ func (h History) withoutPeaks() History {
 
 // atMost limits a count of doubtful pods to the last answer. Dead pods linger
 // in Temporal's lists, so doubt may keep pods but must never add any.
-func (h History) atMost(pods int64) int64 {
+func (h History) atMost(in inputs, pods int64) int64 {
 	if !h.started {
-		return pods
+		return in.withinPool(pods)
 	}
 	return min(pods, h.last)
 }

@@ -60,9 +60,9 @@ func (in inputs) unorderedScaleIn(history History, wanted int64, stay []temporal
 
 // podsPresent counts the pods that are sure to exist. Dead ones linger in Temporal's lists.
 func (in inputs) podsPresent() int64 {
-	if pool := in.sample.Pool; pool.State == evidence.PoolRead {
+	if in.sample.Pool.State == evidence.PoolRead {
 		// A full pod without heartbeats shows only by an old poll.
-		return min(int64(pool.Replicas), int64(len(in.pods)+len(in.unlisted))+in.pollerPods)
+		return in.withinPool(int64(len(in.pods)+len(in.unlisted)) + in.pollerPods)
 	}
 	if in.sample.ListsMayBeFilling() {
 		// Each pod returns by a heartbeat, by a poll or by its activity.
@@ -70,6 +70,14 @@ func (in inputs) podsPresent() int64 {
 		return max(older+in.pollerOnlyPods+int64(len(in.unlisted)), in.podsHeardLately())
 	}
 	return max(int64(len(in.unlisted)), in.podsHeardLately())
+}
+
+// withinPool limits a count from Temporal's lists to the pods that the cluster shows, if it does.
+func (in inputs) withinPool(pods int64) int64 {
+	if pool := in.sample.Pool; pool.State == evidence.PoolRead {
+		return min(pods, int64(pool.Replicas))
+	}
+	return pods
 }
 
 // podsHeardLately counts without a cluster.

@@ -21,3 +21,21 @@ func TestNewScalerDoesNotShrinkPodsThatAreTooFullToPoll(t *testing.T) {
 		})
 	}
 }
+
+func TestNewScalerAddsNoPodForOneThatHasGone(t *testing.T) {
+	for name, lingering := range map[string]func(*scene){
+		"pollers":    func(s *scene) { s.pollers(3, time.Second); s.OpenWorkflows = 1 },
+		"heartbeats": func(s *scene) { s.pods(3, 0, 10); s.jobs().LastDispatch = s.now },
+		"heartbeats that are unknown": func(s *scene) {
+			s.pollers(3, time.Second)
+			s.Floor, s.Seen.Workers = 1, evidence.Coverage{Err: errDown}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene()
+			lingering(s)
+			s.Pool = evidence.Pool{State: evidence.PoolRead, Replicas: 2, Pods: []evidence.Pod{{Name: podName(0), Ready: true}, {Name: podName(1), Ready: true}}}
+			require.EqualValues(t, 2, s.wanted(t))
+		})
+	}
+}
