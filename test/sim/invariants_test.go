@@ -128,6 +128,7 @@ func (r *run) judgeChange(actor model.Actor, before, after client.Object) {
 		}
 	case *appsv1.Deployment:
 		if old, _ := before.(*appsv1.Deployment); after != nil {
+			r.deployed[buildOf(o)] = true
 			r.judgeReplicas(actor, old, o)
 			r.judgeTemplate(actor, old, o)
 		} else if delete(r.edits, o.UID); actor == neaptide {

@@ -35,10 +35,15 @@ func (r *run) judgeDeletedDeployment(d *appsv1.Deployment) {
 
 func (r *run) judgeDeletedRevision(o *appsv1.ControllerRevision) {
 	twin := func(other *appsv1.ControllerRevision) bool { return buildOf(other) == buildOf(o) }
-	if !slices.ContainsFunc(model.List[*appsv1.ControllerRevision](r.API, namespace), twin) {
+	if slices.ContainsFunc(model.List[*appsv1.ControllerRevision](r.API, namespace), twin) {
+		return
+	}
+	// A rollout that goes before it has made any workers leaves nothing. A record of the same build is from an earlier rollout.
+	if leaves := r.rollout() == nil || r.rollout().DeletionTimestamp != nil; !leaves || r.deployed[buildOf(o)] {
 		r.judgeDeletion("revision", buildOf(o))
 		r.require(7, r.forced() || r.temporal.Versions[buildOf(o)] == nil, "the revision of %s went before its record", buildOf(o))
 	}
+	delete(r.deployed, buildOf(o))
 }
 
 func (r *run) judgeDeletion(what, buildID string) {
@@ -46,16 +51,11 @@ func (r *run) judgeDeletion(what, buildID string) {
 		return
 	}
 	before, now := r.pass.before, r.facts()
-	hasBegun := r.temporal.Versions[buildID] != nil || what != "revision" || r.hasDeployment(buildID)
-	r.require(7, before.policy != v1alpha1.DeletionOrphan || !hasBegun, "the %s of %s was deleted under Orphan", what, buildID)
+	r.require(7, before.policy != v1alpha1.DeletionOrphan, "the %s of %s was deleted under Orphan", what, buildID)
 	r.require(7, !before.routing.Routes(buildID) || !now.routing.Routes(buildID), "the %s of %s was deleted while it gets traffic", what, buildID)
 	r.require(7, before.pinned[buildID] == 0 || now.pinned[buildID] == 0, "the %s of %s was deleted with open pinned workflows", what, buildID)
 	// A change after the pass's last look at Temporal may be too late for any check. The build then comes back.
 	r.require(7, now.target != buildID || r.targetSinceCall >= r.pass.lastRead, "the %s of %s was deleted although it is the target", what, buildID)
-}
-
-func (r *run) hasDeployment(buildID string) bool {
-	return slices.ContainsFunc(model.List[*appsv1.Deployment](r.API, namespace), func(d *appsv1.Deployment) bool { return buildOf(d) == buildID })
 }
 
 // judgeDeparture makes no allowance for Temporal, the spec or an old build.

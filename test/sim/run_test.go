@@ -39,8 +39,10 @@ type run struct {
 	policy v1alpha1.DeletionPolicy
 	// These are by build ID. A build is abandoned from a deletion under Force until it has a revision again.
 	abandoned map[string]bool
-	damaged   map[string]damage
-	mendedAt  map[string]time.Time
+	// deployed holds the builds that have had a Deployment since they got their revision.
+	deployed map[string]bool
+	damaged  map[string]damage
+	mendedAt map[string]time.Time
 	// leader is nil while Neaptide is down. rival is a second one, for a moment.
 	leader, rival *replica
 
@@ -71,7 +73,7 @@ func play(t *testing.T, s story) (o outcome) {
 			World: model.NewWorld(s.seed, s.setup.Timings), story: s, judge: newJudge(),
 			ctx: logr.NewContext(t.Context(), logr.Discard()), random: rand.New(rand.NewPCG(s.seed, 2)),
 			faultEnds: map[fault]time.Time{}, writeFaults: map[int]writeFault{},
-			abandoned: map[string]bool{}, damaged: map[string]damage{}, mendedAt: map[string]time.Time{},
+			abandoned: map[string]bool{}, deployed: map[string]bool{}, damaged: map[string]damage{}, mendedAt: map[string]time.Time{},
 		}
 		r.mu.Lock()
 		defer func() {
