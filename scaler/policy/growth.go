@@ -41,7 +41,7 @@ func (h History) lowsSoFar(in inputs) []size {
 	return []size{{in.now, int64(len(in.pods)) - young}}
 }
 
-// recordSize notes the size before and after a decision, for limitGrowth.
+// recordSize notes the size before and after a decision, for limitGrowth. An answer that KEDA has yet to act on is no size.
 func (h History) recordSize(in inputs, answer int64) History {
 	step := in.settings.MaxScaleUp
 	if step.Pods == 0 {
@@ -50,7 +50,7 @@ func (h History) recordSize(in inputs, answer int64) History {
 	}
 	lows := slices.Clone(h.lowsSoFar(in))
 	for _, pods := range []int64{h.last, answer} {
-		pods = max(pods, in.podsSeen())
+		pods = in.withinPool(max(pods, in.podsSeen()))
 		lows = slices.DeleteFunc(lows, func(low size) bool { return low.pods >= pods || in.now.Sub(low.at) >= step.Period })
 		lows = append(lows, size{in.now, pods})
 	}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/neaptide-dev/neaptide/scaler/evidence"
 )
 
 func TestMaxScaleUpAddsOneStepInEachPeriod(t *testing.T) {
@@ -23,6 +25,19 @@ func TestMaxScaleUpAddsOneStepInEachPeriod(t *testing.T) {
 	s.jobs().Backlog = 1
 	s.pass(time.Minute)
 	require.EqualValues(t, 6, s.wanted(t), "the window keeps the size, and does not grow to a need that has passed")
+}
+
+func TestMaxScaleUpBeginsAPeriodWhenThePodsHaveCome(t *testing.T) {
+	s := newScene()
+	s.MaxScaleUp, s.jobs().Backlog, s.Pool.State = Step{2, time.Minute}, 100, evidence.PoolRead
+	for range 30 { // KEDA is down.
+		require.EqualValues(t, 2, s.wanted(t))
+		s.pass(5 * time.Second)
+	}
+	s.Pool.Replicas = 2
+	require.EqualValues(t, 2, s.wanted(t))
+	s.pass(time.Minute)
+	require.EqualValues(t, 4, s.wanted(t))
 }
 
 func TestMaxScaleUpTakesNothing(t *testing.T) {

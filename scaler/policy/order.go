@@ -72,7 +72,7 @@ func (in inputs) podsPresent() int64 {
 	return max(int64(len(in.unlisted)), in.podsHeardLately())
 }
 
-// withinPool limits a count from Temporal's lists to the pods that the cluster shows, if it does.
+// withinPool limits a count to the pods that the cluster shows, if it does.
 func (in inputs) withinPool(pods int64) int64 {
 	if pool := in.sample.Pool; pool.State == evidence.PoolRead {
 		return min(pods, int64(pool.Replicas))
