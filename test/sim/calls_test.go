@@ -71,7 +71,7 @@ func (r *run) write(name string, call func() error) (err error) {
 
 // loopCall makes one of the loop's calls to Temporal.
 func (r *run) loopCall(ctx context.Context, p *replica, c model.Call, call func() error) error {
-	if c.BuildID != "" && r.during(oldBuildsSlow) && !r.temporal.Routing.Routes(c.BuildID) && r.isOld(c.BuildID) {
+	if c.BuildID != "" && !c.Promotes && r.during(oldBuildsSlow) && !r.temporal.Routing.Routes(c.BuildID) && r.isOld(c.BuildID) {
 		for end := time.Now().Add(slowCall); time.Now().Before(end) && ctx.Err() == nil && !p.stopped; {
 			r.tick()
 		}

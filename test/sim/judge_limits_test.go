@@ -85,6 +85,9 @@ func (r *run) judgeCeiling(before, after *stored.ScaledObject) {
 		return
 	}
 	r.note("the ceiling of %s is %d", name, ceiling)
+	if r.replicas(name) > maxReplicas && before.GetHPAMaxReplicas() > maxReplicas {
+		r.cutByHandAt[name] = time.Now() // A person raised the maximum, and the pool grew before that was undone.
+	}
 	pods := min(r.replicas(name), maxReplicas)
 	if r.pass != nil { // The pacer writes outside any pass of the loop.
 		pods = min(pods, r.pass.before.replicas[name])
