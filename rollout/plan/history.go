@@ -46,12 +46,12 @@ func (p *planner) recordHistory(t *Build) {
 	default:
 	}
 	if r := manager.Return; r.exists() && r.From != t.ID {
-		if earlier := latestEntry(history, r.From); earlier != nil {
+		if earlier := v1alpha1.LatestEntry(history, r.From); earlier != nil {
 			p.conclude(earlier, v1alpha1.OutcomeRolledBack)
 		}
 	}
 	if m := manager.Move; m.Done {
-		if earlier := latestEntry(history, m.From); earlier != nil && earlier.Outcome != v1alpha1.OutcomeUnderWay {
+		if earlier := v1alpha1.LatestEntry(history, m.From); earlier != nil && earlier.Outcome != v1alpha1.OutcomeUnderWay {
 			earlier.MovedTo = m.To
 		}
 	}
@@ -73,15 +73,10 @@ func (p *planner) newEntry(t *Build) v1alpha1.HistoryEntry {
 }
 
 func (p *planner) conclude(entry *v1alpha1.HistoryEntry, outcome v1alpha1.Outcome) {
+	if entry.Outcome == v1alpha1.OutcomePromoted && outcome == v1alpha1.OutcomeRolledBack {
+		entry.Steps = append(slices.Clip(entry.Steps), 100)
+	}
 	if entry.Outcome != outcome {
 		entry.Outcome, entry.EndedAt = outcome, wholeSeconds(p.now)
 	}
-}
-
-// latestEntry returns nil if the build has none.
-func latestEntry(history []v1alpha1.HistoryEntry, buildID string) *v1alpha1.HistoryEntry {
-	if i := slices.IndexFunc(history, func(e v1alpha1.HistoryEntry) bool { return e.BuildID == buildID }); i >= 0 {
-		return &history[i]
-	}
-	return nil
 }

@@ -95,7 +95,7 @@ func TestHistoryTellsWhatBecameOfEachBuild(t *testing.T) {
 		reason, _, _ := strings.Cut(e.Evidence, ":")
 		story = append(story, fmt.Sprint(e.BuildID, "|", e.Outcome, "|", e.Steps, "|", e.ChangeCause, "|", reason))
 	}
-	require.Equal(t, []string{"v4|Failed|[]|faster mail|Aborted", "v3|RolledBack|[10 50]|faster mail|RolledBack", "v2|Superseded|[10]||", "v1|Promoted|[]||"}, story)
+	require.Equal(t, []string{"v4|Failed|[]|faster mail|Aborted", "v3|RolledBack|[10 50 100]|faster mail|RolledBack", "v2|Superseded|[10]||", "v1|Promoted|[]||"}, story)
 }
 
 func TestHistoryIsBounded(t *testing.T) {

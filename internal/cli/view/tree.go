@@ -161,8 +161,8 @@ func remarks(now time.Time, r *stored.WorkerRollout, v v1alpha1.VersionStatus) [
 
 // rescueAdvice is for the workflows of a build that was rolled back, which may never finish there.
 func rescueAdvice(r *stored.WorkerRollout, buildID string) string {
-	i := slices.IndexFunc(r.Status.History, func(e v1alpha1.HistoryEntry) bool { return e.BuildID == buildID })
-	if move := r.Status.Move; i < 0 || r.Status.History[i].Outcome != v1alpha1.OutcomeRolledBack || (move != nil && !move.Done) {
+	entry := v1alpha1.LatestEntry(r.Status.History, buildID)
+	if move := r.Status.Move; entry == nil || entry.Outcome != v1alpha1.OutcomeRolledBack || (move != nil && !move.Done) {
 		return ""
 	}
 	return fmt.Sprintf(". To move them, run: %s --from %s", Command("move", r), Word(buildID))

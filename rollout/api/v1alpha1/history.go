@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Outcome is what became of an attempt to make a build Current.
 type Outcome string
@@ -30,7 +34,7 @@ type HistoryEntry struct {
 	// ChangeCause is the annotation kubernetes.io/change-cause, as it was at the start.
 	// +optional
 	ChangeCause string `json:"changeCause,omitempty"`
-	// Steps are the shares of traffic that it reached, in percent.
+	// Steps are the shares of traffic that it reached, in percent. They end with 100 if it was rolled back after its promotion.
 	// +optional
 	// +listType=atomic
 	Steps []int32 `json:"steps,omitempty"`
@@ -42,4 +46,12 @@ type HistoryEntry struct {
 	// MovedTo is the build to which its open workflows were moved.
 	// +optional
 	MovedTo string `json:"movedTo,omitempty"`
+}
+
+// LatestEntry returns the newest entry of a build, or nil.
+func LatestEntry(history []HistoryEntry, buildID string) *HistoryEntry {
+	if i := slices.IndexFunc(history, func(e HistoryEntry) bool { return e.BuildID == buildID }); i >= 0 {
+		return &history[i]
+	}
+	return nil
 }

@@ -9131,7 +9131,8 @@ spec:
                       type: string
                     steps:
                       description: Steps are the shares of traffic that it reached,
-                        in percent.
+                        in percent. They end with 100 if it was rolled back after
+                        its promotion.
                       items:
                         format: int32
                         type: integer
