@@ -50,7 +50,10 @@ func (h History) recordSize(in inputs, answer int64) History {
 	}
 	lows := slices.Clone(h.lowsSoFar(in))
 	for _, pods := range []int64{h.last, answer} {
-		pods = in.withinPool(max(pods, in.podsSeen()))
+		// After an answer of zero, KEDA can take the pods at any moment.
+		if pods > 0 || len(h.lows) == 0 {
+			pods = in.withinPool(max(pods, in.podsSeen()))
+		}
 		lows = slices.DeleteFunc(lows, func(low size) bool { return low.pods >= pods || in.now.Sub(low.at) >= step.Period })
 		lows = append(lows, size{in.now, pods})
 	}

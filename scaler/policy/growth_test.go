@@ -40,6 +40,17 @@ func TestMaxScaleUpBeginsAPeriodWhenThePodsHaveCome(t *testing.T) {
 	require.EqualValues(t, 4, s.wanted(t))
 }
 
+func TestMaxScaleUpCountsFromZeroWhileAStoppedPodIsStillListed(t *testing.T) {
+	s := newScene()
+	s.MaxScaleUp = Step{2, time.Minute}
+	s.pods(1, 0, 10)
+	require.Zero(t, s.wanted(t))
+	s.pass(2 * time.Minute)
+	require.Zero(t, s.wanted(t))
+	s.jobs().Backlog = 100
+	require.EqualValues(t, 2, s.wanted(t))
+}
+
 func TestMaxScaleUpTakesNothing(t *testing.T) {
 	limited := func(change func(*scene)) func(*scene) {
 		return func(s *scene) { s.MaxScaleUp, s.jobs().Backlog = Step{2, time.Minute}, 100; change(s) }
