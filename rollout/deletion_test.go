@@ -94,3 +94,11 @@ func TestOrphanedWorkersOutliveTheRollout(t *testing.T) {
 		})
 	}
 }
+
+// After a crash between the two, a finalizer with no marker would turn --cascade=orphan into a drain.
+func TestMarkerIsMadeBeforeTheFinalizer(t *testing.T) {
+	withNewRollout(t, func(t *testing.T, f *fixture) {
+		f.reconcile(1)
+		require.Equal(t, []string{"ConfigMap neaptide-" + string(f.rollout.UID), "WorkerRollout " + f.rollout.Name}, f.writes[:2])
+	})
+}

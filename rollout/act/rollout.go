@@ -18,13 +18,10 @@ import (
 	"github.com/neaptide-dev/neaptide/rollout/workload"
 )
 
-// hold puts the finalizer on the rollout, and makes its marker.
+// hold makes the rollout's marker, and then adds the finalizer. A pass that found only the finalizer would drain an orphaned rollout.
 func (a Actor) hold(ctx context.Context, wanted bool) error {
 	if !wanted {
 		return nil
-	}
-	if err := a.patch(ctx, func(r *stored.WorkerRollout) bool { return controllerutil.AddFinalizer(r, v1alpha1.Finalizer) }); err != nil {
-		return fmt.Errorf("add finalizer: %w", err)
 	}
 	if !a.Memory.Marked {
 		// A quota on ConfigMaps must not stop a deploy. Without the marker, --cascade=orphan is still noticed by a running process.
@@ -32,6 +29,9 @@ func (a Actor) hold(ctx context.Context, wanted bool) error {
 		if a.Memory.Marked = err == nil || apierrors.IsForbidden(err); err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "Cannot create the ConfigMap that shows a deletion with --cascade=orphan")
 		}
+	}
+	if err := a.patch(ctx, func(r *stored.WorkerRollout) bool { return controllerutil.AddFinalizer(r, v1alpha1.Finalizer) }); err != nil {
+		return fmt.Errorf("add finalizer: %w", err)
 	}
 	return nil
 }
