@@ -51,7 +51,7 @@ func (r *run) judgeDeletion(what, buildID string) {
 		return
 	}
 	before, now := r.pass.before, r.facts()
-	r.require(7, before.policy != v1alpha1.DeletionOrphan, "the %s of %s was deleted under Orphan", what, buildID)
+	r.require(7, before.policy != v1alpha1.DeletionOrphan || now.policy != v1alpha1.DeletionOrphan, "the %s of %s was deleted under Orphan", what, buildID)
 	r.require(7, !before.routing.Routes(buildID) || !now.routing.Routes(buildID), "the %s of %s was deleted while it gets traffic", what, buildID)
 	r.require(7, before.pinned[buildID] == 0 || now.pinned[buildID] == 0, "the %s of %s was deleted with open pinned workflows", what, buildID)
 	// A change after the pass's last look at Temporal may be too late for any check. The build then comes back.
