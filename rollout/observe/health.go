@@ -90,8 +90,9 @@ func (h *healthReader) readRetries(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// An activity that is not pinned may have moved already.
-		h.health.Baseline.Retrying.Bad = before.ByBuild[baseline.BuildID] + before.ByBuild[subject.BuildID]
+		if h.health.Baseline.Retrying.Bad = before.ByBuild[baseline.BuildID]; !h.Again {
+			h.health.Baseline.Retrying.Bad += before.ByBuild[subject.BuildID] // An activity that is not pinned may have moved already.
+		}
 	}
 	if subject.Until.Before(subject.Since) {
 		return nil

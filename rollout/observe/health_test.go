@@ -50,3 +50,12 @@ func TestHealthKeepsItsOutcomesWhereStuckWorkflowsCannotBeCounted(t *testing.T) 
 	require.Equal(t, []int64{10, 90}, []int64{health.Subject.Started, health.Baseline.Started})
 	require.ErrorIs(t, health.StuckErr, temporal.ErrUnsupported)
 }
+
+func TestBuildIsNotExcusedByItsOwnEarlierFailures(t *testing.T) {
+	for again, excused := range map[bool]int64{false: 50, true: 2} {
+		watch := plan.Comparison{Subject: ramp.Subject, Baseline: ramp.Baseline, Share: 1, FirstLook: true, Again: again}
+		health, err := temporalReader{client: busyNamespace{}}.health(t.Context(), watch, []temporal.QueueID{{Name: "mail", Type: temporal.Activity}})
+		require.NoError(t, err)
+		require.Equal(t, excused, health.Baseline.Retrying.Bad)
+	}
+}

@@ -21,6 +21,8 @@ type Comparison struct {
 	SideBySide bool
 	// FirstLook asks for the troubles that an earlier baseline still has.
 	FirstLook bool
+	// Again means that the subject has been rolled back before, so its troubles from earlier workflows are its own.
+	Again bool
 }
 
 // retryAge allows for each attempt waiting its turn in the backlog, but leaves the older half of the workflows since a time.

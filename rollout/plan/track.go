@@ -82,10 +82,10 @@ func (p *planner) trackPhase(t *Build, wasCurrent bool) {
 	case isCurrent && (a.Phase == Promoted || (a.Phase == Failed && p.returning().exists())):
 	case isCurrent:
 		// Whoever goes back to an earlier template has judged the build that they leave.
-		wentBack := a.Direct && !a.Approved
+		wentBack, again := a.Direct && !a.Approved, t.Progress.RolledBack
 		*a, t.Progress.RolledBack = Attempt{Phase: Promoted, StartedAt: a.StartedAt}, false
 		if !wasCurrent && !wentBack && !t.Lost && !t.Damage.IsSet() {
-			a.Watch.BuildID = t.ID
+			a.Watch = Watch{BuildID: t.ID, Again: again}
 		}
 	case a.Phase == Failed, a.Phase == Promoting:
 	case t.ID == p.Routing.Ramping:

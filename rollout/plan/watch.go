@@ -15,6 +15,8 @@ const recordSpan = time.Hour
 type Watch struct {
 	BuildID  string `json:"buildID"`
 	Baseline string `json:"baseline"`
+	// Again means that the build has been rolled back before.
+	Again bool `json:"again,omitempty"`
 	// BeganAt is zero until the build has the traffic.
 	BeganAt time.Time `json:"beganAt,omitzero"`
 	// Since is the same moment on the server's clock, and RecordUntil the end of the baseline's record.
@@ -57,7 +59,7 @@ func (p *planner) watchComparison(w Watch) *Comparison {
 	return &Comparison{
 		Subject:  temporal.Cohort{BuildID: w.BuildID, Since: w.Since},
 		Baseline: temporal.Cohort{BuildID: w.Baseline, Since: w.RecordUntil.Add(-recordSpan), Until: w.RecordUntil},
-		Share:    1, FirstLook: w.Before == nil, RetryAge: p.retryAge(p.build(w.BuildID), w.BeganAt),
+		Share:    1, FirstLook: w.Before == nil, Again: w.Again, RetryAge: p.retryAge(p.build(w.BuildID), w.BeganAt),
 	}
 }
 

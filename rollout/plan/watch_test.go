@@ -154,3 +154,12 @@ func TestChecksJudgeAStepAndAWatch(t *testing.T) {
 		})
 	}
 }
+
+func TestWatchKnowsABuildThatWasRolledBack(t *testing.T) {
+	w := watched(t)
+	require.False(t, w.build("v2").Progress.Attempt.Watch.Again)
+	w.control(v1alpha1.ControlRollback, "v1")
+	w.deploy("v1")
+	w.deploy("v2")
+	require.True(t, w.build("v2").Progress.Attempt.Watch.Again)
+}
