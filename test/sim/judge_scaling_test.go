@@ -122,7 +122,7 @@ func (r *run) judgeReplicas(actor model.Actor, before, after *appsv1.Deployment)
 	r.judgeGrowth(actor, before, after)
 	// Pods that a person has given a sleeping pool stand only until KEDA's next poll.
 	wokenByHand := r.setup.Unversioned && r.wokenByHand && actor == model.KEDA
-	r.wokenByHand = actor == person && (r.wokenByHand || (before != nil && *before.Spec.Replicas == 0))
+	r.wokenByHand = actor != model.KEDA && (r.wokenByHand || (actor == person && before != nil && *before.Spec.Replicas == 0))
 	so := model.Get[*stored.ScaledObject](r.API, namespace, name)
 	if r.scaledBy[name] = actor; actor == person {
 		if before != nil && (replicas < *before.Spec.Replicas || r.setup.NoCluster || (so != nil && replicas > so.GetHPAMaxReplicas())) {
