@@ -18,7 +18,7 @@ func (h History) limitGrowth(in inputs, n need) need {
 	if step.Pods == 0 {
 		return n
 	}
-	present := max(h.last, in.podsSeen())
+	present := max(h.last, in.withinPool(in.podsSeen()))
 	least, lows := present, h.lowsSoFar(in)
 	if i := slices.IndexFunc(lows, func(low size) bool { return in.now.Sub(low.at) < step.Period }); i >= 0 {
 		least = lows[i].pods

@@ -58,6 +58,7 @@ func TestMaxScaleUpTakesNothing(t *testing.T) {
 	checkRules(t, []rule{
 		{"after a start it counts from the pods there are", limited(func(s *scene) { s.pods(7, 1, 10) }), 9, ReasonBacklog},
 		{"but not from pods that may be new", limited(func(s *scene) { s.pollers(7, 0) }), 7, ReasonBacklog},
+		{"nor from pods that have gone", limited(func(s *scene) { s.pollers(7, 0); s.Pool = evidence.Pool{State: evidence.PoolRead, Replicas: 5} }), 5, ReasonBacklog},
 		{"a gang is whole", limited(func(s *scene) { s.MinCount = 8 }), 8, ReasonBacklog},
 		{"so is a floor", limited(func(s *scene) { s.Floor = 4 }), 4, ReasonFloor},
 	})
