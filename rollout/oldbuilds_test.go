@@ -90,3 +90,16 @@ func TestLostRevisionIsMadeAgainWithoutRestartingPods(t *testing.T) {
 		}
 	})
 }
+
+func TestSlowReadAboutAnOldBuildDoesNotHoldUpTheWorkersOfAManualRollout(t *testing.T) {
+	withOldBuild(t, func(t *testing.T, f *fixture) {
+		f.temporal.slowCounts = true
+		f.edit(func(s *v1alpha1.WorkerRolloutSpec) { s.Rollout.Strategy = v1alpha1.Manual })
+		f.target("v3")
+		start := time.Now()
+		_, err := f.pass()
+		require.NoError(t, err)
+		require.NotNil(t, f.deployment("v3"))
+		require.Equal(t, time.Second, time.Since(start))
+	})
+}

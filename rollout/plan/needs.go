@@ -77,7 +77,8 @@ func (p *planner) hurry() bool {
 		return false
 	}
 	a := t.Progress.Attempt
-	awaitsPerson := a.Paused || (p.spec.Rollout.Strategy == v1alpha1.Manual && !a.Approved)
+	hasWorkers := t.HasObjects && !t.Chosen
+	awaitsPerson := a.Paused || (p.spec.Rollout.Strategy == v1alpha1.Manual && !a.Approved && hasWorkers)
 	return t.ID == p.Routing.Ramping || (a.UnderWay() && !awaitsPerson) || (a.Undo && t.ID == p.Routing.Current) ||
 		a.Watch.exists() || p.returning().exists()
 }
