@@ -63,6 +63,7 @@ type judge struct {
 
 	temporalCalls map[budget.Class]int
 	countedSince  time.Time
+	hadRival      bool
 }
 
 func newJudge() judge {
@@ -102,10 +103,16 @@ func (r *run) judgeState() {
 }
 
 func (r *run) judgeBudget() {
+	if r.rival != nil {
+		r.hadRival = true
+	}
 	if span := time.Since(r.countedSince); span >= 10*time.Second {
-		limits := budget.DefaultLimits()
-		r.require(10, float64(r.temporalCalls[budget.DeploymentRead]) <= limits.DeploymentReads*span.Seconds() &&
-			float64(r.temporalCalls[budget.Write]) <= limits.Writes*span.Seconds(), "one rollout made these calls in %s: %v", span, r.temporalCalls)
+		limits, seconds := budget.DefaultLimits(), span.Seconds()
+		if r.hadRival {
+			seconds, r.hadRival = 2*seconds, false // Each process has a budget.
+		}
+		r.require(10, float64(r.temporalCalls[budget.DeploymentRead]) <= limits.DeploymentReads*seconds &&
+			float64(r.temporalCalls[budget.Write]) <= limits.Writes*seconds, "one rollout made these calls in %s: %v", span, r.temporalCalls)
 		clear(r.temporalCalls)
 		r.countedSince = time.Now()
 	}

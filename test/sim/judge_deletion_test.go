@@ -84,6 +84,9 @@ func (r *run) judgeRemains() {
 
 // judgeOrphan allows only the floor of minReplicas. Nobody is left to lift that of a wake, a target or a ramp.
 func (r *run) judgeOrphan(so *stored.ScaledObject) {
+	if model.Get[*appsv1.Deployment](r.API, namespace, so.Name) == nil {
+		return // A person has deleted it, so there is no pod to keep.
+	}
 	t := triggerOf(so)
 	r.require(9, t.RolloutTarget != policy.TargetAlways, "orphan %s is still a target", so.Name)
 	r.require(9, t.Floor == 0 || t.Floor == r.setup.idleSize(), "orphan %s has a floor of %d", so.Name, t.Floor)

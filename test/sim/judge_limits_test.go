@@ -55,7 +55,7 @@ func (r *run) judgeTotals() {
 		return
 	}
 	for _, pool := range r.builds[0].pools {
-		var pods, counted, ceilings int32
+		var pods, counted, allowed int32
 		var short bool
 		for _, b := range r.builds {
 			name := r.objectName(b.id, pool.Name)
@@ -63,12 +63,13 @@ func (r *run) judgeTotals() {
 			pods, counted = pods+replicas, counted+r.beyondGang(replicas)
 			if so := model.Get[*stored.ScaledObject](r.API, namespace, name); so != nil {
 				wanted, _ := r.Ask(so) // An error wants none.
-				ceilings += r.beyondGang(so.GetHPAMaxReplicas())
 				short = short || (replicas == so.GetHPAMaxReplicas() && replicas < min(wanted, maxReplicas))
+				replicas = max(replicas, so.GetHPAMaxReplicas())
 			}
+			allowed += r.beyondGang(replicas)
 		}
 		if !r.inForce[pool.Name] {
-			r.inForce[pool.Name] = max(counted, ceilings) <= total && r.rollout().Status.ObservedGeneration == r.rollout().Generation && !r.during(mistakes...)
+			r.inForce[pool.Name] = allowed <= total && r.rollout().Status.ObservedGeneration == r.rollout().Generation && !r.during(mistakes...)
 		}
 		r.require(limits, !r.inForce[pool.Name] || counted <= total, "the versions of pool %s have %d pods, with a total of %d", pool.Name, counted, total)
 		watch := r.starved[pool.Name]
@@ -97,14 +98,15 @@ func (r *run) judgeCeiling(before, after *stored.ScaledObject) {
 	}
 }
 
-// judgeGrowth lets a pool rise to its floor or minCount at once.
+// judgeGrowth lets a pool rise at once to its floor or minCount, and return to the size from which a person has cut it.
 func (r *run) judgeGrowth(actor model.Actor, before, after *appsv1.Deployment) {
 	step, name, pods := r.setup.MaxScaleUp, after.Name, *after.Spec.Replicas
 	if step.Pods == 0 {
 		return
 	}
 	so := model.Get[*stored.ScaledObject](r.API, namespace, name)
-	if before == nil || actor == person || (pods > *before.Spec.Replicas && pods <= max(triggerOf(so).Floor, r.setup.MinCount)) {
+	restores := time.Since(r.cutByHandAt[name]) <= hpaPeriod
+	if before == nil || actor == person || restores || (pods > *before.Spec.Replicas && pods <= max(triggerOf(so).Floor, r.setup.MinCount)) {
 		delete(r.sizes, name)
 		return
 	}

@@ -21,6 +21,8 @@ type trafficRecord struct {
 	routedByHand string
 	// landedLate became Current, in place of replacedLate, after the call for that had failed.
 	landedLate, replacedLate string
+	// replaced is the build that was Current before Neaptide's last change to that.
+	replaced string
 	// hurried is the last build that a person has promoted, which overrules the analysis.
 	hurried string
 
@@ -130,10 +132,13 @@ func (r *run) judgeTemporalWrite(write func() error) error {
 	}
 	r.pass.routes++
 	r.require(6, r.pass.routes == 1 || r.forced(), "one pass changed the routing twice")
+	replaced := r.replaced
 	if is.Current != was.Current {
-		r.routedByHand = ""
+		r.routedByHand, r.replaced = "", was.Current
 	}
 	switch {
+	case is.Current != was.Current && was.Current == r.condemned && is.Current == replaced:
+		// An abort was accepted before any read had shown that the promotion had landed.
 	case is.Current != was.Current && was.Current == r.landedLate && is.Current == r.replacedLate:
 		r.landedLate = "" // Taking traffic back waits for nothing.
 	case is.Current != was.Current && r.pass.before.target != is.Current && now.target != is.Current && r.mayReturn(was.Current, is.Current):
