@@ -40,8 +40,6 @@ tutorial:
 	@$(PREPARE) tutorial
 	@go run ./test/manual
 
-# Without LONG=1, this skips the end-to-end tests that take two minutes or more each.
-test: E2E += $(if $(LONG),,-short)
 test: test-unit test-e2e
 
 test-unit:

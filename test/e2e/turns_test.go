@@ -36,9 +36,6 @@ func (t *turn) count() *int {
 // inTurn makes a test parallel, and returns once it may begin. minutes is about how long it takes.
 func inTurn(t *testing.T, minutes int) {
 	mine := &turn{minutes, make(chan struct{})}
-	if testing.Short() && !mine.isShort() {
-		t.Skip("it takes minutes, and runs with make test LONG=1")
-	}
 	t.Parallel()
 	changeTurns(func() {
 		turns.waiting = append(turns.waiting, mine)
