@@ -93,6 +93,9 @@ func TestWithoutAClusterAnActivityShowsAPodThatTemporalDoesNotList(t *testing.T)
 		{"alone", full(func(*scene) {}), 2, ReasonUnlistedPods},
 		{"beside pods that are heard", full(func(s *scene) { s.pods(3, 0, 10) }), 5, ReasonUnlistedPods},
 		{"for as long as it runs", full(func(s *scene) { s.WatchedSince, s.Seen.Workers.From = s.ago(time.Hour), s.ago(time.Hour) }), 2, ReasonUnlistedPods},
+		{"beside one that is listed by an old poll", full(func(s *scene) {
+			s.jobs().Pollers = []evidence.Poller{{Poller: temporal.Poller{Identity: "1@" + podName(3), LastAccess: s.ago(4 * time.Minute)}}}
+		}), 2, ReasonUnlistedPods},
 		{"but not another version's", full(func(s *scene) { s.OwnActivities = nil }), 0, ReasonIdle},
 	})
 }

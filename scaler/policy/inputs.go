@@ -39,7 +39,7 @@ type inputs struct {
 	// silentPods poll but send no heartbeats. pollerPods also counts
 	// stale pollers, because a worker with no free slot stops polling.
 	silentPods, pollerPods int64
-	// pollerOnlyPods are the silent pods that are not among pods for another queue.
+	// pollerOnlyPods are the silent pods, and those too full to poll, that are not among pods for another queue.
 	pollerOnlyPods int64
 	// These cover every queue that the pods serve, selected or not.
 	lastDispatch, lastSurge time.Time
@@ -81,8 +81,9 @@ func weigh(now time.Time, sample evidence.Sample, settings Settings) inputs {
 	in.packs, in.sessionsHideWork = settings.AllowPacking || sidecars, in.sessionsHideWork && !sidecars
 	recently := now.Add(-temporal.LivePollerAge)
 	in.silentPods, in.pollerPods = pollingPods(recently, in.silent), pollingPods(time.Time{}, in.silent)
-	in.pollerOnlyPods = pollingPods(recently, slices.DeleteFunc(slices.Clone(in.silent), func(p evidence.Poller) bool {
-		return in.anyWorker(func(w evidence.Worker) bool { return w.Identity == p.Identity })
+	in.pollerOnlyPods = pollingPods(time.Time{}, slices.DeleteFunc(slices.Clone(in.silent), func(p evidence.Poller) bool {
+		alive := p.LastAccess.After(recently) || sample.RunsActivity(p.Identity)
+		return !alive || in.anyWorker(func(w evidence.Worker) bool { return w.Identity == p.Identity })
 	}))
 	return in
 }
