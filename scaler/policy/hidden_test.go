@@ -100,6 +100,15 @@ func TestWithoutAClusterAnActivityShowsAPodThatTemporalDoesNotList(t *testing.T)
 	})
 }
 
+func TestWithoutAClusterANewScalerLetsNothingSleepBeforeItsSearchOrTheHeartbeats(t *testing.T) {
+	s := newScene()
+	s.Seen.Workers.From, s.Seen.Activities.Unsupported = s.ago(time.Minute), true
+	_, err := s.decide()
+	require.True(t, IsWait(err), err)
+	s.Seen.Workers.From = s.ago(evidence.HeartbeatWait)
+	require.Zero(t, s.wanted(t))
+}
+
 func TestNewScalerGivesNoNumberWhileTheClusterFails(t *testing.T) {
 	s := newScene()
 	s.pods(1, 1, 10)

@@ -17,11 +17,12 @@ const poolPatience = 3 * time.Second
 var (
 	errAwaitsWorkers = errors.New("workers have yet to report after an outage of Temporal")
 	errAwaitsPool    = errors.New("the pods have yet to be read")
+	errAwaitsSearch  = errors.New("workers may have yet to report, and " + searchUnderWay)
 )
 
 // IsWait tells an error of Decide that ends by itself from a read that has failed.
 func IsWait(err error) bool {
-	return errors.Is(err, evidence.ErrPending) || errors.Is(err, errAwaitsWorkers) || errors.Is(err, errAwaitsPool)
+	return errors.Is(err, evidence.ErrPending) || errors.Is(err, errAwaitsWorkers) || errors.Is(err, errAwaitsPool) || errors.Is(err, errAwaitsSearch)
 }
 
 // inputs are a Sample as one trigger sees it at one moment.
@@ -147,6 +148,8 @@ func (in inputs) whyNotKnownIdle() error {
 	case in.needsActivities && !in.sample.Seen.Activities.Until.After(in.lastDispatch):
 		return fmt.Errorf("running activities: %w", evidence.ErrPending)
 	case in.sample.Version.Status == temporal.NotRegistered:
+	case in.sample.Pool.State == evidence.PoolUnreadable && in.sample.ListsMayBeFilling() && in.activitiesUncounted():
+		return errAwaitsSearch
 	case in.sample.Seen.Workers.Until.Before(in.lastDispatch):
 		return fmt.Errorf("worker heartbeats: %w", evidence.ErrPending)
 	case in.sample.AwaitsWorkersAfterOutage():
