@@ -163,6 +163,9 @@ func (r *run) judgeEvent(reason v1alpha1.Reason, note string) {
 	r.note("told: %s", note)
 	r.told++
 	r.require(11, !strings.Contains(note, secretInput), "an event holds a secret")
+	if strings.HasPrefix(note, "Accepted abort") {
+		r.owedSince = time.Now() // The status may say so only a pass later.
+	}
 	switch reason {
 	case v1alpha1.ReasonEditUndone:
 		r.pass.editsTold++

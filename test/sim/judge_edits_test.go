@@ -41,7 +41,9 @@ func (r *run) judgeTemplate(actor model.Actor, before, after *appsv1.Deployment)
 
 func (r *run) judgeEditsLeft() {
 	for uid, e := range r.edits {
-		waited := e.standing.while(r.live() && !r.during(outages...) && !r.during(staleCache) && r.wholeFor(e.buildID) > 0)
+		// A build that is due to go is not repaired, and cannot go until its revision says so.
+		cannotGo := r.during(oldRevisionsLocked) && r.isOld(e.buildID) && !r.temporal.Routing.Routes(e.buildID)
+		waited := e.standing.while(r.live() && !cannotGo && !r.during(outages...) && !r.during(staleCache) && r.wholeFor(e.buildID) > 0)
 		r.edits[uid] = e
 		r.require(9, waited < 2*reaction, "an edit to the pod template of %s has stood for %s", e.buildID, waited)
 	}

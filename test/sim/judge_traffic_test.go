@@ -141,7 +141,7 @@ func (r *run) judgeTemporalWrite(write func() error) error {
 		// An abort was accepted before any read had shown that the promotion had landed.
 	case is.Current != was.Current && was.Current == r.landedLate && is.Current == r.replacedLate:
 		r.landedLate = "" // Taking traffic back waits for nothing.
-	case is.Current != was.Current && r.pass.before.target != is.Current && now.target != is.Current && r.mayReturn(was.Current, is.Current):
+	case is.Current != was.Current && r.pass.before.target != is.Current && r.mayReturn(was.Current, is.Current):
 	case is.Current != was.Current && is.Current != "":
 		r.judgeTraffic(is.Current, 100, now)
 	case is.Ramping != "":
