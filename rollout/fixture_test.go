@@ -84,6 +84,9 @@ func withEmptyCluster(t *testing.T, test func(*testing.T, *fixture)) {
 		f.cluster = server.WithInterceptorFuncs(interceptor.Funcs{
 			Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
 				o.SetUID(cmp.Or(o.GetUID(), uuid.NewUUID()))
+				if _, isRollout := o.(*stored.WorkerRollout); !isRollout {
+					o.SetGeneration(1)
+				}
 				return c.Create(ctx, o, options...)
 			},
 		}).Build()

@@ -2,13 +2,16 @@ package workload
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -91,10 +94,8 @@ func (w Writer) update(ctx context.Context, live client.Object, wanted *unstruct
 		return Routine, err
 	}
 	if entries, changed := takeOver(live, k); changed {
-		before, _ := live.DeepCopyObject().(client.Object)
-		live.SetManagedFields(entries)
-		if err := w.Client.Patch(ctx, live, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
-			return Routine, outdatedIfGone(err)
+		if err := w.setManagedFields(ctx, live, entries, k); err != nil {
+			return Routine, err
 		}
 	}
 	sent, applied := wanted.DeepCopy(), k.newObject()
@@ -114,6 +115,33 @@ func (w Writer) update(ctx context.Context, live client.Object, wanted *unstruct
 		return EditUndone, nil
 	}
 	return Routine, nil
+}
+
+// setManagedFields returns ErrOutdated if the spec has changed since live was read, as that edit would be left with no manager.
+// It does not lock the whole object: KEDA writes the status at every poll, and on a slow API server would win every time.
+func (w Writer) setManagedFields(ctx context.Context, live client.Object, entries []metav1.ManagedFieldsEntry, k kind) error {
+	text, err := json.Marshal(entries)
+	if err != nil {
+		return err
+	}
+	patch := fmt.Appendf(nil, `[
+		{"op": "test", "path": "/metadata/uid", "value": %q},
+		{"op": "test", "path": "/metadata/generation", "value": %d},
+		{"op": "replace", "path": "/metadata/managedFields", "value": %s}]`, live.GetUID(), live.GetGeneration(), text)
+	answer, _ := live.DeepCopyObject().(client.Object)
+	refusal := w.Client.Patch(ctx, answer, client.RawPatch(types.JSONPatchType, patch))
+	if refusal == nil {
+		return nil
+	}
+	// The error of a failed test reads like that of an invalid object.
+	fresh := k.newObject()
+	if err := w.Reader.Get(ctx, client.ObjectKeyFromObject(live), fresh); err != nil {
+		return outdatedIfGone(err)
+	}
+	if fresh.GetUID() != live.GetUID() || fresh.GetGeneration() != live.GetGeneration() {
+		return ErrOutdated
+	}
+	return refusal
 }
 
 // ErrOutdated means that what a pass has seen has been overtaken. The next one starts afresh.

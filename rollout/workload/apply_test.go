@@ -117,3 +117,29 @@ func TestObjectThatOnlyTheCacheHasIsNotApplied(t *testing.T) {
 	require.ErrorIs(t, err, ErrOutdated)
 	require.Zero(t, c.writes)
 }
+
+func TestStatusThatKEDAKeepsWritingHoldsUpNoApply(t *testing.T) {
+	c := newCluster(t)
+	c.applyScaledObject()
+	c.beforePatch = func() {
+		edit(c, "keda", c.scaledObject(), func(so *stored.ScaledObject) { so.Status.HpaName += "x" })
+	}
+	c.pool.Decision.Floor = 2
+	c.applyScaledObject()
+	require.Equal(t, "2", c.scaledObject().Spec.Triggers[0].Metadata["floor"])
+}
+
+func TestEditThatMeetsAnApplyIsUndoneByTheNext(t *testing.T) {
+	c := newCluster(t)
+	c.applyDeployment()
+	c.beforePatch = func() {
+		edit(c, "kubectl", c.deployment(), func(d *appsv1.Deployment) { d.Spec.Template.Spec.Hostname, d.Generation = "edited", 2 })
+	}
+	c.container().Image = "example.com/orders:v2"
+	_, err := c.writer().Apply(t.Context(), c.deployment(), c.pool.Deployment())
+	require.True(t, IsOutdated(err), err)
+
+	c.beforePatch = nil
+	c.applyDeployment()
+	require.Equal(t, c.pool.Deployment().Spec.Template, c.deployment().Spec.Template)
+}

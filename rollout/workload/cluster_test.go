@@ -33,6 +33,8 @@ type cluster struct {
 	writes  int
 	// webhook changes a Deployment after each of our writes.
 	webhook func(*appsv1.Deployment)
+	// beforePatch is what others do between our read and our patch.
+	beforePatch func()
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -55,10 +57,14 @@ func newCluster(t *testing.T) *cluster {
 		Create: func(ctx context.Context, server client.WithWatch, o client.Object, options ...client.CreateOption) error {
 			c.writes++
 			o.SetUID(types.UID(fmt.Sprint("uid-", c.writes)))
+			o.SetGeneration(1)
 			return cmp.Or(server.Create(ctx, o, options...), c.admit(ctx, server, o))
 		},
 		Patch: func(ctx context.Context, server client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
 			c.writes++
+			if c.beforePatch != nil {
+				c.beforePatch()
+			}
 			return server.Patch(ctx, o, patch, options...)
 		},
 		Apply: func(ctx context.Context, server client.WithWatch, o runtime.ApplyConfiguration, options ...client.ApplyOption) error {

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -176,6 +177,12 @@ func store(r Rig) {
 	edited.Labels = map[string]string{"edited": "yes"}
 	require.True(r, apierrors.IsConflict(r.Kube.Patch(r.Context(), edited, client.MergeFromWithOptions(stale, client.MergeFromWithOptimisticLock{}))))
 	require.True(r, apierrors.IsConflict(r.Kube.Delete(r.Context(), stale, client.Preconditions{UID: new(types.UID("other"))})))
+	testGeneration := func(d *appsv1.Deployment) error {
+		patch := fmt.Appendf(nil, `[{"op": "test", "path": "/metadata/generation", "value": %d}]`, d.Generation)
+		return r.Kube.Patch(r.Context(), d.DeepCopy(), client.RawPatch(types.JSONPatchType, patch))
+	}
+	require.True(r, apierrors.IsInvalid(testGeneration(stale)))
+	require.NoError(r, testGeneration(r.deployment("worker")))
 	require.NoError(r, r.Kube.Patch(r.Context(), edited, client.MergeFrom(stale)))
 	require.EqualValues(r, 1, *edited.Spec.Replicas, "a patch keeps what others have changed")
 

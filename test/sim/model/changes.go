@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -103,14 +106,28 @@ func merged(live, o client.Object, patch client.Patch) (client.Object, error) {
 	}
 	change, err1 := patch.Data(o)
 	text, err2 := json.Marshal(live)
-	text, err3 := jsonpatch.MergePatch(text, change)
+	text, err := patchedText(text, patch.Type(), change)
+	if err != nil {
+		return nil, apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, "", schema.GroupResource{}, "", err.Error(), 0, false)
+	}
 	patched := emptyLike(o)
-	err4 := json.Unmarshal(text, patched)
+	err3 := json.Unmarshal(text, patched)
 	// The model has no JSON for a field that cannot be decoded, so it carries the error over.
 	if unreadable := field(live, "Unreadable"); unreadable.IsValid() {
 		field(patched, "Unreadable").Set(unreadable)
 	}
-	return patched, errors.Join(err1, err2, err3, err4)
+	return patched, errors.Join(err1, err2, err3)
+}
+
+func patchedText(text []byte, kind types.PatchType, change []byte) ([]byte, error) {
+	if kind != types.JSONPatchType {
+		return jsonpatch.MergePatch(text, change)
+	}
+	steps, err := jsonpatch.DecodePatch(change)
+	if err != nil {
+		return nil, err
+	}
+	return steps.Apply(text)
 }
 
 // setsNoManagers reports whether each entry of an object's managed fields is also the live one's. A cache leaves some out.
