@@ -34,10 +34,11 @@ func (w *world) typeScriptImage(version, tag string) string {
 
 // deployUnderLongActivity returns two builds, once the first has finished an activity that began before the second.
 func (w *world) deployUnderLongActivity(version string) (v1, v2 string, pinnedToV1 workflowRun) {
-	v1 = w.deploy(undeclared, w.typeScript(version, "v1"))
+	// The minimum lasts until the activity runs. Without a sidecar, one that reaches a pod as that is put to sleep is cut off.
+	v1 = w.deploy(undeclared, w.typeScript(version, "v1"), minReplicas(1))
 	pinnedToV1, job := w.waitOn(v1), w.job(worker.JobInput{Duration: 110 * time.Second})
 	w.awaitActivities(job)
-	v2 = w.deploy(w.typeScript(version, "v2"))
+	v2 = w.deploy(w.typeScript(version, "v2"), minReplicas(0))
 	require.NoError(w, w.activityRuns(job), "the activity must outlast the deploy")
 	assert.Equal(w, v2, w.result(w.job(worker.JobInput{})).BuildID)
 
