@@ -120,12 +120,14 @@ func TestNodeDeploysSleepsAndWakes(t *testing.T) {
 
 func TestNodeUpgradesTheChartUnderAnActivity(t *testing.T) {
 	w := newNodeWorld(t)
-	v1 := w.deploy(defaultImage("v1"))
+	// A task that starts just before the pod goes is not seen, so the pod has a floor until then.
+	v1 := w.deploy(defaultImage("v1"), minReplicas(1))
 	chartPodsInUse.Lock()
 	unlock := sync.OnceFunc(chartPodsInUse.Unlock)
 	defer unlock()
 	job := w.job(worker.JobInput{Duration: 110 * time.Second})
 	w.awaitActivities(job)
+	w.apply(minReplicas(0))
 	workers, old := w.podUIDs(), w.chartPods()
 
 	_, err := w.Install(t.Context(), w.Programs, "neaptide", "--set-string=podAnnotations.upgraded="+w.namespace)

@@ -34,7 +34,7 @@ func (w *world) typeScriptImage(version, tag string) string {
 
 // deployUnderLongActivity returns two builds, once the first has finished an activity that began before the second.
 func (w *world) deployUnderLongActivity(version string) (v1, v2 string, pinnedToV1 workflowRun) {
-	// The minimum lasts until the activity runs. Without a sidecar, one that reaches a pod as that is put to sleep is cut off.
+	// A task that starts just before the pod goes is not seen, so the pod has a floor until then.
 	v1 = w.deploy(undeclared, w.typeScript(version, "v1"), minReplicas(1))
 	pinnedToV1, job := w.waitOn(v1), w.job(worker.JobInput{Duration: 110 * time.Second})
 	w.awaitActivities(job)

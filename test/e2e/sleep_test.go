@@ -42,10 +42,12 @@ func longActivity(t *testing.T, activityOnly, restarts bool) {
 	if activityOnly {
 		args, workflowQueue = []string{"--activities-only"}, w.runUnversionedWorker("caller")
 	}
-	v1 := w.deploy(func(s *spec) { s.Template, s.Scaling.Cooldown = rig.Template("v1", args...), seconds(5) })
+	// A task that starts just before the pod goes is not seen, so the pod has a floor until then.
+	v1 := w.deploy(minReplicas(1), func(s *spec) { s.Template, s.Scaling.Cooldown = rig.Template("v1", args...), seconds(5) })
 	job := w.startOn(workflowQueue, worker.Job, worker.JobInput{Duration: 110 * time.Second, ActivityQueue: "jobs"})
 	w.awaitActivities(job)
 	before := len(w.history.sizes(nameOf(v1)))
+	w.apply(minReplicas(0))
 	if restarts {
 		// With both gone at once, no rate, heartbeat or memory speaks of the activity.
 		w.neaptide.Kill()
