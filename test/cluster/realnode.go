@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -84,12 +85,32 @@ func (c *Cluster) startRealNode(ctx context.Context) error {
 	return c.startNodePrograms(ctx, root)
 }
 
-func (c *Cluster) startNodePrograms(ctx context.Context, root string) error {
+// nodeEnv finds the programs and libraries that were unpacked in root.
+func nodeEnv(root string) []string {
 	libraries, _ := filepath.Glob(filepath.Join(root, "usr/lib/*-linux-gnu")) // The pattern is valid.
-	env := []string{
+	return []string{
 		"PATH=" + strings.Join([]string{filepath.Join(root, "usr/bin"), filepath.Join(root, "usr/sbin"), os.Getenv("PATH")}, ":"),
 		"LD_LIBRARY_PATH=" + strings.Join(libraries, ":"),
 	}
+}
+
+// KillContainer sends SIGKILL to a container of the real node, by the ID in its pod's status.
+func (c *Cluster) KillContainer(ctx context.Context, id string) error {
+	root, err := c.finder.NodeRoot(ctx)
+	if err != nil {
+		return err
+	}
+	kill := exec.CommandContext(ctx, filepath.Join(root, "usr/bin/ctr"), "--address="+containerdSocket, "--namespace=k8s.io",
+		"tasks", "kill", "--signal=SIGKILL", strings.TrimPrefix(id, "containerd://"))
+	kill.Env = nodeEnv(root)
+	if output, err := kill.CombinedOutput(); err != nil {
+		return fmt.Errorf("kill container %s: %w: %s", id, err, output)
+	}
+	return nil
+}
+
+func (c *Cluster) startNodePrograms(ctx context.Context, root string) error {
+	env := nodeEnv(root)
 	if _, err := c.runCommand(ctx, Command{
 		Path: filepath.Join(root, "usr/bin/containerd"), Args: []string{"--config=" + nodeConfigDir + "/containerd.toml"}, Env: env,
 		Ready: func(context.Context) error { _, err := os.Stat(containerdSocket); return err },

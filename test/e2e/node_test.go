@@ -47,9 +47,11 @@ func installOnRealNode(ctx context.Context, r *rig.Rig) (rig.Release, error) {
 // chartPodsInUse is held by a test while it takes away the chart's pods, which all tests share.
 var chartPodsInUse sync.Mutex
 
-func newNodeWorld(t *testing.T) *world {
+func newNodeWorld(t *testing.T) *world { return newNodeWorldWith(t, nil) }
+
+func newNodeWorldWith(t *testing.T, ownServer *cluster.TemporalOptions) *world {
 	onlyUnder(t, "test-node")
-	w := newWorld(t, setup{defaultTimings: true, byHand: true})
+	w := newWorld(t, setup{defaultTimings: true, byHand: true, ownServer: ownServer})
 	w.create(w.connection())
 	t.Cleanup(func() {
 		logs, err := filepath.Glob(w.PodLog(cluster.KEDANamespace, "neaptide-*"))

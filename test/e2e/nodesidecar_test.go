@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -159,25 +158,15 @@ func (w *world) restrict() edit {
 
 func TestNodeSidecarLosesNoJobWhateverStopsThePod(t *testing.T) {
 	w := newNodeWorld(t)
-	name := nameOf(w.deploy(w.sdkDefaults(), w.restrict(), sidecarOn, func(s *spec) { s.Scaling.MaxReplicas = 1 }))
+	name := nameOf(w.deploy(w.sdkDefaults(), w.restrict(), sidecarOn, onePod))
 	stop := w.steadyLoad(2*time.Second, 5*time.Second)
 	w.requireDone(w.job(oneAttempt(0)))
 
-	ca := w.issue("ca", nil, time.Hour)
-	secured := w.tlsProxy(ca, tls.RequireAndVerifyClientCert)
-	secured.refuse(onlyKeys("right"))
-	w.setSecret("ca", ca.asCA())
-	w.setSecret("cert", w.issue("worker", ca, time.Hour).asClient())
-	w.setSecret("key", secretData{"key": []byte("right")})
+	secured, connect := w.securedServer("right")
 	checks := []func(){
 		w.disrupt(name, time.Minute, w.evict),
 		w.disrupt(name, 45*time.Second, w.rolloutRestart(name)),
-		w.disrupt(name, 45*time.Second, func(*corev1.Pod) {
-			w.editConnection(func(c *v1alpha1.WorkerConnectionSpec) {
-				c.Address, c.APIKeySecretRef = secured.address, apiKeyRef("key")
-				c.TLS = &v1alpha1.TLS{ServerName: "temporal.test", CASecretRef: secretRef("ca"), ClientCertSecretRef: secretRef("cert")}
-			})
-		}),
+		w.disrupt(name, 45*time.Second, func(*corev1.Pod) { connect() }),
 	}
 	for _, check := range checks {
 		check()

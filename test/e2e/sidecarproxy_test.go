@@ -29,7 +29,6 @@ import (
 	"github.com/stretchr/testify/require"
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	workerpb "go.temporal.io/api/worker/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/activity"
@@ -131,27 +130,12 @@ func gatedWorkflow(ctx workflow.Context, input gatedInput) (name string, err err
 	return name, err
 }
 
-// echoWorkflow passes its input through an activity, and returns it once an update has come.
-func echoWorkflow(ctx workflow.Context, input []byte) (output []byte, err error) {
-	updated := false
-	if err := workflow.SetUpdateHandler(ctx, "double", func(_ workflow.Context, n int) (int, error) { updated = true; return 2 * n, nil }); err != nil {
-		return nil, err
-	}
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute})
-	if err := workflow.ExecuteActivity(ctx, "Echo", input).Get(ctx, &output); err != nil {
-		return nil, err
-	}
-	return output, workflow.Await(ctx, func() bool { return updated })
-}
-
 // work starts a Go worker, which drops its tasks when it stops, as the SDK's default is.
 func (b *bare) work(address, name string, options sdkworker.Options) (c temporalclient.Client, stop func()) {
 	c = b.dial(address, name)
 	w := sdkworker.New(c, worker.DefaultQueue, options)
 	worker.Register(w, worker.Config{BuildID: name, Pod: name})
 	w.RegisterWorkflowWithOptions(gatedWorkflow, workflow.RegisterOptions{Name: "Gated"})
-	w.RegisterWorkflowWithOptions(echoWorkflow, workflow.RegisterOptions{Name: "Echo"})
-	w.RegisterActivityWithOptions(func(input []byte) ([]byte, error) { return input, nil }, activity.RegisterOptions{Name: "Echo"})
 	w.RegisterActivityWithOptions(func(ctx context.Context, async bool) (string, error) {
 		b.started.Add(1)
 		if async {
@@ -342,26 +326,13 @@ func TestSidecarProxyPassesEveryKindOfCall(t *testing.T) {
 	c, _ := b.work(s.listen, "a", sdkworker.Options{})
 	ctx := b.patiently()
 
-	// The server takes payloads of 2 MiB. The workflow's history is then more than gRPC's default limit of 4.
-	large := make([]byte, 2<<20-100)
-	_, _ = rand.Read(large)
-	echo := b.start(c, "Echo", large)
-	update, err := c.UpdateWorkflow(ctx, temporalclient.UpdateWorkflowOptions{
-		WorkflowID: echo.GetID(), UpdateName: "double", Args: []any{21}, WaitForStage: temporalclient.WorkflowUpdateStageCompleted,
-	})
-	require.NoError(t, err)
-	var doubled int
-	require.NoError(t, update.Get(ctx, &doubled))
-	assert.Equal(t, 42, doubled)
-	var echoed []byte
-	require.NoError(t, echo.Get(ctx, &echoed))
-	assert.True(t, bytes.Equal(large, echoed))
+	echo := requireEcho(t, c)
 	history, err := c.WorkflowService().GetWorkflowExecutionHistory(ctx, &workflowservice.GetWorkflowExecutionHistoryRequest{
 		Namespace: b.namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: echo.GetID()},
 	})
 	require.NoError(t, err)
 	assert.Greater(t, history.Size(), 4<<20)
-	_, err = c.ExecuteWorkflow(ctx, temporalclient.StartWorkflowOptions{TaskQueue: worker.DefaultQueue}, "Echo", make([]byte, 3<<20))
+	_, err = c.ExecuteWorkflow(ctx, temporalclient.StartWorkflowOptions{TaskQueue: worker.DefaultQueue}, worker.Echo, make([]byte, 3<<20))
 	assert.ErrorContains(t, err, "exceeds")
 
 	waiting := b.start(c, worker.Wait)
@@ -370,13 +341,6 @@ func TestSidecarProxyPassesEveryKindOfCall(t *testing.T) {
 	var name string
 	require.NoError(t, answer.Get(&name))
 	assert.Equal(t, "a", name)
-
-	_, err = c.ExecuteWorkflow(ctx, temporalclient.StartWorkflowOptions{
-		ID: waiting.GetID(), TaskQueue: worker.DefaultQueue, WorkflowExecutionErrorWhenAlreadyStarted: true,
-	}, worker.Wait)
-	var duplicate *serviceerror.WorkflowExecutionAlreadyStarted
-	require.ErrorAs(t, err, &duplicate)
-	assert.Equal(t, waiting.GetRunID(), duplicate.RunId, "it comes from the error's details")
 
 	require.NoError(t, b.server.CreateNexusEndpoint(ctx, b.namespace, b.namespace, worker.DefaultQueue))
 	assert.Equal(t, "a", resultOf[worker.Result](b, b.start(c, worker.CallNexus, worker.NexusInput{Endpoint: b.namespace})).BuildID)

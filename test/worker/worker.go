@@ -26,6 +26,8 @@ const (
 	Smoke = "Smoke"
 	// CallNexus takes a NexusInput, and returns a Result that names the handler's build.
 	CallNexus = "CallNexus"
+	// Echo takes bytes, passes them through an activity, and returns them after DoubleUpdate.
+	Echo = "Echo"
 )
 
 // Result says who did the work, and when.
@@ -97,6 +99,8 @@ func Register(registry worker.Registry, config Config) {
 	registry.RegisterWorkflowWithOptions(b.session, workflow.RegisterOptions{Name: Session})
 	registry.RegisterWorkflowWithOptions(b.smoke, workflow.RegisterOptions{Name: Smoke})
 	registry.RegisterWorkflowWithOptions(b.callNexus, workflow.RegisterOptions{Name: CallNexus})
+	registry.RegisterWorkflowWithOptions(echo, workflow.RegisterOptions{Name: Echo})
+	registry.RegisterActivityWithOptions(echoAsClient, activity.RegisterOptions{Name: echoActivity})
 	registry.RegisterNexusService(b.nexusService())
 }
 

@@ -3,7 +3,9 @@
 // worker's environment, and so is unversioned without a deployment name.
 const { parseArgs } = require('node:util');
 const { Context } = require('@temporalio/activity');
+const { WorkflowExecutionAlreadyStartedError } = require('@temporalio/client');
 const { NativeConnection, Runtime, Worker } = require('@temporalio/worker');
+const nexus = require('nexus-rpc');
 
 const env = process.env;
 const { values: flags } = parseArgs({
@@ -14,6 +16,7 @@ const { values: flags } = parseArgs({
     slots: { type: 'string' },
     'activities-only': { type: 'boolean' },
     tuner: { type: 'boolean' },
+    nexus: { type: 'boolean' },
     'fail-activities': { type: 'boolean' },
     panic: { type: 'boolean' },
   },
@@ -26,6 +29,18 @@ async function Sleep(nanoseconds) {
   await context.sleep(nanoseconds / 1e6);
   return { BuildID: env.TEMPORAL_WORKER_BUILD_ID, Pod: env.HOSTNAME, Attempt: context.info.attempt, Started: started };
 }
+
+// Returns its input, once a second start of its own workflow has been refused with an error of the right type.
+async function Echo(input) {
+  const { client, info } = Context.current();
+  const refusal = await client.workflow.start('Echo', { workflowId: info.workflowExecution.workflowId, taskQueue: info.taskQueue }).catch((error) => error);
+  if (!(refusal instanceof WorkflowExecutionAlreadyStartedError)) throw new Error(`a second start was not refused as a duplicate: ${refusal}`);
+  return input;
+}
+
+const builds = nexus.serviceHandler(nexus.service('builds', { build: nexus.operation() }), {
+  build: async () => env.TEMPORAL_WORKER_BUILD_ID,
+});
 
 function deploymentOptions() {
   if (!env.TEMPORAL_DEPLOYMENT_NAME) return undefined;
@@ -46,7 +61,8 @@ async function main() {
     // This is the default in a container. Local pods share the machine's host name.
     identity: `${process.pid}@${env.HOSTNAME}`,
     workflowBundle: flags['activities-only'] ? undefined : { codePath: `${__dirname}/${flags.panic ? 'broken' : 'workflows'}.bundle` },
-    activities: { Sleep },
+    activities: { Sleep, Echo },
+    nexusServices: flags.nexus ? [builds] : undefined,
     maxConcurrentActivityTaskExecutions: flags.slots ? Number(flags.slots) : undefined,
     workerDeploymentOptions: deploymentOptions(),
     tuner: flags.tuner ? { tunerOptions: { targetMemoryUsage: 0.9, targetCpuUsage: 0.9 } } : undefined,

@@ -1,5 +1,5 @@
 // These match the Go worker's workflows, so that the same tests can drive either.
-const { condition, defineSignal, proxyActivities, proxyLocalActivities, setHandler } = require('@temporalio/workflow');
+const { condition, defineQuery, defineSignal, defineUpdate, proxyActivities, proxyLocalActivities, setHandler } = require('@temporalio/workflow');
 
 const nanosecondsPerMillisecond = 1e6;
 // How long after its due end an activity counts as lost.
@@ -26,4 +26,16 @@ exports.Wait = async function Wait() {
   await condition(() => finished);
   // A workflow cannot read its worker's environment. Its activity runs on the same build.
   return sleep({ Duration: 0 });
+};
+
+exports.Echo = async function Echo(input) {
+  let updated = false;
+  setHandler(defineQuery('size'), () => input.length);
+  setHandler(defineUpdate('double'), (n) => {
+    updated = true;
+    return 2 * n;
+  });
+  const output = await proxyActivities({ scheduleToCloseTimeout: '1m' }).Echo(input);
+  await condition(() => updated);
+  return output;
 };
