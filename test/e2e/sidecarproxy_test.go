@@ -196,6 +196,9 @@ func (b *bare) sidecarHeartbeats() (heartbeats []*workerpb.WorkerHeartbeat, err 
 			heartbeats = append(heartbeats, h)
 		}
 	}
+	if oldServer() { // It goes on listing a worker that has shut down.
+		heartbeats = slices.DeleteFunc(heartbeats, func(h *workerpb.WorkerHeartbeat) bool { return h.GetStatus() == enumspb.WORKER_STATUS_SHUTDOWN })
+	}
 	return heartbeats, err
 }
 
@@ -433,9 +436,6 @@ func TestSidecarProxyDrainsUnderALongActivity(t *testing.T) {
 	require.NoError(t, s.Stop())
 	left, err := b.sidecarHeartbeats()
 	require.NoError(t, err)
-	if oldServer() { // It goes on listing a worker that has shut down.
-		left = slices.DeleteFunc(left, func(h *workerpb.WorkerHeartbeat) bool { return h.GetStatus() == enumspb.WORKER_STATUS_SHUTDOWN })
-	}
 	assert.Empty(t, left)
 
 	b.work(b.server.Address, "b", sdkworker.Options{})
