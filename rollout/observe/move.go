@@ -14,9 +14,19 @@ import (
 // clockMargin allows for Temporal's clock being ahead of ours.
 const clockMargin = time.Minute
 
+// movesInAHurry is the time for the reads of moves while the target waits. It is more than other
+// reads about old builds get, since a person has asked for the move, or a rollback depends on it.
+const movesInAHurry = 5 * time.Second
+
 // addMoves reads what a move of workflows needs, while it is under way and afterwards.
 func (o Observer) addMoves(ctx context.Context, w *World, reader temporalReader) {
 	s, needs := &w.Snapshot, plan.NeedsOfMove(w.Snapshot)
+	limit := atRest
+	if plan.TargetNeeds(time.Now(), &o.Rollout.Spec, *s).Hurry {
+		limit = movesInAHurry
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	if needs.Move.From != "" {
 		s.ToMove = plan.Read(reader.toMove(ctx, needs.Move.From, needs.Move.To))
 	}

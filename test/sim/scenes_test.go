@@ -66,6 +66,9 @@ func scenes() map[string]scene {
 		"old builds hold up no target": {func(s *setup) { s.TwoPools = true }, []event{
 			at(1, "deploy", 0), at(30, "deploy", 0), at(60, damage, 0), at(60, oldBuildsSlow, 0), at(60, oldRevisionsLocked, 0), at(170, "deploy", 0),
 		}, "Build v4"},
+		"a slow move holds up no target": {keepsOldBuilds, []event{
+			at(1, "deploy", 0), at(40, misspeltAddress, 0), at(100, oldBuildsSlow, 0), at(100, "deploy", 0), at(185, "move workflows to Current", 0),
+		}, "Build v3"},
 		"Force removes a damaged build": {nil, []event{
 			at(1, "a long job", 0), at(2, "deploy", 0), at(30, damage, 5), at(30, oldBuildsSlow, 0), at(30, oldRevisionsLocked, 0), at(40, remove, force),
 		}, "Neaptide stops a busy pod"},
