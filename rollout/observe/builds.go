@@ -22,9 +22,10 @@ func (o Observer) addBuilds(ctx context.Context, w *World, history revision.Hist
 		live = history[0].Pools
 	}
 	hasTotal := func(pool v1alpha1.Pool) bool { return pool.Scaling.MaxTotalReplicas > 0 }
-	if underWay || (len(history) > 1 && slices.ContainsFunc(live, hasTotal)) {
-		// A cache that has missed our own edit or delete would show a returning target with
-		// a floor that it no longer has, or room as free that another version has been given.
+	leavesAtOnce := w.Snapshot.Deletion == v1alpha1.DeletionOrphan || w.Snapshot.Deletion == v1alpha1.DeletionForce
+	if underWay || leavesAtOnce || (len(history) > 1 && slices.ContainsFunc(live, hasTotal)) {
+		// A cache that has missed an edit or a delete would show a returning target with a floor that it no longer
+		// has, room as free that another version has been given, or an object to let go that is gone already.
 		finder.Lister = o.Reader
 	}
 	inventories := make(map[string][]workload.Entry, len(history))

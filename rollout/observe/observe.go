@@ -37,7 +37,7 @@ type Checker interface {
 
 // Observer looks at one rollout.
 type Observer struct {
-	// Cache may lag. Reader does not, and reads all that holds state, and the objects of a rollout that is under way or shares a total.
+	// Cache may lag. Reader does not, and reads all that holds state, and the objects of a rollout that is under way, leaves at once or shares a total.
 	Cache, Reader client.Reader
 	Dial          connection.Dial
 	Sizer         Sizer

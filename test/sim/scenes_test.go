@@ -78,6 +78,9 @@ func scenes() map[string]scene {
 		"Orphan lifts the floor of a damaged build": {nil, []event{
 			at(1, "deploy", 0), at(30, "wake", 0), at(35, damage, 5), at(40, remove, orphan),
 		}, "Released the manager identity"},
+		"a stale cache holds up no Orphan": {nil, []event{
+			at(1, "one job", 0), at(170, staleCache, 0), at(171, "delete a Deployment", 0), at(172, remove, orphan),
+		}, "Released the manager identity"},
 		"a restart does not hide --cascade=orphan": {nil, []event{at(1, "a long job", 0), at(10, remove, cascade)}, "Released the manager identity"},
 		"a long job outlasts Neaptide":             {nil, []event{at(1, "a long job", 0), at(20, neaptideDown, 0)}, "a process starts"},
 		"a long job outlasts both programs":        {nil, []event{at(1, "a long job", 0), at(70, "both programs restart", 0)}, "a process starts"},
