@@ -67,7 +67,9 @@ func decide(now time.Time, p pool) pace {
 func minimumFor(p pool) int32 {
 	load, raised := min(p.load, p.ceiling), min(p.minimum, p.ceiling)
 	if p.step > 0 {
-		// A raised minimum would pass by the HPA's limit on growth, so only the first step is taken here.
+		// A raised minimum would pass by the HPA's limit on growth, so only the first step is
+		// taken here, and a floor that has ended leaves no minimum above the pods that it brought.
+		raised = min(raised, max(p.step, p.replicas))
 		load = min(load, max(p.step, raised))
 	}
 	switch {

@@ -46,6 +46,8 @@ func TestBurstRaisesTheMinimumInOneStep(t *testing.T) {
 		"one step under maxScaleUp":   {pool{minimum: 2, load: 12, step: 3}, 3},
 		"and no second":               {pool{replicas: 3, minimum: 3, load: 12, step: 3}, 3},
 		"nor a first when awake":      {pool{replicas: 2, minimum: 2, load: 12, step: 3}, 2},
+		"a floor that has ended":      {pool{replicas: 2, minimum: 9, failing: true, step: 3}, 3},
+		"and whose pods exist":        {pool{replicas: 9, minimum: 9, failing: true, step: 3}, 9},
 		"held within maxReplicas":     {pool{replicas: 30, minimum: 30, unknown: true}, 20},
 	} {
 		c.pool.floor, c.pool.ceiling = 2, 20
