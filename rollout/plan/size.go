@@ -20,7 +20,9 @@ func (p *planner) sizePools(b *Build) {
 		decision.Triggers = p.admitTriggers(b, pool)
 		d.Pools = append(d.Pools, decision)
 	}
-	p.noteVacated(b, d.Pools)
+	if lowers := p.noteVacated(b, d.Pools); lowers && d.Action == DeleteObjects {
+		d.Action = Update // A deletion that fails would keep the room from the other versions.
+	}
 }
 
 // size sets a pool's floors and ceiling. Its replicas are for KEDA and the HPA to write.

@@ -106,14 +106,13 @@ func (p *planner) claim(b *Build, pool Pool) claim {
 func (p *planner) isHandedOver(v Vacated) bool { return !v.Until.IsZero() && !p.now.Before(v.Until) }
 
 // noteVacated remembers the ceilings that this pass lowers, until handoverDelay after a pass has found them lowered.
-func (p *planner) noteVacated(b *Build, decisions []PoolDecision) {
+func (p *planner) noteVacated(b *Build, decisions []PoolDecision) (lowers bool) {
 	v := &b.Progress.Vacated
 	if p.isHandedOver(*v) {
 		*v = Vacated{}
 	}
 	lowered := map[string]int32{}
 	maps.Copy(lowered, v.Pods)
-	var lowers bool
 	for i, pool := range b.Pools {
 		if ceiling := decisions[i].Ceiling; ceiling > 0 && ceiling < pool.Ceiling {
 			lowered[pool.Name], lowers = max(lowered[pool.Name], pool.Ceiling), true
@@ -127,6 +126,7 @@ func (p *planner) noteVacated(b *Build, decisions []PoolDecision) {
 		v.Until = cmp.Or(v.Until, p.now.Add(handoverDelay))
 		p.recheckAt(v.Until)
 	}
+	return lowers
 }
 
 // reachableCapacity is the capacity that the target can get within the totals. It does

@@ -37,6 +37,21 @@ func TestDeployGoesAheadWhenCurrentFillsTheTotal(t *testing.T) {
 	require.Equal(t, v1alpha1.PoolWork, w.poolReason())
 }
 
+func TestBuildThatCannotBeDeletedKeepsNoRoom(t *testing.T) {
+	w := newWorld(t, total(10))
+	w.objectsStay, w.demand["v1"] = true, 6
+	w.run(time.Second)
+	w.deploy("v2")
+	w.drain("v1")
+	w.run(2 * time.Minute)
+	w.demand["v1"] = 0
+	w.run(5 * time.Second)
+	w.demand["v2"] = 50
+	w.run(time.Minute)
+	require.Contains(t, w.removal, DeleteObjects)
+	require.EqualValues(t, 10, w.replicas("v2"))
+}
+
 func TestTargetWaitsForRoomThatIsFree(t *testing.T) {
 	w := newWorld(t, total(10))
 	w.demand["v1"] = 6

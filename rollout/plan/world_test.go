@@ -54,6 +54,8 @@ type world struct {
 	hpaLags bool
 	// ceilingEdits counts the changes to the ceilings of existing pools.
 	ceilingEdits int
+	// objectsStay makes every deletion of a build's objects fail.
+	objectsStay bool
 	// annotationsStay plays a crash before the annotations of answered controls are removed.
 	annotationsStay bool
 
@@ -286,7 +288,7 @@ func (w *world) carryOut() {
 				w.scale(&b, &b.Pools[j], d.Pools[j])
 			}
 		}
-		if d.Action == DeleteObjects {
+		if d.Action == DeleteObjects && !w.objectsStay {
 			b.HasObjects, b.Pools = false, withoutObjects(b.Pools)
 		}
 		if d.Action == DeleteRecord {
