@@ -28,7 +28,7 @@ type aged[T any] struct {
 func (a aged[T]) isDue() bool { return time.Since(a.at) >= diagnosisLife }
 
 // addDiagnoses renews, as far as the time allows, what shows whether work can run. A control's answer does not wait for that.
-func (o Observer) addDiagnoses(ctx context.Context, w *World, reader temporalReader) {
+func (o Observer) addDiagnoses(ctx context.Context, w *World, reader temporalReader, hurry bool) {
 	s, m := &w.Snapshot, o.Memory
 	foreign, ignored := foreignVersions(w), plan.IgnoredQueues(&o.Rollout.Spec, *s)
 	maps.DeleteFunc(m.foreign, func(id string, _ aged[plan.ForeignVersion]) bool { return !slices.Contains(foreign, id) })
@@ -46,7 +46,7 @@ func (o Observer) addDiagnoses(ctx context.Context, w *World, reader temporalRea
 		}
 	}
 	if len(due) > 0 && len(s.Requests) == 0 {
-		m.Diagnoses.Spend(budget.WithPriority(ctx, budget.Bulk), plan.TargetNeeds(time.Now(), &o.Rollout.Spec, *s).Hurry, len(due), func(ctx context.Context, i int) {
+		m.Diagnoses.Spend(budget.WithPriority(ctx, budget.Bulk), hurry, len(due), func(ctx context.Context, i int) {
 			if err := due[i](ctx); err != nil && ctx.Err() == nil {
 				ctrl.LoggerFrom(ctx).V(1).Info("Cannot look for work that cannot run", "error", err)
 			}

@@ -19,10 +19,10 @@ const clockMargin = time.Minute
 const movesInAHurry = 5 * time.Second
 
 // addMoves reads what a move of workflows needs, while it is under way and afterwards.
-func (o Observer) addMoves(ctx context.Context, w *World, reader temporalReader) {
+func (o Observer) addMoves(ctx context.Context, w *World, reader temporalReader, hurry bool) {
 	s, needs := &w.Snapshot, plan.NeedsOfMove(w.Snapshot)
 	limit := atRest
-	if plan.TargetNeeds(time.Now(), &o.Rollout.Spec, *s).Hurry {
+	if hurry {
 		limit = movesInAHurry
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)

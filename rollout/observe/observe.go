@@ -103,10 +103,11 @@ func (o Observer) Observe(ctx, spare context.Context) (*World, error) {
 	if !s.Unread.IsSet() {
 		reader := temporalReader{w.Link.Temporal, o.Rollout.DeploymentName()}
 		o.addTarget(urgent, spare, w, reader)
-		o.addOldBuilds(spare, w, reader)
+		hurry := plan.InAHurry(time.Now(), &o.Rollout.Spec, *s)
+		o.addOldBuilds(spare, w, reader, hurry)
 		o.addPinnedCounts(spare, w, reader)
-		o.addDiagnoses(spare, w, reader)
-		o.addMoves(spare, w, reader)
+		o.addDiagnoses(spare, w, reader, hurry)
+		o.addMoves(spare, w, reader, hurry)
 		s.CutShort = errors.Is(spare.Err(), context.Canceled)
 		if question, asked := plan.NeedsLookup(*s); asked {
 			s.Lookup = plan.Read(o.lookUp(urgent, reader, question))

@@ -12,13 +12,11 @@ import (
 )
 
 // addOldBuilds reads what a sunset needs. A control's answer does not wait for that.
-func (o Observer) addOldBuilds(ctx context.Context, w *World, reader temporalReader) {
+func (o Observer) addOldBuilds(ctx context.Context, w *World, reader temporalReader, hurry bool) {
 	s := &w.Snapshot
 	if len(s.Requests) > 0 {
 		return
 	}
-	spec := &o.Rollout.Spec
-	hurry := plan.TargetNeeds(time.Now(), spec, *s).Hurry
 	indexOf := make(map[string]int, len(s.Builds))
 	for i, b := range s.Builds {
 		indexOf[b.ID] = i
@@ -27,7 +25,7 @@ func (o Observer) addOldBuilds(ctx context.Context, w *World, reader temporalRea
 	o.Memory.VersionReads.Spend(ctx, hurry, len(doubted), func(ctx context.Context, i int) {
 		s.Builds[indexOf[doubted[i]]].OwnVersion = plan.Read(reader.version(ctx, doubted[i]))
 	})
-	due := plan.NeedsWork(time.Now(), spec, *s)
+	due := plan.NeedsWork(time.Now(), &o.Rollout.Spec, *s)
 	o.Memory.WorkReads.Spend(ctx, hurry, len(due), func(ctx context.Context, i int) {
 		// The pods come first, since a task that one of them finishes can leave more work in Temporal.
 		stopping, podsErr := countStoppingPods(ctx, o.Reader, w.Builds[due[i]].Pools)

@@ -22,14 +22,12 @@ type Needs struct {
 	Comparison *Comparison
 	// ChecksOf is the build to run the user's checks for, or empty.
 	ChecksOf string
-	// Hurry is as in Plan.
-	Hurry bool
 }
 
 // TargetNeeds says what to read about the target. Ask again after reading the pods.
 func TargetNeeds(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) Needs {
 	p := newPlanner(now, spec, snapshot)
-	t, needs := p.target(), Needs{Hurry: p.hurry()}
+	t, needs := p.target(), Needs{}
 	if t == nil || p.Unread.IsSet() || t.Damage.IsSet() {
 		return needs
 	}
@@ -71,6 +69,11 @@ func (p *planner) likelyQueues(t *Build) (ids []temporal.QueueID) {
 }
 
 // hurry reports whether the target's next move waits for nothing but our passes.
+// InAHurry says ahead of the plan what its Hurry will be.
+func InAHurry(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) bool {
+	return newPlanner(now, spec, snapshot).hurry()
+}
+
 func (p *planner) hurry() bool {
 	t := p.target()
 	if t == nil {
