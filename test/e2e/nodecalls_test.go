@@ -25,7 +25,7 @@ import (
 // These tests follow a worker's calls through the sidecar, on a real node.
 
 // requireEcho sends a payload at the server's limit through a workflow and its activity, with a query and an update.
-// The workflow's history is then more than gRPC's default limit of 4 MiB.
+// The workflow's history is then more than gRPC's default limit of 4 MiB. The activity makes calls as a client.
 func requireEcho(t *testing.T, c temporalclient.Client) workflowRun {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)

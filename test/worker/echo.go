@@ -37,8 +37,12 @@ func echo(ctx workflow.Context, input []byte) (output []byte, err error) {
 	return output, workflow.Await(ctx, func() bool { return updated })
 }
 
-// echoAsClient returns its input, once a second start of its own workflow has been refused with an error of the right type.
+// echoAsClient returns its input after two calls of its own: a health check, which is of a service that the
+// sidecar does not know, and a second start of its workflow, which must be refused with an error of the right type.
 func echoAsClient(ctx context.Context, input []byte) ([]byte, error) {
+	if _, err := activity.GetClient(ctx).CheckHealth(ctx, nil); err != nil {
+		return nil, fmt.Errorf("check Temporal's health: %w", err)
+	}
 	info := activity.GetInfo(ctx)
 	_, err := activity.GetClient(ctx).ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: info.WorkflowExecution.ID, TaskQueue: info.TaskQueue, WorkflowExecutionErrorWhenAlreadyStarted: true,

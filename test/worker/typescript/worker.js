@@ -30,9 +30,14 @@ async function Sleep(nanoseconds) {
   return { BuildID: env.TEMPORAL_WORKER_BUILD_ID, Pod: env.HOSTNAME, Attempt: context.info.attempt, Started: started };
 }
 
-// Returns its input, once a second start of its own workflow has been refused with an error of the right type.
+const SERVING = 1;
+
+// Returns its input after two calls of its own: a health check, which is of a service that the sidecar
+// does not know, and a second start of its workflow, which must be refused with an error of the right type.
 async function Echo(input) {
   const { client, info } = Context.current();
+  const { status } = await client.connection.healthService.check({ service: 'temporal.api.workflowservice.v1.WorkflowService' });
+  if (status !== SERVING) throw new Error(`Temporal's health is ${status}`);
   const refusal = await client.workflow.start('Echo', { workflowId: info.workflowExecution.workflowId, taskQueue: info.taskQueue }).catch((error) => error);
   if (!(refusal instanceof WorkflowExecutionAlreadyStartedError)) throw new Error(`a second start was not refused as a duplicate: ${refusal}`);
   return input;
