@@ -68,12 +68,12 @@ func (p *planner) likelyQueues(t *Build) (ids []temporal.QueueID) {
 	return ids[:min(len(ids), 4)]
 }
 
-// hurry reports whether the target's next move waits for nothing but our passes.
 // InAHurry says ahead of the plan what its Hurry will be.
 func InAHurry(now time.Time, spec *v1alpha1.WorkerRolloutSpec, snapshot Snapshot) bool {
 	return newPlanner(now, spec, snapshot).hurry()
 }
 
+// hurry reports whether the target's next move waits for nothing but our passes.
 func (p *planner) hurry() bool {
 	t := p.target()
 	if t == nil {
